@@ -1,0 +1,33 @@
+// Chooses the owners of equal partitions. Knows no scheme, file or name.
+#ifndef HR_BALANCE_H
+#define HR_BALANCE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Nodes are numbered from 1 to node_count; 0 in an assignment means nobody.
+typedef struct {
+    uint32_t node_count;
+    const uint64_t *weights; // by node, each below 2^52; a node of weight 0 should hold nothing
+    const uint16_t *zones;   // by node, from 0 to zone_count - 1
+    uint32_t zone_count;     // 1 when the nodes have no zones
+
+    uint32_t partitions;
+    uint32_t copies; // of each partition; from 1 to the number of nodes with weight
+
+    // The assignment to start from: given_copies owners per partition, primary first, with no node
+    // twice in a partition. It may have holes, and more or fewer copies than are wanted, or none.
+    const uint16_t *given;
+    uint32_t given_copies;
+
+    // Copies that may land on a node that did not hold them. Holes are filled whatever this says.
+    uint64_t max_moves;
+    // Prefer long runs of consecutive partitions to a wide spread of peers (Redis slot ranges).
+    bool few_runs;
+} hr_balance_problem;
+
+// Writes `copies` owners per partition, primary first. False when memory runs out.
+bool hr_balance(const hr_balance_problem *problem, uint16_t *owners);
+
+#endif
