@@ -1,0 +1,252 @@
+#include "balance/handover.h"
+
+#include "balance/order.h"
+
+#include <string.h>
+
+// Visits a list of slots in a scattered order. Taking them in order would give each new node the
+// same partitions, and so the same few peers.
+typedef struct {
+    const uint32_t *slots;
+    uint32_t count, left, at, stride;
+} walk;
+
+typedef struct hr_cursor {
+    walk primaries, others;
+    hr_span traders;
+    hr_span any_zone[2], own_zone[2]; // takers of a copy that was given, and of one that has moved
+} cursor;
+
+static uint32_t list_count(const hr_graph *graph) {
+    return 2 * (graph->goal->problem->node_count + 1);
+}
+
+bool hr_graph_init(hr_graph *graph, hr_scratch *scratch) {
+    const hr_balance_problem *problem = graph->goal->problem;
+    uint32_t nodes = problem->node_count + 1;
+    graph->vertices = hr_scratch_take(scratch, nodes, sizeof *graph->vertices);
+    graph->is_moved = hr_scratch_take(scratch, hr_slot_count(problem), sizeof(bool));
+    graph->has_choices = hr_scratch_take(scratch, problem->partitions, sizeof(bool));
+    graph->holdings = hr_scratch_take(scratch, hr_slot_count(problem), sizeof(uint32_t));
+    graph->holdings_start = hr_scratch_take(scratch, list_count(graph) + 2, sizeof(uint32_t));
+    graph->cursors = hr_scratch_take(scratch, nodes, sizeof *graph->cursors);
+    graph->has_cursor = hr_scratch_take(scratch, nodes, sizeof(bool));
+    hr_node_index_init(&graph->takers, nodes, scratch);
+    hr_node_index_init(&graph->traders, nodes, scratch);
+    return !scratch->failed;
+}
+
+// A counting sort. Sizes go two places up, so that filling leaves each start in its own place.
+static void list_holdings(hr_graph *graph) {
+    uint32_t copies = graph->goal->problem->copies;
+    uint32_t slots = hr_slot_count(graph->goal->problem);
+    uint32_t *start = graph->holdings_start;
+    memset(start, 0, (list_count(graph) + 2) * sizeof *start);
+    for (uint32_t first = 0; first < slots; first += copies) {
+        for (uint32_t slot = first; slot < first + copies; slot++) {
+            start[2 * graph->owners[slot] + (slot > first) + 2]++;
+        }
+    }
+    for (uint32_t list = 0; list < list_count(graph); list++) {
+        start[list + 2] += start[list + 1];
+    }
+    for (uint32_t first = 0; first < slots; first += copies) {
+        for (uint32_t slot = first; slot < first + copies; slot++) {
+            graph->holdings[start[2 * graph->owners[slot] + (slot > first) + 1]++] = slot;
+        }
+    }
+}
+
+void hr_graph_start_search(hr_graph *graph) {
+    const hr_balance_problem *problem = graph->goal->problem;
+    if (!graph->holdings_are_current) {
+        list_holdings(graph);
+        graph->holdings_are_current = true;
+    }
+    graph->takers.count = graph->traders.count = 0;
+    for (uint32_t node = 1; node <= problem->node_count; node++) {
+        const hr_vertex *vertex = &graph->vertices[node];
+        const hr_share *share = &graph->goal->shares[node];
+        graph->has_cursor[node] = false;
+        if (vertex->depth == HR_SOURCE || vertex->depth == HR_CLOSED) {
+            continue;
+        }
+        if (!graph->options.choices) {
+            graph->takers.keys[graph->takers.count++] =
+                hr_node_key(vertex->depth, vertex->price, problem->zones[node], (uint16_t)node);
+        }
+        if (vertex->quota > share->floor) {
+            graph->traders.keys[graph->traders.count++] =
+                hr_node_key(vertex->depth, vertex->price, share->pool, (uint16_t)node);
+        }
+    }
+    hr_node_index_sort(&graph->takers);
+    hr_node_index_sort(&graph->traders);
+}
+
+static bool are_coprime(uint32_t a, uint32_t b) {
+    while (b) {
+        uint32_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a == 1;
+}
+
+static walk start_walk(hr_graph *graph, uint32_t list) {
+    uint32_t count = graph->holdings_start[list + 1] - graph->holdings_start[list];
+    uint32_t stride = (uint32_t)(count * UINT64_C(618034) / 1000000); // golden: fills gaps evenly
+    while (count && !are_coprime(count, stride)) {
+        stride++;
+    }
+    return (walk){.slots = graph->holdings + graph->holdings_start[list],
+                  .count = count,
+                  .left = count,
+                  .at = hr_random_below(&graph->random, count),
+                  .stride = stride};
+}
+
+static void advance(walk *w) {
+    w->left--;
+    w->at += w->stride;
+    w->at -= w->at >= w->count ? w->count : 0;
+}
+
+static hr_span span_of_groups(const hr_node_index *index, uint16_t depth, uint16_t price,
+                              uint16_t first, uint16_t last) {
+    return hr_node_index_span(index, hr_node_key(depth, price, first, 0),
+                              hr_node_key(depth, price, last, UINT16_MAX));
+}
+
+static cursor start_cursor(hr_graph *graph, uint16_t node, uint16_t depth) {
+    const hr_vertex *vertex = &graph->vertices[node];
+    const hr_share *share = &graph->goal->shares[node];
+    uint16_t zone = graph->goal->problem->zones[node];
+    cursor c = {0};
+    c.primaries = start_walk(graph, 2U * node);
+    c.others = start_walk(graph, 2U * node + 1);
+    if (vertex->quota < share->ceiling) {
+        c.traders = span_of_groups(&graph->traders, depth, vertex->price, share->pool, share->pool);
+    }
+    // Moving a given copy costs 1, so its taker must be that much cheaper.
+    for (int moved = vertex->price == 0; moved <= 1; moved++) {
+        uint16_t price = (uint16_t)(vertex->price + moved - 1);
+        c.any_zone[moved] = span_of_groups(&graph->takers, depth, price, 0, UINT16_MAX);
+        c.own_zone[moved] = span_of_groups(&graph->takers, depth, price, zone, zone);
+    }
+    return c;
+}
+
+static uint16_t find_trader(hr_graph *graph, hr_span span, uint16_t depth) {
+    hr_node_index *index = &graph->traders;
+    for (uint32_t at = span.begin; (at = hr_node_index_next(index, at)) < span.end;) {
+        uint16_t node = (uint16_t)index->keys[at];
+        const hr_vertex *vertex = &graph->vertices[node];
+        if (vertex->depth == depth && vertex->quota > graph->goal->shares[node].floor) {
+            return node;
+        }
+        hr_node_index_strike(index, at);
+    }
+    return 0;
+}
+
+// The first node of the span that fits the current row.
+static uint16_t first_taker(hr_graph *graph, hr_span span, uint16_t depth) {
+    hr_node_index *index = &graph->takers;
+    const hr_row *row = &graph->goal->row;
+    for (uint32_t at = span.begin; (at = hr_node_index_next(index, at)) < span.end;) {
+        uint16_t node = (uint16_t)index->keys[at];
+        if (graph->vertices[node].depth != depth) {
+            hr_node_index_strike(index, at);
+        } else if (hr_row_fits(row, node)) {
+            return node;
+        } else {
+            at = hr_row_has_room(row, row->zone_of[node]) ? at + 1 : index->group_end[at];
+        }
+    }
+    return 0;
+}
+
+static void load_row_without(hr_graph *graph, uint32_t slot) {
+    uint32_t copies = graph->goal->problem->copies;
+    hr_row_load(&graph->goal->row, graph->owners + (slot - slot % copies), copies,
+                graph->owners[slot]);
+}
+
+// A taker that was not given the partition, chosen at random.
+static uint16_t find_stranger(hr_graph *graph, const cursor *c, uint32_t slot, uint16_t depth) {
+    hr_span span = c->any_zone[graph->is_moved[slot]];
+    if (hr_node_index_next(&graph->takers, span.begin) >= span.end) {
+        return 0;
+    }
+    load_row_without(graph, slot);
+    if (graph->goal->row.optional_held == graph->goal->row.optional) {
+        span = c->own_zone[graph->is_moved[slot]];
+    }
+    uint32_t middle = span.begin + hr_random_below(&graph->random, span.end - span.begin);
+    uint16_t node = first_taker(graph, (hr_span){middle, span.end}, depth);
+    return node ? node : first_taker(graph, (hr_span){span.begin, middle}, depth);
+}
+
+// A taker among the partition's choices, which without a list are its given owners.
+static uint16_t find_choice(hr_graph *graph, uint32_t slot, uint16_t depth) {
+    const hr_balance_problem *problem = graph->goal->problem;
+    uint32_t partition = slot / problem->copies;
+    if (!graph->has_choices[partition]) {
+        return 0;
+    }
+    const uint16_t *given = hr_given_row(problem, partition);
+    const uint16_t *listed = graph->options.choices;
+    uint32_t count = listed ? graph->options.choice_count : problem->given_copies;
+    const uint16_t *choices = listed ? listed + (size_t)partition * count : given;
+    int cost = graph->vertices[graph->owners[slot]].price + graph->is_moved[slot];
+    bool loaded = false;
+    for (uint32_t i = 0; i < count; i++) {
+        const hr_vertex *vertex = &graph->vertices[choices[i]];
+        if (vertex->depth != depth || vertex->price + (listed && choices[i] != *given) != cost) {
+            continue;
+        }
+        if (!loaded) {
+            load_row_without(graph, slot);
+            loaded = true;
+        }
+        if (hr_row_fits(&graph->goal->row, choices[i])) {
+            return choices[i];
+        }
+    }
+    return 0;
+}
+
+static bool find_move(hr_graph *graph, walk *w, uint16_t depth, hr_handover *found) {
+    for (; w->left; advance(w)) {
+        found->slot = w->slots[w->at];
+        if (graph->owners[found->slot] != found->from) {
+            continue;
+        }
+        found->to = find_choice(graph, found->slot, depth);
+        if (!found->to) {
+            found->to = find_stranger(graph, &graph->cursors[found->from], found->slot, depth);
+        }
+        if (found->to) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool hr_graph_find_handover(hr_graph *graph, uint16_t from, uint16_t depth, hr_handover *found) {
+    cursor *c = &graph->cursors[from];
+    if (!graph->has_cursor[from]) {
+        *c = start_cursor(graph, from, depth);
+        graph->has_cursor[from] = true;
+    }
+    *found = (hr_handover){.from = from, .slot = HR_TRADE};
+    if (graph->vertices[from].quota < graph->goal->shares[from].ceiling) {
+        found->to = find_trader(graph, c->traders, depth);
+    }
+    // Giving away just the primaries that must go anyway saves changing others later.
+    bool sheds_primaries = graph->vertices[from].primary_surplus > 0;
+    return found->to ||
+           find_move(graph, sheds_primaries ? &c->primaries : &c->others, depth, found) ||
+           find_move(graph, sheds_primaries ? &c->others : &c->primaries, depth, found);
+}

@@ -1,0 +1,61 @@
+// The graph that the flow searches. Its vertices are nodes, and an edge is a handover: one node
+// passes a unit of surplus to another, by moving a copy or by trading a floor for a ceiling.
+//
+// Every node has a price, and holding a copy there costs that price, plus 1 if it was not given.
+// Each row is always the cheapest that the zone rule allows, so no handover gains anything. Only
+// those that also lose nothing are edges, and making them keeps every row the cheapest.
+#ifndef HR_BALANCE_HANDOVER_H
+#define HR_BALANCE_HANDOVER_H
+
+#include "balance/node_index.h"
+#include "balance/stages.h"
+
+// Depths with a special meaning. Nodes with a surplus are at HR_SOURCE, and others count from it.
+enum { HR_UNREACHED = 0, HR_SOURCE = 1, HR_CLOSED = UINT16_MAX };
+
+#define HR_TRADE UINT32_MAX
+
+typedef struct {
+    uint16_t from, to;
+    uint32_t slot; // or HR_TRADE
+} hr_handover;
+
+typedef struct {
+    int64_t surplus; // copies held beyond the quota
+    int64_t primary_surplus;
+    uint32_t quota; // the floor or the ceiling of its share
+    uint16_t price;
+    uint16_t depth;
+} hr_vertex;
+
+typedef struct {
+    hr_goal *goal;
+    hr_flow_options options;
+    uint16_t *owners;
+    hr_vertex *vertices; // by node
+
+    bool *is_moved;    // by slot: the owner was not given this partition
+    bool *has_choices; // by partition: some given or listed node may be missing from the row
+    // The slots of each node, those of rank 0 and then the rest, as of the last listing.
+    uint32_t *holdings, *holdings_start;
+    bool holdings_are_current;
+
+    hr_node_index takers;      // nodes that could take a copy, by zone
+    hr_node_index traders;     // nodes that could give up a ceiling, by pool
+    struct hr_cursor *cursors; // by node
+    bool *has_cursor;          // by node
+    uint64_t random;
+} hr_graph;
+
+// Expects goal, options and owners. False when memory runs out.
+bool hr_graph_init(hr_graph *graph, hr_scratch *scratch);
+
+// Starts a search of the nodes at their present depths. Until the next one, a depth may change only
+// to take its node out of the search.
+void hr_graph_start_search(hr_graph *graph);
+
+// Finds an edge from `from` to a node at `depth`, which must be the same throughout a search.
+// Resumes where it last stopped, so a whole search looks at each copy about once.
+bool hr_graph_find_handover(hr_graph *graph, uint16_t from, uint16_t depth, hr_handover *found);
+
+#endif
