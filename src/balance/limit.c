@@ -137,6 +137,13 @@ static bool mends_zones(journey *j, move m) {
     return from != to && (from->held > from->most || to->held < to->least);
 }
 
+// Takes neither node more than one copy past its target.
+static bool mends_zones_gently(journey *j, move m) {
+    uint16_t from = j->owners[m.slot];
+    return j->held[from] >= j->wanted[from] && j->held[m.to] <= j->wanted[m.to] &&
+           mends_zones(j, m);
+}
+
 // Makes the moves that pass the test, while the budget lasts. False if it made none.
 static bool make_moves(journey *j, bool (*is_good)(journey *, move)) {
     uint32_t planned = j->move_count;
@@ -173,7 +180,8 @@ static void travel(journey *j) {
     }
     // The last test is reached only when all that is wrong is the total of a pinned zone.
     while (j->budget && (make_moves(j, helps_both) || make_moves(j, passes_error_on) ||
-                         make_moves(j, mends_zones) || make_moves(j, helps_giver))) {
+                         make_moves(j, mends_zones_gently) || make_moves(j, mends_zones) ||
+                         make_moves(j, helps_giver))) {
     }
 }
 
