@@ -1,6 +1,5 @@
 // Choosing owners is a minimum-cost flow: a copy costs 0 on a node that was given it and 1 anywhere
-// else, each partition obeys the zone rule, and each node ends at the floor or ceiling of its
-// share.
+// else, each partition obeys the zone rule, and each node gets its share, rounded either way.
 //
 //   row.c      turns "as evenly as the zones allow" into limits per zone and partition.
 //   shares.c   finds each node's exact share, by water-filling if weight alone breaks those limits.
