@@ -120,10 +120,11 @@ static void fill_with_water(rules *r) {
 rules rules_new(const cluster *c) {
     const hr_balance_problem *problem = &c->problem;
     rules r = {.cluster = c};
-    r.per_partition = allocate(problem->zone_count, sizeof(bounds));
-    r.per_zone = allocate(problem->zone_count, sizeof(bounds));
-    r.copies = allocate(problem->node_count + 1, sizeof(bounds));
-    r.primaries = allocate(problem->node_count + 1, sizeof(bounds));
+    size_t entries = (size_t)problem->zone_count + problem->node_count + 1;
+    r.per_partition = allocate(2 * entries, sizeof(bounds));
+    r.per_zone = r.per_partition + problem->zone_count;
+    r.copies = r.per_zone + problem->zone_count;
+    r.primaries = r.copies + problem->node_count + 1;
     bound_zones(&r);
     double total_weight = 0;
     for (uint32_t node = 1; node <= problem->node_count; node++) {
@@ -134,8 +135,7 @@ rules rules_new(const cluster *c) {
         r.primaries[node] = around(share);
         r.copies[node] = around(share * problem->copies);
     }
-    r.follows_weight = copies_can_be_met(&r);
-    if (!r.follows_weight) {
+    if (!copies_can_be_met(&r)) {
         fill_with_water(&r);
     }
     return r;
@@ -143,9 +143,6 @@ rules rules_new(const cluster *c) {
 
 void rules_free(rules *r) {
     free(r->per_partition);
-    free(r->per_zone);
-    free(r->copies);
-    free(r->primaries);
 }
 
 uint32_t rules_zone_error(const rules *r, const uint16_t *row) {
@@ -203,9 +200,7 @@ void assert_balanced(const cluster *c) {
     uint32_t *copies = cluster_count(c, c->problem.copies);
     uint32_t *primaries = cluster_count(c, 1);
     assert_true(rules_allow_counts(&r, copies));
-    if (r.follows_weight) {
-        assert_int_equal(rules_count_error(&r, r.primaries, primaries), 0);
-    }
+    assert_int_equal(rules_count_error(&r, r.primaries, primaries), 0);
     free(copies);
     free(primaries);
     rules_free(&r);

@@ -14,7 +14,6 @@ typedef struct {
     bounds *per_zone;      // all copies, by zone
     bounds *copies;        // by node
     bounds *primaries;     // by node
-    bool follows_weight;   // the zone rule lets every node have its weighted share
 } rules;
 
 rules rules_new(const cluster *c);
@@ -28,8 +27,7 @@ bool rules_allow_counts(const rules *r, const uint32_t *counts);
 
 // No holes, and no node twice in a partition.
 void assert_complete(const cluster *c);
-// Complete, spread over zones, and at every share of copies. Likewise of primaries, unless shares
-// cannot follow weight: then the owners may leave no way to meet them.
+// Complete, spread over zones, and at every share of copies and of primaries.
 void assert_balanced(const cluster *c);
 // Rebalances, and checks that the result is balanced and that rebalancing it changes nothing.
 // Returns the moves.

@@ -106,13 +106,7 @@ static void assert_optimal(cluster *c) {
     uint32_t moves = assert_settles(c);
     rules r = rules_new(c);
     assert_int_equal(moves, optimum(&r, false));
-    uint32_t fewest_changes = optimum(&r, true);
-    if (fewest_changes != IMPOSSIBLE) {
-        uint32_t *primaries = cluster_count(c, 1);
-        assert_int_equal(rules_count_error(&r, r.primaries, primaries), 0);
-        assert_int_equal(cluster_changed_primaries(c), fewest_changes);
-        free(primaries);
-    }
+    assert_int_equal(cluster_changed_primaries(c), optimum(&r, true));
     rules_free(&r);
 }
 
