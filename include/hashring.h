@@ -1,0 +1,535 @@
+/* hashring: which node owns a key, and what moves when the cluster changes.
+ *
+ * Errors     A call that can fail returns a status or NULL, and fills the hashring_error that it
+ *            is given, which may be NULL. A call that fails leaves the ring as it was. The library
+ *            has no global state, and never prints or exits.
+ * Ownership  Everything passed in is copied. What a `_new`, load or clone call returns is the
+ *            caller's, to release with the matching `_free`, which accepts NULL. A node pointer and
+ *            its name stay valid until that node is removed or its ring is freed; the node's other
+ *            strings and lists, until that node is updated (`partitions` and `starts`: until the
+ *            ring changes). Iterators, stats and plans borrow their rings, which must not change
+ *            while they are in use.
+ * Threads    Any number of threads may use one `const hashring *`: lookups neither allocate nor
+ *            write to the ring. A call that takes a plain `hashring *` needs it to itself; see
+ *            hashring_shared for changing a ring under running threads. An iterator or reader
+ *            belongs to one thread at a time.
+ * Structs    Zero every struct that you allocate: a zeroed field means its default, and `reserved`
+ *            lets the struct grow without changing size.
+ * Keys       Keys are bytes. The pointer may be NULL when the length is 0.
+ */
+#ifndef HASHRING_H
+#define HASHRING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
+#define HASHRING_VERSION "0.1.0"
+
+#define HASHRING_MAX_NODES 65535
+#define HASHRING_MAX_POINTS (1 << 26)
+#define HASHRING_MAX_PARTITION_COPIES (1 << 24)
+#define HASHRING_MAX_NAME_BYTES 255
+#define HASHRING_MAX_FILE_BYTES (512 << 20)
+
+/* The version of the library that is running, which may be newer than this header. */
+const char *hashring_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum hashring_status {
+    HASHRING_OK = 0,
+    HASHRING_INVALID,     /* a bad value or file */
+    HASHRING_EXISTS,      /* the name is taken */
+    HASHRING_NOT_FOUND,   /* no such node, pin or pool */
+    HASHRING_LIMIT,       /* past one of the HASHRING_MAX_ limits */
+    HASHRING_UNSUPPORTED, /* valid for the peer or another scheme, but not something we can match */
+    HASHRING_NO_MEMORY,
+    HASHRING_IO /* errno holds the cause */
+} hashring_status;
+
+typedef struct hashring_error {
+    hashring_status status;
+    char message[1024]; /* one line that names the place and the cause */
+    size_t line;        /* in the file being read, from 1; or 0 */
+    size_t node;        /* which of the nodes given is at fault, from 1; or 0 */
+    const char *field;  /* the ring file's name for the field at fault; or NULL */
+    uint64_t reserved[4];
+} hashring_error;
+
+/* Receives one line of text, which lasts until it returns. */
+typedef void hashring_warn_fn(void *context, const char *message);
+
+/* ---- Rings and nodes ------------------------------------------------------------------------- */
+
+typedef struct hashring hashring;
+
+typedef struct hashring_key {
+    const void *data;
+    size_t length;
+} hashring_key;
+
+/* Partitions `first` to `last` inclusive. `rank` is 0 for the primary copy, 1 for the next... */
+typedef struct hashring_partitions {
+    uint32_t first, last, rank;
+} hashring_partitions;
+
+typedef struct hashring_node {
+    const char *name;    /* what placement uses: 1 to 255 bytes of UTF-8, no control characters */
+    const char *address; /* where to connect; never affects placement */
+    void *user_data;     /* yours; clones share it and nothing frees it */
+    double weight;       /* 1 by default; rounded to millionths */
+    const char *zone;    /* every node has one or none does; cassandra: the rack */
+    bool drained;        /* weight 0: a member that owns nothing */
+    bool down;           /* nginx: the server is marked `down` */
+
+    const char *datacenter;    /* cassandra */
+    const char *const *tokens; /* cassandra: decimal integers */
+    size_t token_count;
+    const hashring_partitions *partitions; /* balanced, redis-cluster, riak */
+    size_t partition_count;
+    const hashring_key *starts; /* range */
+    size_t start_count;
+    uint64_t reserved[4];
+} hashring_node;
+
+typedef struct hashring_option {
+    const char *name, *value;
+} hashring_option;
+
+typedef struct hashring_datacenter {
+    const char *name;
+    uint32_t replicas;
+} hashring_datacenter;
+
+/* The fields of a ring file. One that the scheme does not use is an error. */
+typedef struct hashring_config {
+    const char *scheme;   /* "ring" by default */
+    uint32_t vnodes;      /* points per unit of weight; 1024 by default */
+    uint32_t replicas;    /* copies of a key; 1 by default (riak: 3) */
+    const char *hash_tag; /* two bytes, such as "{}": hash only what lies between them */
+    const char *hash;
+    const char *label; /* custom: what is hashed for a point, such as "{node}#{i}" */
+    const char *tie;   /* custom: "at" or "after" */
+    const hashring_option *options;
+    size_t option_count;
+    const hashring_datacenter *datacenters; /* cassandra: copies in each, in place of `replicas` */
+    size_t datacenter_count;
+    const hashring_option *source; /* redis_db and auto_eject_hosts, as an importer saw them */
+    size_t source_count;
+    const hashring_node *nodes; /* the first members, built in one pass */
+    size_t node_count;
+    uint64_t reserved[8];
+} hashring_config;
+
+/* A NULL config gives an empty ring of the `ring` scheme. */
+hashring *hashring_new(const hashring_config *config, hashring_error *error);
+hashring *hashring_clone(const hashring *ring, hashring_error *error);
+void hashring_free(hashring *ring);
+
+/* In `ring` and `custom` these take time in proportion to the node's own points. Other schemes
+ * rebuild, and `balanced` and `redis-cluster` rebalance: use hashring_apply for many changes. */
+hashring_status hashring_add_node(hashring *ring, const hashring_node *node, hashring_error *error);
+hashring_status hashring_remove_node(hashring *ring, const char *name, hashring_error *error);
+/* Here, as in files, weight 0 drains the node. */
+hashring_status hashring_set_weight(hashring *ring, const char *name, double weight,
+                                    hashring_error *error);
+hashring_status hashring_set_user_data(hashring *ring, const char *name, void *user_data,
+                                       hashring_error *error);
+
+typedef struct hashring_change {
+    const hashring_node *add;
+    size_t add_count;
+    /* Each replaces all the fields of the node of its name; start from hashring_find_node. */
+    const hashring_node *update;
+    size_t update_count;
+    const char *const *remove;
+    size_t remove_count;
+    /* New settings, without nodes; start from hashring_get_config. */
+    const hashring_config *config;
+    /* balanced and redis-cluster rebalance when members, weights, zones, replicas or the number of
+     * partitions change. This asks for it even if none does. */
+    bool rebalance;
+    /* The most copies that rebalancing may move, as a fraction of all; no limit by default. Copies
+     * that have no node at all are placed regardless. */
+    double max_move;
+    uint64_t reserved[4];
+} hashring_change;
+
+/* Makes all the changes or none, rebuilding once. */
+hashring_status hashring_apply(hashring *ring, const hashring_change *change,
+                               hashring_error *error);
+/* Shorthand for a change with only `rebalance` and `max_move`. */
+hashring_status hashring_rebalance(hashring *ring, double max_move, hashring_error *error);
+
+/* range: chooses starts for the nodes that have none, from a sample of keys. With no starts yet,
+ * the sample is divided by weight; otherwise each such node takes half of the heaviest range. */
+typedef struct hashring_key_source hashring_key_source;
+hashring_status hashring_split_ranges(hashring *ring, const hashring_key_source *sample,
+                                      hashring_error *error);
+
+/* Members are in file order. hashring_node_at and hashring_find_node give NULL for no such node. */
+size_t hashring_node_count(const hashring *ring);
+const hashring_node *hashring_node_at(const hashring *ring, size_t index);
+const hashring_node *hashring_find_node(const hashring *ring, const char *name);
+/* The inverse of hashring_node_at. `node` must have come from this ring. */
+size_t hashring_node_index(const hashring *ring, const hashring_node *node);
+
+/* The settings with defaults filled in and without nodes; valid until the ring changes. */
+const hashring_config *hashring_get_config(const hashring *ring);
+/* How many copies a key has: the configured number, or fewer when there are too few nodes. */
+size_t hashring_copies(const hashring *ring);
+/* Rings with equal fingerprints place keys alike. Addresses and user data play no part, and the
+ * value is the same on every platform and in every release. Takes one pass over the ring. */
+uint64_t hashring_fingerprint(const hashring *ring);
+/* Bytes that the ring has allocated. */
+size_t hashring_memory(const hashring *ring);
+/* Reports what is valid but probably unwanted, as far as that shows without measuring shares. */
+void hashring_check(const hashring *ring, hashring_warn_fn *warn, void *context);
+
+typedef struct hashring_scheme {
+    const char *name;
+    const char *summary;
+    bool listed_ownership; /* nodes bring their tokens or partitions from the cluster itself */
+} hashring_scheme;
+
+/* NULL past the last. */
+const hashring_scheme *hashring_scheme_at(size_t index);
+
+typedef struct hashring_server_name {
+    char name[HASHRING_MAX_NAME_BYTES + 8];
+    char address[HASHRING_MAX_NAME_BYTES + 8]; /* empty when it is the name */
+    uint64_t reserved[2];
+} hashring_server_name;
+
+/* What the scheme's peer calls the server at "host:port" or a socket path: twemproxy, for one,
+ * drops ":11211". */
+hashring_status hashring_name_server(const char *scheme, const char *server,
+                                     hashring_server_name *result, hashring_error *error);
+
+/* ---- Lookups --------------------------------------------------------------------------------- */
+
+/* NULL when no node owns the key: an empty ring, an unassigned slot, a riak key with no bucket. */
+const hashring_node *hashring_get_node(const hashring *ring, const void *key, size_t length);
+void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
+                        const hashring_node *nodes[]);
+
+/* Writes the key's preference list, primary first, and returns its length. `ring` and `custom` give
+ * `count` nodes if they have that many; other schemes, at most hashring_copies. May use 17 KiB of
+ * stack. */
+size_t hashring_get_replicas(const hashring *ring, const void *key, size_t length,
+                             const hashring_node *nodes[], size_t count);
+/* The lists of many keys: `width` entries of `nodes` for each, padded with NULL. */
+void hashring_get_replica_lists(const hashring *ring, const hashring_key *keys, size_t count,
+                                const hashring_node *nodes[], size_t width);
+
+/* A key's preference order one node at a time, so that the caller can pass over nodes that are
+ * down: its replicas, then every other node that owns anything. One walk serves any number of
+ * keys, and only hashring_walk_new allocates. */
+typedef struct hashring_walk hashring_walk;
+hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error);
+void hashring_walk_start(hashring_walk *walk, const void *key, size_t length);
+/* NULL at the end. */
+const hashring_node *hashring_walk_next(hashring_walk *walk);
+void hashring_walk_free(hashring_walk *walk);
+
+/* A place on the ring in the scheme's own units: a hash, token, slot, partition or residue. It is
+ * high * 2^64 + low, in two's complement if `is_signed`. */
+typedef struct hashring_position {
+    uint64_t high, low;
+    bool is_signed;
+} hashring_position;
+
+#define HASHRING_POSITION_TEXT_SIZE 41
+/* Writes it in decimal and returns `text`. */
+char *hashring_position_text(hashring_position position, char text[HASHRING_POSITION_TEXT_SIZE]);
+
+typedef struct hashring_choice {
+    const hashring_node *node;
+    const char *reason;
+} hashring_choice;
+
+typedef struct hashring_explanation {
+    hashring_key hashed; /* the part of the caller's key that counts */
+    const char *hash;    /* NULL for `range` */
+    const char *unit;    /* "position", "token", "slot", "partition", "residue" or "range" */
+    hashring_position position;
+    bool has_token; /* the point that the key met */
+    hashring_position token;
+    bool has_partition; /* balanced */
+    uint32_t partition;
+    hashring_key start; /* range: where the key's range starts */
+    const hashring_choice *choices;
+    size_t choice_count; /* 0 when no node owns the key */
+} hashring_explanation;
+
+/* Why a key goes where it does. Fails for a key that the scheme refuses. */
+hashring_explanation *hashring_explain(const hashring *ring, const void *key, size_t length,
+                                       hashring_error *error);
+void hashring_explanation_free(hashring_explanation *explanation);
+
+/* ---- Pins: single keys sent to a chosen node, in ring, custom, balanced, modulo and range ---- */
+
+/* Pinning a pinned key moves the pin. A node with pins cannot be removed or drained. */
+hashring_status hashring_pin(hashring *ring, const void *key, size_t length, const char *name,
+                             hashring_error *error);
+hashring_status hashring_unpin(hashring *ring, const void *key, size_t length,
+                               hashring_error *error);
+size_t hashring_pin_count(const hashring *ring);
+
+typedef void hashring_pin_fn(void *context, hashring_key key, const hashring_node *node);
+/* In no particular order. */
+void hashring_each_pin(const hashring *ring, hashring_pin_fn *visit, void *context);
+
+/* ---- Ring files and importers ---------------------------------------------------------------- */
+
+typedef struct hashring_read_options {
+    const char *name; /* of the file, for messages */
+    /* NULL for a ring file; or, to import a peer's file, "twemproxy", "ketama", "nginx", "envoy",
+     * "cassandra" or "redis-cluster". Importers never resolve a host name or copy a password. */
+    const char *format;
+    const char *pool;  /* which pool, upstream or cluster, when the file has several */
+    uint32_t replicas; /* cassandra needs this or `datacenters`, which its listing lacks */
+    const hashring_datacenter *datacenters;
+    size_t datacenter_count;
+    bool rebalance;  /* rebalance while loading, so the assignment may be missing or partial */
+    double max_move; /* as in hashring_change */
+    hashring_warn_fn *warn; /* for what an importer notices */
+    void *context;
+    uint64_t reserved[4];
+} hashring_read_options;
+
+/* From a path, a stream or memory. `options` may be NULL. */
+hashring *hashring_load(const char *path, hashring_error *error);
+hashring *hashring_read(FILE *stream, const hashring_read_options *options, hashring_error *error);
+hashring *hashring_parse(const char *text, size_t length, const hashring_read_options *options,
+                         hashring_error *error);
+
+/* Replaces the file atomically. A ring that owns no key is refused, as it would not load. */
+hashring_status hashring_save(const hashring *ring, const char *path, hashring_error *error);
+/* The ring file as a string, to release with free(). */
+char *hashring_dump(const hashring *ring, hashring_error *error);
+
+/* ---- Arcs, shares and plans ------------------------------------------------------------------ */
+
+typedef struct hashring_arc {
+    /* The positions (start, end]. It wraps past the top when start > end, and is the whole ring
+     * when they are equal. */
+    hashring_position start, end;
+    /* `range` has the keys [start_key, end_key) instead; end_key.data is NULL for no end. */
+    hashring_key start_key, end_key;
+    double share; /* of all keys */
+    /* hashring_arcs_new: `nodes` holds the copies, primary first, and `targets` is NULL.
+     * hashring_moves_new: nodes[i] (old ring; NULL if unassigned) sends to targets[i] (new). */
+    const hashring_node *const *nodes, *const *targets;
+    size_t count;
+} hashring_arc;
+
+/* Arcs come in order of their ends, with like neighbours merged. */
+typedef struct hashring_arcs hashring_arcs;
+hashring_arcs *hashring_arcs_new(const hashring *ring, hashring_error *error);
+/* Just the arcs with a copy to move. HASHRING_UNSUPPORTED if the rings' positions differ in meaning
+ * (another hash or hash tag, or modulo). Pins are not arcs: see hashring_plan. */
+hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
+                                  hashring_error *error);
+/* NULL at the end. The arc lasts until the next call. */
+const hashring_arc *hashring_arcs_next(hashring_arcs *arcs);
+void hashring_arcs_free(hashring_arcs *arcs);
+
+/* Real keys to measure. `next` points `keys` at a batch and returns its size, or 0 at the end. It
+ * may point `loads` at each key's size or request count; otherwise each counts as 1. */
+struct hashring_key_source {
+    size_t (*next)(void *context, const hashring_key **keys, const double **loads);
+    void *context;
+    uint64_t reserved[2];
+};
+
+#define HASHRING_MAX_HEIRS 5
+
+typedef struct hashring_heir {
+    const hashring_node *node;
+    double fraction; /* of the failed node's primary load */
+} hashring_heir;
+
+/* Every `share` is a fraction of all stored copies. */
+typedef struct hashring_node_stats {
+    const hashring_node *node;
+    size_t points; /* or partitions, residues or ranges */
+    double share, fair_share, primary_share;
+    size_t heir_count; /* nodes that come next for its keys, and so take over if it fails */
+    hashring_heir heirs[HASHRING_MAX_HEIRS]; /* those that take most, largest first */
+} hashring_node_stats;
+
+typedef struct hashring_zone_stats {
+    const char *zone, *datacenter;
+    size_t node_count;
+    double share, fair_share, primary_share;
+} hashring_zone_stats;
+
+typedef struct hashring_stats {
+    double peak_to_mean, low_to_mean; /* the extremes of share / fair_share */
+    double spread;                    /* its standard deviation */
+    double unowned;                   /* fraction of keys with no node */
+    size_t collisions;                /* points whose token equals an earlier point's */
+    uint64_t key_count;               /* 0 when measured exactly, from arcs */
+    const hashring_node_stats *nodes; /* in file order */
+    size_t node_count;
+    const hashring_zone_stats *zones;
+    size_t zone_count;
+    const char *const *warnings;
+    size_t warning_count;
+} hashring_stats;
+
+/* Exact when `keys` is NULL. */
+hashring_stats *hashring_stats_new(const hashring *ring, const hashring_key_source *keys,
+                                   hashring_error *error);
+void hashring_stats_free(hashring_stats *stats);
+
+typedef struct hashring_transfer {
+    const hashring_node *from; /* of the old ring; NULL for keys that had no owner */
+    const hashring_node *to;   /* of the new ring */
+    double share;
+    bool between_unchanged;
+} hashring_transfer;
+
+typedef struct hashring_node_plan {
+    const char *name;
+    const hashring_node *before, *after; /* NULL when added, or removed */
+    bool changed; /* added, removed, or given another weight, zone, state, tokens or starts */
+    bool readdressed;
+    double share_before, share_after;
+} hashring_node_plan;
+
+typedef struct hashring_pin_move {
+    hashring_key key;
+    const hashring_node *from, *to;
+} hashring_pin_move;
+
+typedef enum hashring_method {
+    HASHRING_EXACT,
+    HASHRING_SAMPLED, /* on generated keys, because the rings' arcs cannot be compared */
+    HASHRING_GIVEN_KEYS
+} hashring_method;
+
+/* The four figures and each transfer's share are fractions of the new ring's copies. */
+typedef struct hashring_plan {
+    double moved;             /* copies that land on a node that did not hold them */
+    double minimum;           /* the sum of the rises in each node's copies */
+    double ideal;             /* the same if both rings were perfectly fair */
+    double between_unchanged; /* the part of `moved` between nodes that did not change */
+    hashring_method method;
+    uint64_t key_count, moved_key_count; /* 0 when exact */
+    const hashring_transfer *transfers;  /* all of them, largest first */
+    size_t transfer_count;
+    const hashring_node_plan *nodes; /* the old ring's, then the added ones */
+    size_t node_count;
+    const hashring_pin_move *pin_moves; /* copies of keys that either ring pins, by key */
+    size_t pin_move_count;
+    const char *const *warnings;
+    size_t warning_count;
+} hashring_plan;
+
+typedef struct hashring_plan_options {
+    const hashring_key_source *keys; /* measure these instead of arcs */
+    /* Called for each copy of one of `keys` that moves. */
+    void (*moved)(void *context, hashring_key key, const hashring_node *from,
+                  const hashring_node *to);
+    void *context;
+    uint64_t reserved[4];
+} hashring_plan_options;
+
+/* `options` may be NULL. */
+hashring_plan *hashring_plan_new(const hashring *before, const hashring *after,
+                                 const hashring_plan_options *options, hashring_error *error);
+void hashring_plan_free(hashring_plan *plan);
+
+/* One self-contained HTML page on a ring or, if `after` is not NULL, on a change: as a string to
+ * release with free(), or written atomically. */
+char *hashring_report(const hashring *ring, const hashring *after, hashring_error *error);
+hashring_status hashring_save_report(const hashring *ring, const hashring *after, const char *path,
+                                     hashring_error *error);
+
+/* ---- Changing a ring under running threads ---------------------------------------------------
+ *
+ * Each thread has its own reader and brackets its lookups with acquire and release, which take no
+ * lock and never wait. A replaced ring is freed by the first publish or collect that finds no
+ * reader holding it.
+ *
+ * Thread exit: nothing is tied to a thread. A reader that is never freed keeps at most one old ring
+ * alive until hashring_shared_free.
+ * Fork: the child gets its own copy, and the forking thread's reader works in it. Rings that other
+ * threads held stay allocated there. If another thread could have been inside one of the
+ * hashring_shared_ calls or hashring_reader_new, the child must not make those calls.
+ */
+typedef struct hashring_shared hashring_shared;
+typedef struct hashring_reader hashring_reader;
+
+/* On success these two take `*ring` and set it to NULL, so that it cannot be changed or freed under
+ * the readers. Any thread may publish; publishers wait only for each other. */
+hashring_shared *hashring_shared_new(hashring **ring, hashring_error *error);
+hashring_status hashring_shared_publish(hashring_shared *shared, hashring **ring,
+                                        hashring_error *error);
+/* A private copy of the current ring, to change and publish. */
+hashring *hashring_shared_clone(hashring_shared *shared, hashring_error *error);
+/* Frees the replaced rings that nobody holds, and returns how many are still held. At 0, the
+ * user_data of removed nodes is safe to destroy. */
+size_t hashring_shared_collect(hashring_shared *shared);
+/* Frees its rings and remaining readers too. No thread may be using any of them. */
+void hashring_shared_free(hashring_shared *shared);
+
+hashring_reader *hashring_reader_new(hashring_shared *shared, hashring_error *error);
+/* The current ring; it and its nodes stay valid until the matching release. Calls nest, and the
+ * inner ones give the same ring. A release with nothing held does nothing. */
+const hashring *hashring_reader_acquire(hashring_reader *reader);
+void hashring_reader_release(hashring_reader *reader);
+void hashring_reader_free(hashring_reader *reader);
+
+/* ---- Bounded loads ---------------------------------------------------------------------------
+ *
+ * A key goes to the first node in its preference order that is up and has fewer requests in flight
+ * than ceil(factor * its share of the live weight * all requests in flight, this one included).
+ * Every call but hashring_bounded_free is thread-safe, under one short lock.
+ */
+typedef struct hashring_bounded hashring_bounded;
+
+typedef struct hashring_lease {
+    const hashring_node *node; /* valid until released, whatever happens to the ring */
+    void *reserved[3];
+} hashring_lease;
+
+/* Copies the ring. `factor` is at least 1; 0 means 1.25. */
+hashring_bounded *hashring_bounded_new(const hashring *ring, double factor, hashring_error *error);
+/* Copies the ring. Loads and down marks follow node names, and a removed node keeps its load until
+ * that is released. */
+hashring_status hashring_bounded_set_ring(hashring_bounded *bounded, const hashring *ring,
+                                          hashring_error *error);
+hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char *name, bool down,
+                                          hashring_error *error);
+/* Returns lease->node, which is NULL when no node that is up can take the key. */
+const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const void *key,
+                                              size_t length, hashring_lease *lease);
+/* Empties the lease, so releasing it again does nothing. */
+void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease);
+/* Requests in flight on a node, or on all of them if `name` is NULL. */
+uint64_t hashring_bounded_load(hashring_bounded *bounded, const char *name);
+/* Ends all leases. */
+void hashring_bounded_free(hashring_bounded *bounded);
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,42 @@
+// Filling in a hashring_error, and passing on warnings.
+#ifndef HR_ERROR_H
+#define HR_ERROR_H
+
+#include "base/compiler.h"
+#include "hashring.h"
+
+// Returns from the calling function unless `call` succeeds.
+#define HR_TRY(call)                                                                               \
+    do {                                                                                           \
+        hashring_status tried = (call);                                                            \
+        if (tried != HASHRING_OK) {                                                                \
+            return tried;                                                                          \
+        }                                                                                          \
+    } while (0)
+
+typedef struct {
+    size_t line, node;
+    const char *field;
+} hr_place;
+
+void hr_set_error(hashring_error *error, hashring_status status, hr_place place, const char *format,
+                  ...) HR_PRINTF(4, 5);
+
+// Macros, so that the compiler and the analyser see that the result is a failure.
+#define hr_fail_at(error, status, place, ...)                                                      \
+    (hr_set_error(error, status, place, __VA_ARGS__), (hashring_status)(status))
+#define hr_fail(error, status, ...) hr_fail_at(error, status, (hr_place){0}, __VA_ARGS__)
+#define hr_fail_line(error, status, at, ...)                                                       \
+    hr_fail_at(error, status, (hr_place){.line = (at)}, __VA_ARGS__)
+#define hr_fail_field(error, status, name, ...)                                                    \
+    hr_fail_at(error, status, (hr_place){.field = (name)}, __VA_ARGS__)
+#define hr_no_memory(error) hr_fail(error, HASHRING_NO_MEMORY, "out of memory")
+
+typedef struct {
+    hashring_warn_fn *warn; // may be NULL
+    void *context;
+} hr_warner;
+
+void hr_warn(const hr_warner *warner, const char *format, ...) HR_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,38 @@
+// Hashing many keys at once. The only file that asks what the CPU can do.
+#include "hash/hash.h"
+
+bool hr_cpu_has_avx2(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx2");
+#else
+    return false;
+#endif
+}
+
+void hr_md5_many(const hashring_key *keys, size_t count, hr_md5_digest *digests) {
+    if (count < 3) { // mostly empty lanes cost more than they save
+        for (size_t i = 0; i < count; i++) {
+            digests[i] = hr_md5(keys[i].data, keys[i].length);
+        }
+    } else if (hr_cpu_has_avx2()) {
+        hr_md5_lanes_avx2(keys, count, digests);
+    } else {
+        hr_md5_lanes_baseline(keys, count, digests);
+    }
+}
+
+void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions) {
+    if (hash->many) {
+        hash->many(keys, count, positions);
+    } else if (hash->from_md5) {
+        hr_md5_digest digests[HR_BATCH];
+        hr_md5_many(keys, count, digests);
+        for (size_t i = 0; i < count; i++) {
+            positions[i] = hash->from_md5(&digests[i]);
+        }
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            positions[i] = hash->of(keys[i].data, keys[i].length);
+        }
+    }
+}

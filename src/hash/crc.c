@@ -1,0 +1,105 @@
+// CRC-32 (zlib's) and CRC-16 (XMODEM), eight bytes at a step.
+#include "hash/hash.h"
+
+// Table k holds the CRC of each byte followed by k zeros. A CRC is linear, so the compiler can
+// expand a table from the entries of the eight single bits, lowest first.
+#define BITS1(sum, a) (sum), (sum) ^ (a)
+#define BITS2(sum, a, b) BITS1(sum, a), BITS1((sum) ^ (b), a)
+#define BITS3(sum, a, b, c) BITS2(sum, a, b), BITS2((sum) ^ (c), a, b)
+#define BITS4(sum, a, b, c, d) BITS3(sum, a, b, c), BITS3((sum) ^ (d), a, b, c)
+#define BITS5(sum, a, b, c, d, e) BITS4(sum, a, b, c, d), BITS4((sum) ^ (e), a, b, c, d)
+#define BITS6(sum, a, b, c, d, e, f) BITS5(sum, a, b, c, d, e), BITS5((sum) ^ (f), a, b, c, d, e)
+#define BITS7(sum, a, b, c, d, e, f, g)                                                            \
+    BITS6(sum, a, b, c, d, e, f), BITS6((sum) ^ (g), a, b, c, d, e, f)
+#define TABLE(a, b, c, d, e, f, g, h)                                                              \
+    { BITS7(0, a, b, c, d, e, f, g), BITS7(h, a, b, c, d, e, f, g) }
+
+static const uint32_t crc32_tables[8][256] = {TABLE(0x77073096, 0xEE0E612C, 0x076DC419, 0x0EDB8832,
+                                                    0x1DB71064, 0x3B6E20C8, 0x76DC4190, 0xEDB88320),
+                                              TABLE(0x191B3141, 0x32366282, 0x646CC504, 0xC8D98A08,
+                                                    0x4AC21251, 0x958424A2, 0xF0794F05, 0x3B83984B),
+                                              TABLE(0x01C26A37, 0x0384D46E, 0x0709A8DC, 0x0E1351B8,
+                                                    0x1C26A370, 0x384D46E0, 0x709A8DC0, 0xE1351B80),
+                                              TABLE(0xB8BC6765, 0xAA09C88B, 0x8F629757, 0xC5B428EF,
+                                                    0x5019579F, 0xA032AF3E, 0x9B14583D, 0xED59B63B),
+                                              TABLE(0x3D6029B0, 0x7AC05360, 0xF580A6C0, 0x30704BC1,
+                                                    0x60E09782, 0xC1C12F04, 0x58F35849, 0xB1E6B092),
+                                              TABLE(0xCB5CD3A5, 0x4DC8A10B, 0x9B914216, 0xEC53826D,
+                                                    0x03D6029B, 0x07AC0536, 0x0F580A6C, 0x1EB014D8),
+                                              TABLE(0xA6770BB4, 0x979F1129, 0xF44F2413, 0x33EF4E67,
+                                                    0x67DE9CCE, 0xCFBD399C, 0x440B7579, 0x8816EAF2),
+                                              TABLE(0xCCAA009E, 0x4225077D, 0x844A0EFA, 0xD3E51BB5,
+                                                    0x7CBB312B, 0xF9766256, 0x299DC2ED,
+                                                    0x533B85DA)};
+
+static const uint32_t crc16_tables[8][256] = {
+    TABLE(0x1021, 0x2042, 0x4084, 0x8108, 0x1231, 0x2462, 0x48C4, 0x9188),
+    TABLE(0x3331, 0x6662, 0xCCC4, 0x89A9, 0x0373, 0x06E6, 0x0DCC, 0x1B98),
+    TABLE(0x3730, 0x6E60, 0xDCC0, 0xA9A1, 0x4363, 0x86C6, 0x1DAD, 0x3B5A),
+    TABLE(0x76B4, 0xED68, 0xCAF1, 0x85C3, 0x1BA7, 0x374E, 0x6E9C, 0xDD38),
+    TABLE(0xAA51, 0x4483, 0x8906, 0x022D, 0x045A, 0x08B4, 0x1168, 0x22D0),
+    TABLE(0x45A0, 0x8B40, 0x06A1, 0x0D42, 0x1A84, 0x3508, 0x6A10, 0xD420),
+    TABLE(0xB861, 0x60E3, 0xC1C6, 0x93AD, 0x377B, 0x6EF6, 0xDDEC, 0xABF9),
+    TABLE(0x47D3, 0x8FA6, 0x0F6D, 0x1EDA, 0x3DB4, 0x7B68, 0xF6D0, 0xFD81)};
+
+HR_INLINE uint32_t crc_of_word(const uint32_t tables[8][256], uint64_t word) {
+    uint32_t crc = 0;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < 8; i++) {
+        crc ^= tables[i][word >> (56 - 8 * i) & 0xFF];
+    }
+    return crc;
+}
+
+// The first byte to leave `state` is its lowest, which for CRC-16 means that it is held swapped.
+HR_INLINE uint32_t crc_update(const uint32_t tables[8][256], bool swapped, uint32_t state,
+                              const uint8_t *bytes, size_t length) {
+    for (size_t at = 0; at + 8 <= length; at += 8) {
+        state = crc_of_word(tables, hr_le64(bytes + at) ^ state);
+        state = swapped ? __builtin_bswap16((uint16_t)state) : state;
+    }
+    // Leading zeros change nothing, so the last few bytes go through as the end of one more word.
+    size_t left = length % 8;
+    uint64_t tail = hr_le_tail(bytes, length, left) ^ state;
+    uint32_t crc = crc_of_word(tables, tail << 8 << (56 - 8 * left));
+    crc = swapped ? __builtin_bswap16((uint16_t)crc) : crc;
+    return crc ^ (uint32_t)((uint64_t)state >> 8 * left);
+}
+
+uint32_t hr_crc32_update(uint32_t state, const uint8_t *bytes, size_t length) {
+    return crc_update(crc32_tables, false, state, bytes, length);
+}
+
+uint32_t hr_crc32_add_word(uint32_t state, uint32_t word) {
+    return crc_of_word(crc32_tables, (uint64_t)(state ^ word) << 32);
+}
+
+HR_INLINE uint32_t crc32(const uint8_t *key, size_t length) {
+    return ~crc_update(crc32_tables, false, UINT32_MAX, key, length);
+}
+
+HR_INLINE uint32_t crc16(const uint8_t *key, size_t length) {
+    return __builtin_bswap16((uint16_t)crc_update(crc16_tables, true, 0, key, length));
+}
+
+// twemproxy never cuts its CRC-16 to 16 bits, so the upper half keeps traces of the last two steps.
+static uint32_t crc16_uncut(const uint8_t *key, size_t length) {
+    size_t at = length - HR_MIN(length, 2);
+    uint32_t crc = crc16(key, at);
+    for (; at < length; at++) {
+        crc = crc << 8 ^ crc16_tables[0][(crc >> 8 ^ key[at]) & 0xFF];
+    }
+    return crc;
+}
+
+// twemproxy's `crc32` and libmemcached's `crc`.
+static hr_u128 crc32_15_bits_position(const uint8_t *key, size_t length) {
+    return hr_position32(crc32(key, length) >> 16 & 0x7FFF);
+}
+
+const hr_hash hr_hash_crc32_15_bits = {
+    .id = "crc32_15_bits", .bits = 32, .value_bits = 15, .of = crc32_15_bits_position};
+
+HR_DEFINE_HASH(crc32, 32, crc32(key, length));
+HR_DEFINE_HASH(crc16_uncut, 32, crc16_uncut(key, length));
+HR_DEFINE_HASH(redis_slot, 14, crc16(key, length) % 16384);

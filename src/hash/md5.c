@@ -1,0 +1,73 @@
+// MD5 of one key, and the hashes that are cut from its digest.
+#include <stdint.h>
+
+typedef uint32_t md5_word;
+#define MD5_WAYS 1
+#define MD5_SETTLE(word) __asm__("" : "+r"(word))
+#include "hash/md5_rounds.h"
+
+HR_NOINLINE static void compress_early_block(md5_word state[4][1], md5_word block[16][1]) {
+    md5_compress(state, block);
+}
+
+// Inlined, so that a caller that wants one word of the digest skips the steps after it.
+HR_INLINE hr_md5_digest digest_of(const uint8_t *key, size_t length) {
+    md5_word state[4][1];
+    memcpy(state, md5_initial, sizeof state);
+    for (size_t offset = 0;; offset += 64) {
+        md5_word block[16][1] = {{0}};
+        md5_pack(key, length, offset, (uint32_t *)block, 1);
+        if (md5_is_last_block(length, offset)) {
+            md5_compress(state, block);
+            return (hr_md5_digest){{state[0][0], state[1][0], state[2][0], state[3][0]}};
+        }
+        compress_early_block(state, block);
+    }
+}
+
+HR_NOINLINE hr_md5_digest hr_md5(const uint8_t *key, size_t length) {
+    return digest_of(key, length);
+}
+
+static uint64_t big_endian_pair(const uint32_t words[2]) {
+    return __builtin_bswap64((uint64_t)words[1] << 32 | words[0]);
+}
+
+static hr_u128 md5_from(const hr_md5_digest *digest) {
+    return hr_join(big_endian_pair(digest->words), big_endian_pair(digest->words + 2));
+}
+
+static hr_u128 md5_64_from(const hr_md5_digest *digest) {
+    return hr_position64(big_endian_pair(digest->words));
+}
+
+static hr_u128 md5_32_from(const hr_md5_digest *digest) {
+    return hr_position32(__builtin_bswap32(digest->words[3]));
+}
+
+static hr_u128 md5_first_word_from(const hr_md5_digest *digest) {
+    return hr_position32(digest->words[0]);
+}
+
+// RandomPartitioner's token is the digest's absolute value, 0 to 2^127 inclusive. It is doubled to
+// fill the ring, and the one value that would overflow takes the odd position at the very top.
+static hr_u128 cassandra_md5_from(const hr_md5_digest *digest) {
+    hr_u128 value = md5_from(digest);
+    hr_u128 sign = -(value >> 127);
+    hr_u128 token = (value ^ sign) - sign;
+    return (token << 1) - (token >> 127);
+}
+
+#define DEFINE_MD5_HASH(name, width, digest_function)                                              \
+    static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
+        hr_md5_digest digest = digest_function(key, length);                                       \
+        return name##_from(&digest);                                                               \
+    }                                                                                              \
+    const hr_hash hr_hash_##name = {                                                               \
+        .id = #name, .bits = (width), .of = name##_position, .from_md5 = name##_from}
+
+DEFINE_MD5_HASH(md5, 128, hr_md5);
+DEFINE_MD5_HASH(md5_64, 64, hr_md5);
+DEFINE_MD5_HASH(md5_32, 32, hr_md5);
+DEFINE_MD5_HASH(md5_first_word, 32, digest_of);
+DEFINE_MD5_HASH(cassandra_md5, 128, hr_md5);

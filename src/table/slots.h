@@ -1,0 +1,36 @@
+// What building and editing a table share: writing slots, and how full a table should be.
+#ifndef HR_SLOTS_H
+#define HR_SLOTS_H
+
+#include "table/table.h"
+
+enum {
+    HR_GAP = INT16_MAX << 16,
+    HR_PADDING = 48, // slots past the last usable one that a lookup may read
+    HR_SPARE = 16,   // usable slots past the last home or point
+
+    // Points per hundred homes. A slot takes 12 bytes, so the lower bound sets the memory per
+    // point.
+    HR_LEAST_LOAD = 49,
+    HR_GROWN_LOAD = 50,
+    HR_BUILT_LOAD = 54,
+    HR_SHRUNK_LOAD = 58,
+    HR_MOST_LOAD = 70,
+};
+
+HR_INLINE size_t hr_table_homes(const hr_table *table) {
+    return table->scale >> HR_HINT_BITS;
+}
+
+HR_INLINE int32_t hr_point_entry(const hr_table *table, size_t slot, uint64_t high,
+                                 uint16_t owner) {
+    int64_t hint = (int64_t)(hr_table_coordinate(table, high) - (slot << HR_HINT_BITS));
+    return (int32_t)((uint32_t)HR_MAX(hint, INT16_MIN) << 16 | owner);
+}
+
+// Moves the points into new arrays with the given number of homes and spare slots.
+bool hr_table_resize(hr_table *table, size_t homes, size_t spare, const uint16_t *zone_of);
+// Gives the slots past the end the first point's owner.
+void hr_table_close(hr_table *table);
+
+#endif

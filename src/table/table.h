@@ -1,0 +1,137 @@
+// The sorted points of a ring, laid out so that a lookup is one multiplication and one cache line.
+//
+// Points sit in order with gaps between them. A token's home is token * homes / 2^64, and its point
+// is at its home or, when earlier points are in the way, just after it:
+//
+//     slot      0    1    2    3    4    5    6    7    8 (end) ...
+//     home      .    1    1    2    .    .    6    6    .
+//     owner     b    b    a    c    a    a    a    c    b   b   b
+//
+// A gap carries the owner of the next point, and the slots past the end carry that of the first, so
+// a key takes the owner of the first slot from its own home that is not a smaller token.
+//
+// Lookups read only `entries`: the owner, and a hint that is the token's distance from its slot in
+// 1/1024ths of a slot. Eight hints are compared at once. The full tokens are needed only when a
+// hint ties with the key's or all eight are smaller, about once in a few hundred lookups.
+//
+// Hand-placed tokens can crowd into long runs. Such a table also has a directory of each home's
+// points, which are then searched by halving.
+#ifndef HR_TABLE_H
+#define HR_TABLE_H
+
+#include "table/vector.h"
+
+#include <stdbool.h>
+
+enum { HR_HINT_BITS = 10, HR_HINT_ONE = 1 << HR_HINT_BITS };
+
+// Owners are numbered from 1; 0 is nobody.
+typedef struct {
+    int32_t *entries;    // hint * 65536 + owner
+    uint64_t scale;      // homes * HR_HINT_ONE
+    uint32_t *directory; // the first point at or after each home; NULL unless crowded
+    uint64_t *high;      // of each token; all ones in a gap
+    uint64_t *low;       // NULL unless tokens have 128 bits
+    uint8_t *zones;      // the low byte of each owner's zone; NULL unless owners have zones
+    size_t end;          // just past the last point
+    size_t length;       // of the arrays, which run on past the end for the vector loads
+    size_t count;        // of points
+    size_t collisions;   // points whose token equals the previous point's
+    bool hides_ties;     // of equal tokens only the first is ever met
+} hr_table;
+
+// Points in any order, except that equal tokens keep the order that they have here.
+typedef struct {
+    uint64_t *high, *low;
+    uint16_t *owners;
+    size_t count;
+} hr_points;
+
+bool hr_points_init(hr_points *points, size_t capacity, bool wide);
+void hr_points_free(hr_points *points);
+
+HR_INLINE void hr_points_add(hr_points *points, hr_u128 token, uint16_t owner) {
+    if (points->low) {
+        points->low[points->count] = (uint64_t)token;
+    }
+    points->high[points->count] = hr_high(token);
+    points->owners[points->count++] = owner;
+}
+
+// What a table must know about owners in order to change.
+typedef struct {
+    const uint16_t *zone_of;                                               // NULL for none
+    bool (*precedes)(const void *context, uint16_t owner, uint16_t other); // at equal tokens
+    const void *context;
+} hr_owner_rules;
+
+// These return false when memory runs out, and then the table has the points that it had.
+bool hr_table_build(hr_table *table, const hr_points *points, const uint16_t *zone_of);
+bool hr_table_copy(hr_table *copy, const hr_table *table);
+bool hr_table_add(hr_table *table, const hr_points *points, const hr_owner_rules *rules);
+// Drops the excluded owners' points, and with them the points that they hide.
+bool hr_table_exclude(hr_table *table, const bool *excluded);
+// The points must be in the table.
+void hr_table_remove(hr_table *table, const hr_points *points, const hr_owner_rules *rules);
+size_t hr_table_memory_used(const hr_table *table);
+void hr_table_free(hr_table *table);
+
+HR_INLINE uint64_t hr_table_coordinate(const hr_table *table, uint64_t high) {
+    return hr_high((hr_u128)high * table->scale);
+}
+
+HR_INLINE size_t hr_table_home(const hr_table *table, uint64_t high) {
+    return hr_table_coordinate(table, high) >> HR_HINT_BITS;
+}
+
+HR_INLINE uint16_t hr_table_owner(const hr_table *table, size_t slot) {
+    return (uint16_t)table->entries[slot];
+}
+
+HR_INLINE bool hr_table_is_gap(const hr_table *table, size_t slot) {
+    return table->entries[slot] >= HR_HINT_ONE << 16;
+}
+
+HR_INLINE hr_u128 hr_table_token(const hr_table *table, size_t slot) {
+    return hr_join(table->high[slot], table->low ? table->low[slot] : 0);
+}
+
+HR_INLINE bool hr_table_ties_previous(const hr_table *table, size_t slot) {
+    return slot > 0 && hr_table_token(table, slot) == hr_table_token(table, slot - 1) &&
+           !hr_table_is_gap(table, slot) && !hr_table_is_gap(table, slot - 1);
+}
+
+HR_INLINE bool hr_table_is_hidden(const hr_table *table, size_t slot) {
+    return table->hides_ties && table->collisions && hr_table_ties_previous(table, slot);
+}
+
+// The slot that a position's walk starts at, from the full tokens.
+size_t hr_table_search(const hr_table *table, hr_u128 position);
+
+// The same from the hints alone; false when they cannot tell. The slot may be a gap or past the
+// end.
+HR_INLINE bool hr_table_try_find(const hr_table *table, uint64_t high, size_t *slot) {
+    uint64_t coordinate = hr_table_coordinate(table, high);
+    size_t home = coordinate >> HR_HINT_BITS;
+    if (HR_UNLIKELY(table->directory)) {
+        *slot = table->directory[home];
+        return *slot == table->directory[home + 1];
+    }
+    int32_t hint = (int32_t)(coordinate % HR_HINT_ONE);
+    size_t passed = hr_count_below(table->entries + home, hint << 16, HR_HINT_ONE << 16);
+    *slot = home + passed;
+    return (table->entries[*slot] >> 16) + (int32_t)passed * HR_HINT_ONE > hint;
+}
+
+HR_INLINE size_t hr_table_find(const hr_table *table, hr_u128 position) {
+    size_t slot;
+    if (HR_UNLIKELY(!hr_table_try_find(table, hr_high(position), &slot))) {
+        return hr_table_search(table, position);
+    }
+    return slot;
+}
+
+// The slot of the point that a walk from `slot` meets first. The table must have one.
+size_t hr_table_next_point(const hr_table *table, size_t slot);
+
+#endif
