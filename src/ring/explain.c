@@ -1,0 +1,80 @@
+// Why a key goes where it does.
+#include "base/text.h"
+#include "ring/locate.h"
+
+typedef struct {
+    hashring_explanation explanation;
+    hashring_choice choices[];
+} explained;
+
+static const char *reason_for(const hashring *ring, const hashring_node **nodes, size_t index,
+                              bool pinned) {
+    const hr_reasons *reasons = &ring->settings.reasons;
+    if (index == 0) {
+        return pinned ? "the key is pinned to it" : reasons->primary;
+    }
+    if (!reasons->new_zone || (reasons->other && !nodes[index]->zone)) {
+        return reasons->other;
+    }
+    for (size_t i = 0; i < index; i++) {
+        if (hr_member_of(nodes[i])->zone == hr_member_of(nodes[index])->zone) {
+            return reasons->same_zone;
+        }
+    }
+    return reasons->new_zone;
+}
+
+static void describe_cell(const hashring *ring, hashring_key key, size_t cell,
+                          hashring_explanation *result) {
+    const hr_settings *settings = &ring->settings;
+    const hr_layout *layout = &ring->layout;
+    result->hashed = settings->tag ? hr_tagged_part(settings->tag, key) : key;
+    result->hash = settings->config.hash ? settings->config.hash : settings->scheme->hash_name;
+    result->unit = settings->unit;
+    result->position = hr_units(settings, hr_position_of(settings, key));
+    if (layout->kind == HR_POINTS && layout->table.count) {
+        hr_u128 token = hr_table_token(&layout->table, hr_table_next_point(&layout->table, cell));
+        result->has_token = true;
+        result->token = hr_units(
+            settings, token + (settings->lowers_tokens ? hr_hash_step(settings->hash) : 0));
+    } else if (layout->kind == HR_RESIDUES || layout->kind == HR_RANGES) {
+        result->position = hr_unsigned_units(cell);
+        result->start = layout->starts ? layout->starts[cell] : (hashring_key){0};
+    } else if (hr_has(settings, HR_RANKS)) {
+        result->has_partition = true;
+        result->partition = (uint32_t)cell;
+    }
+}
+
+hashring_explanation *hashring_explain(const hashring *ring, const void *key, size_t length,
+                                       hashring_error *error) {
+    hashring_key whole = {key, length};
+    hr_location location = hr_locate(ring, whole);
+    if (location.refused) {
+        (void)hr_fail(error, HASHRING_INVALID, "%s", ring->settings.scheme->refuse_key(whole));
+        return NULL;
+    }
+    size_t copies = HR_MAX(hashring_copies(ring), 1);
+    explained *result = calloc(1, sizeof *result + copies * sizeof *result->choices);
+    const hashring_node **nodes = HR_NEW(const hashring_node *, copies);
+    if (!result || !nodes) {
+        free(result);
+        free(nodes);
+        (void)hr_no_memory(error);
+        return NULL;
+    }
+    describe_cell(ring, whole, location.cell, &result->explanation);
+    size_t count = hr_replicas_at(ring, location, nodes, copies);
+    for (size_t i = 0; i < count; i++) {
+        result->choices[i] =
+            (hashring_choice){nodes[i], reason_for(ring, nodes, i, location.pinned)};
+    }
+    result->explanation.choices = result->choices;
+    result->explanation.choice_count = count;
+    free(nodes);
+    return &result->explanation;
+}
+
+void hashring_explanation_free(hashring_explanation *explanation) {
+    free(explanation);
+}

@@ -1,0 +1,43 @@
+// From keys to cells of the layout: the first half of every lookup.
+#ifndef HR_LOCATE_H
+#define HR_LOCATE_H
+
+#include "ring/ring.h"
+
+// Longer keys leave the inlined XXH3, which keeps the common path short of spills.
+enum { HR_SHORT_KEY = 32 };
+
+typedef struct {
+    size_t cell;
+    uint16_t pinned; // the pin's owner, or 0
+    bool refused;    // the scheme gives this key no owner
+} hr_location;
+
+HR_INLINE hr_location hr_locate(const hashring *ring, hashring_key key) {
+    const hr_settings *settings = &ring->settings;
+    hr_location found = {.cell = hr_layout_cell(&ring->layout, ring->layout.kind,
+                                                hr_position_of(settings, key), key)};
+    if (HR_UNLIKELY(ring->pins.count)) {
+        found.pinned = (uint16_t)hr_map_get(&ring->pins, key.data, key.length);
+    }
+    if (HR_UNLIKELY(settings->scheme->refuse_key)) {
+        found.refused = settings->scheme->refuse_key(key) != NULL;
+    }
+    return found;
+}
+
+// Whether a key's cell is all there is to know: no hash tag, pin or refusal comes into it.
+HR_INLINE bool hr_is_plain(const hashring *ring) {
+    const hr_settings *settings = &ring->settings;
+    return !settings->tag && !ring->pins.count && !settings->scheme->refuse_key;
+}
+
+// Hashes at most HR_BATCH keys, and starts loading their cells into the cache.
+void hr_prepare_batch(const hashring *ring, const hashring_key *keys, size_t count,
+                      hr_u128 *positions);
+
+// The preference list at a location, as hashring_get_replicas gives it.
+size_t hr_replicas_at(const hashring *ring, hr_location location, const hashring_node *nodes[],
+                      size_t count);
+
+#endif

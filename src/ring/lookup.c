@@ -1,0 +1,151 @@
+// A key's node, singly and in batches.
+#include "base/xxh.h"
+#include "ring/locate.h"
+
+HR_NOINLINE static const hashring_node *get_any(const hashring *ring, const void *key,
+                                                size_t length) {
+    hr_location found = hr_locate(ring, (hashring_key){key, length});
+    uint16_t owner = hr_layout_owner(&ring->layout, ring->layout.kind, found.cell);
+    return found.refused ? NULL : hr_node_of(ring, found.pinned ? found.pinned : owner);
+}
+
+HR_NOINLINE static const hashring_node *search_table(const hashring *ring, hr_u128 position) {
+    const hr_table *table = &ring->layout.table;
+    return hr_node_of(ring, hr_table_owner(table, hr_table_search(table, position)));
+}
+
+HR_INLINE const hashring_node *node_at(const hashring *ring, hr_layout_kind kind, hr_u128 position,
+                                       hashring_key key) {
+    size_t cell;
+    if (kind != HR_POINTS) {
+        cell = hr_layout_cell(&ring->layout, kind, position, key);
+    } else if (HR_UNLIKELY(!hr_table_try_find(&ring->layout.table, hr_high(position), &cell))) {
+        return search_table(ring, position);
+    }
+    return hr_node_of(ring, hr_layout_owner(&ring->layout, kind, cell));
+}
+
+static const hashring_node *get_point(const hashring *ring, const void *key, size_t length) {
+    if (HR_UNLIKELY(length == 0)) {
+        return get_any(ring, key, length);
+    }
+    return node_at(ring, HR_POINTS, ring->settings.hash->of(key, length), (hashring_key){0});
+}
+
+#define DEFINE_XXH3_ROUTE(name, kind)                                                              \
+    HR_NOINLINE static const hashring_node *name##_long(const hashring *ring, const void *key,     \
+                                                        size_t length) {                           \
+        return node_at(ring, kind, hr_position64(XXH3_64bits(key, length)), (hashring_key){0});    \
+    }                                                                                              \
+    __attribute__((flatten)) static const hashring_node *name(const hashring *ring,                \
+                                                              const void *key, size_t length) {    \
+        if (length > HR_SHORT_KEY) {                                                               \
+            return name##_long(ring, key, length);                                                 \
+        }                                                                                          \
+        return node_at(ring, kind, hr_position64(XXH3_64bits(key, length)), (hashring_key){0});    \
+    }
+
+DEFINE_XXH3_ROUTE(get_xxh3_point, HR_POINTS)
+DEFINE_XXH3_ROUTE(get_xxh3_partition, HR_PARTITIONS)
+DEFINE_XXH3_ROUTE(get_xxh3_residue, HR_RESIDUES)
+
+void hr_choose_routes(hashring *ring) {
+    hr_layout_kind kind = ring->layout.kind;
+    ring->get_node = get_any;
+    if (hr_is_plain(ring) && ring->settings.hash == &hr_hash_xxh3) {
+        ring->get_node = kind == HR_POINTS       ? get_xxh3_point
+                         : kind == HR_PARTITIONS ? get_xxh3_partition
+                                                 : get_xxh3_residue;
+    } else if (hr_is_plain(ring) && kind == HR_POINTS) {
+        ring->get_node = get_point;
+    }
+    hr_choose_replica_route(ring);
+}
+
+const hashring_node *hashring_get_node(const hashring *ring, const void *key, size_t length) {
+    return ring->get_node(ring, key, length);
+}
+
+static void hash_batch(const hr_settings *settings, const hashring_key *keys, size_t count,
+                       hr_u128 *positions) {
+    hashring_key tagged[HR_BATCH];
+    if (settings->tag && count) {
+        for (size_t i = 0; i < count; i++) {
+            tagged[i] = hr_tagged_part(settings->tag, keys[i]);
+        }
+        keys = tagged;
+    }
+    hr_hash_many(settings->hash, keys, count, positions);
+    for (size_t i = 0; settings->empty_key_at_zero && i < count; i++) {
+        if (keys[i].length == 0) {
+            positions[i] = 0;
+        }
+    }
+}
+
+HR_INLINE void prefetch_point(const hr_table *table, hr_u128 position) {
+    const int32_t *home = table->entries + hr_table_home(table, hr_high(position));
+    __builtin_prefetch(home);
+    __builtin_prefetch(home + 7);
+}
+
+__attribute__((flatten)) static void prepare_xxh3_points(const hr_table *table,
+                                                         const hashring_key *keys, size_t count,
+                                                         hr_u128 *positions) {
+    for (size_t i = 0; i < count; i++) {
+        hr_u128 position = hr_position64(XXH3_64bits(keys[i].data, keys[i].length));
+        prefetch_point(table, position);
+        positions[i] = position;
+    }
+}
+
+void hr_prepare_batch(const hashring *ring, const hashring_key *keys, size_t count,
+                      hr_u128 *positions) {
+    const hr_table table = ring->layout.table;
+    if (ring->get_node == get_xxh3_point) {
+        prepare_xxh3_points(&table, keys, count, positions);
+        return;
+    }
+    hash_batch(&ring->settings, keys, count, positions);
+    enum { FITS_CACHE = 1 << 16 };
+    for (size_t i = 0; table.length > FITS_CACHE && i < count; i++) {
+        prefetch_point(&table, positions[i]);
+    }
+}
+
+HR_INLINE void resolve(const hashring *restrict ring, hr_layout_kind kind, const hashring_key *keys,
+                       const hr_u128 *positions, size_t count,
+                       const hashring_node **restrict nodes) {
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = node_at(ring, kind, positions[i], keys[i]);
+    }
+}
+
+static void apply_exceptions(const hashring *ring, const hashring_key *keys, size_t count,
+                             const hashring_node *nodes[]) {
+    if (ring->pins.count) {
+        uint32_t pinned[HR_BATCH];
+        hr_map_get_many(&ring->pins, keys, count, pinned);
+        for (size_t i = 0; i < count; i++) {
+            nodes[i] = pinned[i] ? hr_node_of(ring, pinned[i]) : nodes[i];
+        }
+    }
+    for (size_t i = 0; ring->settings.scheme->refuse_key && i < count; i++) {
+        nodes[i] = ring->settings.scheme->refuse_key(keys[i]) ? NULL : nodes[i];
+    }
+}
+
+void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
+                        const hashring_node *nodes[]) {
+    for (size_t done = 0; done < count; done += HR_BATCH) {
+        size_t batch = HR_MIN(count - done, HR_BATCH);
+        hr_u128 positions[HR_BATCH];
+        hr_prepare_batch(ring, keys + done, batch, positions);
+        if (ring->layout.kind == HR_POINTS) {
+            resolve(ring, HR_POINTS, keys + done, positions, batch, nodes + done);
+        } else {
+            resolve(ring, ring->layout.kind, keys + done, positions, batch, nodes + done);
+        }
+        apply_exceptions(ring, keys + done, batch, nodes + done);
+    }
+}

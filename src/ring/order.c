@@ -1,0 +1,82 @@
+// The iterator over a key's preference order.
+#include "ring/locate.h"
+
+// The replicas come first, from the fast lookup. Only a caller that goes past them pays for a walk.
+struct hashring_walk {
+    const hashring *ring;
+    hr_location location;
+    size_t replica_count, next_replica;
+    bool walking;
+    hr_zones zones;
+    hr_walk rest;
+    size_t width;
+    const hashring_node *replicas[];
+};
+
+hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
+    size_t width = ring->layout.lists ? ring->layout.width : 1;
+    hashring_walk *walk = malloc(sizeof *walk + width * sizeof(const hashring_node *));
+    if (!walk) {
+        (void)hr_no_memory(error);
+        return NULL;
+    }
+    walk->ring = ring;
+    walk->width = width;
+    walk->location = (hr_location){.refused = true};
+    walk->replica_count = walk->next_replica = 0;
+    return walk;
+}
+
+void hashring_walk_start(hashring_walk *walk, const void *key, size_t length) {
+    walk->location = hr_locate(walk->ring, (hashring_key){key, length});
+    walk->replica_count = hr_replicas_at(walk->ring, walk->location, walk->replicas, walk->width);
+    walk->next_replica = 0;
+    walk->walking = false;
+}
+
+static void begin_rest(hashring_walk *walk) {
+    const hashring *ring = walk->ring;
+    const hr_layout *layout = &ring->layout;
+    hr_circle circle = {.table = &layout->table, .length = layout->table.end};
+    size_t start = walk->location.cell;
+    if (layout->kind != HR_POINTS) {
+        circle = (hr_circle){.owners = layout->lists, .length = layout->cells * layout->width};
+        start *= layout->width;
+    }
+    walk->zones = hr_walk_zones(ring);
+    walk->zones.live += hr_member_of(walk->replicas[0])->points == 0; // a pin can name such a node
+    hr_walk_start(&walk->rest, circle, start, &walk->zones);
+    for (size_t i = 0; i < walk->replica_count; i++) {
+        hr_walk_take(&walk->rest, hr_id_of(walk->replicas[i]));
+    }
+    walk->walking = true;
+}
+
+static bool is_repeat(const hashring_walk *walk, size_t index) {
+    for (size_t i = 0; i < index; i++) {
+        if (walk->replicas[i] == walk->replicas[index]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const hashring_node *hashring_walk_next(hashring_walk *walk) {
+    while (walk->next_replica < walk->replica_count) {
+        size_t index = walk->next_replica++;
+        if (!is_repeat(walk, index)) { // riak's lists can name a node twice
+            return walk->replicas[index];
+        }
+    }
+    if (walk->replica_count == 0) {
+        return NULL;
+    }
+    if (!walk->walking) {
+        begin_rest(walk);
+    }
+    return hr_node_of(walk->ring, hr_walk_next(&walk->rest));
+}
+
+void hashring_walk_free(hashring_walk *walk) {
+    free(walk);
+}

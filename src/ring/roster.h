@@ -1,0 +1,58 @@
+// A ring's members: in file order, by name, by owner number and by zone.
+#ifndef HR_ROSTER_H
+#define HR_ROSTER_H
+
+#include "base/map.h"
+#include "scheme/scheme.h"
+#include "table/walk.h"
+
+typedef struct {
+    hr_member **by_id; // NULL at 0 and at unused numbers
+    uint16_t *zone_of; // by id
+    size_t id_limit, lowest_free_id;
+    hr_members members;
+    hr_map ids; // by name
+
+    hr_map zone_ids;        // zone + 1, by datacenter and zone name
+    uint32_t *zone_members; // by zone
+    uint32_t *zone_sizes;   // by zone: its members that have points
+    size_t occupied_zones, live;
+
+    size_t capacity; // of every array above
+    uint64_t next_serial;
+} hr_roster;
+
+// False when memory runs out.
+bool hr_roster_init(hr_roster *roster, size_t expected);
+bool hr_roster_copy(hr_roster *copy, const hr_roster *roster, const hr_settings *settings);
+// Appends a member that has no points yet.
+hashring_status hr_roster_add(hr_roster *roster, const hr_settings *settings,
+                              const hashring_node *node, hr_member **added, hashring_error *error);
+void hr_roster_remove(hr_roster *roster, hr_member *member);
+void hr_roster_set_points(hr_roster *roster, hr_member *member, uint64_t points);
+// Counts the members that have points, once a scheme has built its layout.
+void hr_roster_count_live(hr_roster *roster);
+size_t hr_roster_index(const hr_roster *roster, const hr_member *member);
+size_t hr_roster_memory(const hr_roster *roster);
+void hr_roster_free(hr_roster *roster);
+
+hr_member *hr_roster_find(const hr_roster *roster, const char *name);
+// The same, but a missing node is an error.
+hashring_status hr_roster_require(const hr_roster *roster, const char *name, hr_member **member,
+                                  hashring_error *error);
+hashring_status hr_check_node_count(size_t count, hashring_error *error);
+
+HR_INLINE bool hr_roster_is_zoned(const hr_roster *roster) {
+    return roster->members.count && roster->members.at[0]->node.zone;
+}
+
+HR_INLINE hr_zones hr_roster_zones(const hr_roster *roster, bool zoned) {
+    return (hr_zones){.zone_of = zoned ? roster->zone_of : NULL,
+                      .sizes = roster->zone_sizes,
+                      .zone_limit = roster->members.zone_limit,
+                      .occupied = roster->occupied_zones,
+                      .owner_limit = roster->id_limit,
+                      .live = roster->live};
+}
+
+#endif

@@ -1,0 +1,161 @@
+// Choosing the starts of a `range` ring from a sample of keys.
+#include "base/text.h"
+#include "ring/ring.h"
+
+typedef struct {
+    hr_u128 prefix;
+    hashring_key key;
+    double load; // once sorted: of all the keys before this one
+} sampled_key;
+
+typedef struct {
+    sampled_key *keys; // distinct and sorted, then one more that holds the whole load
+    size_t count, capacity;
+    hr_arena arena;
+} key_sample;
+
+static int by_key(const void *left, const void *right) {
+    const sampled_key *a = left;
+    const sampled_key *b = right;
+    return a->prefix != b->prefix ? HR_ORDER(a->prefix, b->prefix)
+                                  : hr_compare_keys(a->key, b->key);
+}
+
+static bool read_sample(const hashring_key_source *source, key_sample *sample) {
+    for (size_t count = 1; count;) {
+        const hashring_key *keys = NULL;
+        const double *loads = NULL;
+        count = source->next(source->context, &keys, &loads);
+        if (!HR_RESERVE(sample->keys, sample->capacity, sample->count + count + 1)) {
+            return false;
+        }
+        for (size_t i = 0; i < count; i++) {
+            size_t length = keys[i].length;
+            sample->keys[sample->count++] =
+                (sampled_key){hr_key_prefix(keys[i].data, length),
+                              {hr_arena_bytes(&sample->arena, keys[i].data, length), length},
+                              loads ? loads[i] : 1};
+        }
+    }
+    if (sample->arena.failed) {
+        return false;
+    }
+    qsort(sample->keys, sample->count, sizeof *sample->keys, by_key);
+    size_t distinct = 0;
+    double before = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        sampled_key next = sample->keys[i];
+        if (distinct == 0 || by_key(&sample->keys[distinct - 1], &next) != 0) {
+            sample->keys[distinct] = next;
+            sample->keys[distinct++].load = before;
+        }
+        before += next.load;
+    }
+    sample->count = distinct;
+    sample->keys[distinct].load = before;
+    return true;
+}
+
+// The index from `least` to `most` with the nearest to `load` before it.
+static size_t cut_near(const key_sample *sample, double load, size_t least, size_t most) {
+    while (most - least > 1) {
+        size_t middle = least + (most - least) / 2;
+        *(sample->keys[middle].load < load ? &least : &most) = middle;
+    }
+    return load - sample->keys[least].load <= sample->keys[most].load - load ? least : most;
+}
+
+static hashring_status too_few_keys(hashring_error *error) {
+    return hr_fail(error, HASHRING_INVALID,
+                   "the sample has too few distinct keys to give every node a range");
+}
+
+static hashring_status divide_by_weight(const key_sample *sample, hashring_node *nodes,
+                                        hashring_key *starts, size_t count, hashring_error *error) {
+    if (count > 1 && sample->count < count) {
+        return too_few_keys(error);
+    }
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += nodes[i].weight;
+    }
+    double before = 0;
+    for (size_t i = 1, cut = 0; i < count; i++) {
+        before += nodes[i - 1].weight;
+        cut = cut_near(sample, sample->keys[sample->count].load * before / total, cut + 1,
+                       sample->count - (count - i));
+        starts[i] = sample->keys[cut].key;
+    }
+    return HASHRING_OK;
+}
+
+typedef struct {
+    size_t first, end; // in the sample
+} span;
+
+static double load_of(const key_sample *sample, span range) {
+    return range.end - range.first < 2
+               ? -1 // one key cannot be split
+               : sample->keys[range.end].load - sample->keys[range.first].load;
+}
+
+static hashring_status halve_heaviest(const key_sample *sample, span *ranges, size_t range_count,
+                                      hashring_key *starts, size_t count, hashring_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        span *heaviest = ranges;
+        for (span *range = ranges; range < ranges + range_count; range++) {
+            heaviest = load_of(sample, *range) > load_of(sample, *heaviest) ? range : heaviest;
+        }
+        double load = load_of(sample, *heaviest);
+        if (load < 0) {
+            return too_few_keys(error);
+        }
+        size_t cut = cut_near(sample, sample->keys[heaviest->first].load + load / 2,
+                              heaviest->first + 1, heaviest->end - 1);
+        starts[i] = sample->keys[cut].key;
+        ranges[range_count++] = (span){cut, heaviest->end};
+        heaviest->end = cut;
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status split(hashring *ring, key_sample *sample, hashring_error *error) {
+    const hr_layout *layout = &ring->layout;
+    hr_members members = ring->roster.members;
+    hashring_node *nodes = HR_ARENA_NEW(&sample->arena, hashring_node, members.count);
+    hashring_key *starts = HR_ARENA_NEW(&sample->arena, hashring_key, members.count);
+    span *ranges = HR_ARENA_NEW(&sample->arena, span, layout->cells + members.count);
+    if (sample->arena.failed) {
+        return hr_no_memory(error);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < members.count; i++) {
+        if (members.at[i]->points == 0 && members.at[i]->millionths) {
+            nodes[count] = members.at[i]->node;
+            nodes[count].starts = &starts[count];
+            nodes[count++].start_count = 1;
+        }
+    }
+    for (size_t i = 0; i < sample->count; i++) {
+        span *range = &ranges[hr_layout_range(layout, sample->keys[i].prefix, sample->keys[i].key)];
+        *range = (span){range->end ? range->first : i, i + 1};
+    }
+    HR_TRY(ring->roster.live ? halve_heaviest(sample, ranges, layout->cells, starts, count, error)
+                             : divide_by_weight(sample, nodes, starts, count, error));
+    return hashring_apply(ring, &(hashring_change){.update = nodes, .update_count = count}, error);
+}
+
+hashring_status hashring_split_ranges(hashring *ring, const hashring_key_source *sample,
+                                      hashring_error *error) {
+    if (!hr_has(&ring->settings, HR_STARTS)) {
+        return hr_fail(error, HASHRING_UNSUPPORTED,
+                       "only the range scheme takes its starts from keys; this ring is %s",
+                       ring->settings.config.scheme);
+    }
+    key_sample keys = {0};
+    hashring_status status =
+        read_sample(sample, &keys) ? split(ring, &keys, error) : hr_no_memory(error);
+    free(keys.keys);
+    hr_arena_free(&keys.arena);
+    return status;
+}

@@ -1,0 +1,76 @@
+// `envoy`: the ring_hash policy with its default hash.
+#include "base/text.h"
+#include "scheme/points.h"
+
+#include <arpa/inet.h>
+#include <math.h>
+
+enum { MINIMUM, MAXIMUM };
+enum { LARGEST_RING = 8388608 };
+
+static hashring_status configure(hr_settings *settings, hashring_error *error) {
+    if (settings->options[MAXIMUM] < settings->options[MINIMUM]) {
+        return hr_fail_field(error, HASHRING_INVALID, "maximum_ring_size",
+                             "maximum_ring_size is less than minimum_ring_size");
+    }
+    return HASHRING_OK;
+}
+
+static void add_points(const hr_point_run *run, hr_points *points) {
+    hr_add_hashed_points(run, "{node}_{i}", strlen(run->member->name), points);
+}
+
+// Envoy's arithmetic in Envoy's order: the rounding of each step is part of the result.
+static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
+                             hashring_error *error) {
+    double total = (double)hr_total_weight(members);
+    double smallest = 1;
+    for (size_t i = 0; i < members.count; i++) {
+        smallest = fmin(smallest, (double)hr_whole_weight(members.at[i]) / total);
+    }
+    double scale =
+        fmin(ceil(smallest * settings->options[MINIMUM]) / smallest, settings->options[MAXIMUM]);
+    double target = 0;
+    uint64_t placed = 0;
+    for (size_t i = 0; i < members.count; i++) {
+        double share = (double)hr_whole_weight(members.at[i]) / total;
+        double wanted = scale * share;
+        target += wanted;
+        members.at[i]->points = (uint64_t)ceil(target) - placed;
+        placed += members.at[i]->points;
+    }
+    return hr_build_points(settings, members, add_points, layout, error);
+}
+
+// Envoy hashes an IPv6 address in its shortest form.
+static hashring_status name_server(const char *server, hashring_server_name *result,
+                                   hashring_error *error) {
+    (void)error;
+    const char *close = strstr(server, "]:");
+    char host[INET6_ADDRSTRLEN];
+    struct in6_addr address;
+    if (server[0] == '[' && close && (size_t)(close - server) <= sizeof host) {
+        snprintf(host, sizeof host, "%.*s", (int)(close - server - 1), server + 1);
+        if (inet_pton(AF_INET6, host, &address) == 1) {
+            inet_ntop(AF_INET6, &address, host, sizeof host);
+            snprintf(result->name, sizeof result->name, "[%s%s", host, close);
+        }
+    }
+    return HASHRING_OK;
+}
+
+const hr_scheme hr_scheme_envoy = {
+    .about = {.name = "envoy", .summary = "Envoy's ring_hash"},
+    .traits = HR_WEIGHTS,
+    .hash = &hr_hash_xxh64,
+    .hash_name = "xxh64",
+    .options =
+        {[MINIMUM] = {.name = "minimum_ring_size", .usual = 1024, .least = 1, .most = LARGEST_RING},
+         [MAXIMUM] = {.name = "maximum_ring_size",
+                      .usual = LARGEST_RING,
+                      .least = 1,
+                      .most = LARGEST_RING}},
+    .configure = configure,
+    .build = build,
+    .name_server = name_server,
+};

@@ -1,0 +1,79 @@
+// Writing a node's numbered labels a batch at a time, and hashing them.
+#include "base/text.h"
+#include "scheme/points.h"
+
+enum { MOST_DIGITS = 8 }; // of a number below HASHRING_MAX_POINTS
+
+void hr_labels_init(hr_labels *labels, const char *template, const char *name, size_t name_length) {
+    labels->length = 0;
+    labels->number_count = 0;
+    labels->rows_started = 0;
+    while (*template) {
+        if (hr_starts_with(template, "{node}")) {
+            memcpy(labels->text + labels->length, name, name_length);
+            labels->length += name_length;
+            template += strlen("{node}");
+        } else if (hr_starts_with(template, "{i}")) {
+            labels->numbers[labels->number_count++] = labels->length;
+            template += strlen("{i}");
+        } else {
+            labels->text[labels->length++] = *template ++;
+        }
+    }
+    labels->numbers[labels->number_count] = labels->length;
+    labels->stride = labels->length + labels->number_count * MOST_DIGITS + 1;
+}
+
+// Splits the number into eight digits side by side in one word. Stores all eight bytes.
+static size_t write_number(uint8_t *at, uint64_t number) {
+    uint64_t halves = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = halves * 10486 >> 20 & 0x0000007F0000007F;
+    uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0x000F000F000F000F;
+    uint64_t digits = tens | (pairs - 10 * tens) << 8;
+    unsigned leading_zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    hr_store_le64(at, (digits | 0x3030303030303030) >> 8 * leading_zeros);
+    return MOST_DIGITS - leading_zeros;
+}
+
+size_t hr_labels_next(hr_labels *labels, size_t first, size_t end) {
+    size_t count = HR_MIN(end - first, HR_MIN(HR_BATCH, sizeof labels->rows / labels->stride));
+    size_t prefix = labels->numbers[0];
+    for (; labels->rows_started < count; labels->rows_started++) {
+        memcpy(labels->rows + labels->rows_started * labels->stride, labels->text, prefix);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *row = labels->rows + i * labels->stride;
+        size_t length = prefix;
+        for (size_t n = 0; n < labels->number_count; n++) {
+            size_t between = labels->numbers[n + 1] - labels->numbers[n];
+            length += write_number(row + length, first + i);
+            if (between) {
+                memcpy(row + length, labels->text + labels->numbers[n], between);
+                length += between;
+            }
+        }
+        labels->batch[i] = (hashring_key){row, length};
+    }
+    return count;
+}
+
+void hr_add_hashed_points(const hr_point_run *run, const char *template, size_t name_length,
+                          hr_points *points) {
+    const hr_hash *hash = run->settings->hash;
+    hr_u128 lowering = run->settings->lowers_tokens ? hr_hash_step(hash) : 0;
+    uint16_t owner = run->member->id;
+    hr_labels labels;
+    hr_labels_init(&labels, template, run->member->name, name_length);
+    hr_points filling = *points;
+    for (size_t next = run->first; next < run->end;) {
+        hr_u128 tokens[HR_BATCH];
+        size_t count = hr_labels_next(&labels, next, run->end);
+        hr_hash_many(hash, labels.batch, count, tokens);
+        for (size_t i = 0; i < count; i++) {
+            hr_points_add(&filling, tokens[i] - lowering, owner);
+        }
+        next += count;
+    }
+    points->count = filling.count;
+}

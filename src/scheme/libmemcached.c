@@ -1,0 +1,59 @@
+// `libmemcached`: version 1.1.4, as PHP's Memcached and pylibmc use it.
+#include "scheme/ketama.h"
+
+enum { DISTRIBUTION, CHAR };
+enum { CONSISTENT_WEIGHTED, CONSISTENT };
+
+static const hr_hash_choice hashes[] = {
+    HR_CHAR_HASH("default", one_at_a_time),
+    {"crc", &hr_hash_crc32_15_bits, NULL},
+    HR_COMMON_KEY_HASHES,
+    {0},
+};
+
+static hashring_status configure(hr_settings *settings, hashring_error *error) {
+    const char *usual = settings->options[DISTRIBUTION] == CONSISTENT ? "default" : "md5";
+    return hr_choose_hash(settings, usual, settings->options[CHAR], error);
+}
+
+static void add_hashed_points(const hr_point_run *run, hr_points *points) {
+    size_t stem = hr_length_without_default_port(run->member->name);
+    hr_add_hashed_points(run, HR_KETAMA_LABEL, stem, points);
+}
+
+static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
+                             hashring_error *error) {
+    // One weighted server switches the library to MD5 points, though not to the MD5 key hash.
+    if (settings->options[DISTRIBUTION] == CONSISTENT_WEIGHTED || hr_any_weighted(members)) {
+        HR_TRY(hr_ketama_count(members, HR_FLOAT_STEPS, error));
+        return hr_build_points(settings, members, hr_ketama_without_default_port, layout, error);
+    }
+    hr_give_each(members, 100);
+    return hr_build_points(settings, members, add_hashed_points, layout, error);
+}
+
+static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
+    (void)settings;
+    if (members.count > 100) {
+        hr_warn(warner, "libmemcached itself, as Debian builds it, aborts above 100 servers");
+    }
+    for (size_t i = 0; i < members.count; i++) {
+        if (members.at[i]->node.drained) {
+            hr_warn(warner, "libmemcached reads weight 0 as 1, so node \"%s\" still gets keys",
+                    members.at[i]->name);
+            return;
+        }
+    }
+}
+
+const hr_scheme hr_scheme_libmemcached = {
+    .about = {.name = "libmemcached", .summary = "libmemcached, as PHP and pylibmc use it"},
+    .traits = HR_WEIGHTS | HR_READS_ZERO_AS_ONE,
+    .hashes = hashes,
+    .options = {[DISTRIBUTION] = {.name = "distribution",
+                                  .choices = {"consistent_weighted", "consistent"}},
+                [CHAR] = HR_CHAR_OPTION},
+    .configure = configure,
+    .build = build,
+    .warn = warn,
+};

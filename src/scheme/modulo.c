@@ -1,0 +1,17 @@
+// `modulo`: the hash modulo the total weight.
+#include "scheme/points.h"
+
+static hashring_status configure(hr_settings *settings, hashring_error *error) {
+    (void)error;
+    hr_configure_residues(settings);
+    return HASHRING_OK;
+}
+
+const hr_scheme hr_scheme_modulo = {
+    .about = {.name = "modulo", .summary = "hash % N: even, but a change moves most keys"},
+    .traits = HR_OWN_SCHEME | HR_HASH_TAG,
+    .hash = &hr_hash_xxh3,
+    .hash_name = "xxh3",
+    .configure = configure,
+    .build = hr_build_residues,
+};

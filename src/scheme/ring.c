@@ -1,0 +1,118 @@
+// `ring`, and `custom`, which is the same with the hash, label and ties of a home-made ring.
+#include "base/text.h"
+#include "scheme/points.h"
+
+enum { COLLISION };
+
+static const char *label_of(const hr_settings *settings) {
+    return settings->config.label ? settings->config.label : "{node}#{i}";
+}
+
+static uint64_t count_points(const hr_settings *settings, uint64_t millionths) {
+    hr_u128 scaled = (hr_u128)settings->config.vnodes * millionths + HR_MILLION / 2;
+    uint64_t points = strstr(label_of(settings), "{i}") ? (uint64_t)(scaled / HR_MILLION) : 0;
+    return HR_MAX(points, (uint64_t)(millionths > 0));
+}
+
+static void add_points(const hr_point_run *run, hr_points *points) {
+    hr_add_hashed_points(run, label_of(run->settings), strlen(run->member->name), points);
+}
+
+static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
+                             hashring_error *error) {
+    for (size_t i = 0; i < members.count; i++) {
+        members.at[i]->points = count_points(settings, members.at[i]->millionths);
+    }
+    return hr_build_points(settings, members, add_points, layout, error);
+}
+
+static hashring_status configure_walk(hr_settings *settings, hashring_error *error) {
+    settings->reasons.new_zone = "the next node clockwise in a zone that has no copy yet";
+    settings->reasons.same_zone =
+        "every zone has a copy, so the next unused node clockwise in a zone with the fewest";
+    if (settings->config.vnodes > HASHRING_MAX_POINTS) {
+        return hr_fail_field(error, HASHRING_LIMIT, "vnodes",
+                             "`vnodes` is past the limit of %d (2^26) points", HASHRING_MAX_POINTS);
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status configure_ring(hr_settings *settings, hashring_error *error) {
+    settings->config.vnodes = settings->config.vnodes ? settings->config.vnodes : 1024;
+    settings->precedence = hr_by_name;
+    settings->keeps_ties = true;
+    return configure_walk(settings, error);
+}
+
+static hashring_status check_label(const hashring_config *config, hashring_error *error) {
+    HR_TRY(hr_check_name(config->label, "label", error));
+    if (strlen(config->label) > HR_LONGEST_TEMPLATE) {
+        return hr_fail_field(error, HASHRING_LIMIT, "label",
+                             "`label` is past the limit of %d bytes", HR_LONGEST_TEMPLATE);
+    }
+    if (!strstr(config->label, "{node}") || (!strstr(config->label, "{i}") && config->vnodes > 1)) {
+        return hr_fail_field(error, HASHRING_INVALID, "label",
+                             "`label` must contain {node} and, unless vnodes is 1, {i}");
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status configure_custom(hr_settings *settings, hashring_error *error) {
+    static hr_member_order *const winners[] = {hr_by_name, hr_first_listed, hr_last_listed};
+    const hashring_config *config = &settings->config;
+    const char *missing = !config->hash     ? "hash"
+                          : !config->label  ? "label"
+                          : !config->tie    ? "tie"
+                          : !config->vnodes ? "vnodes"
+                                            : NULL;
+    if (missing) {
+        return hr_fail_field(error, HASHRING_INVALID, "scheme",
+                             "`%s` is missing: the custom scheme needs hash, label, tie and vnodes",
+                             missing);
+    }
+    settings->lowers_tokens = hr_equal(config->tie, "after");
+    if (!settings->lowers_tokens && !hr_equal(config->tie, "at")) {
+        return hr_fail_field(error, HASHRING_INVALID, "tie", "`tie` must be at or after");
+    }
+    settings->precedence = winners[settings->options[COLLISION]];
+    HR_TRY(check_label(config, error));
+    HR_TRY(hr_choose_hash(settings, NULL, false, error));
+    return configure_walk(settings, error);
+}
+
+static const hr_hash_choice hashes[] = {
+    {.name = "md5", .hash = &hr_hash_md5},
+    {.name = "md5_64", .hash = &hr_hash_md5_64},
+    {.name = "md5_32", .hash = &hr_hash_md5_32},
+    {.name = "crc32", .hash = &hr_hash_crc32},
+    {.name = "murmur3_32", .hash = &hr_hash_murmur3_32},
+    {.name = "murmur3_128", .hash = &hr_hash_murmur3_128},
+    {.name = "city64", .hash = &hr_hash_city64},
+    {.name = "xxh64", .hash = &hr_hash_xxh64},
+    {.name = "xxh3", .hash = &hr_hash_xxh3},
+    {0},
+};
+
+enum { TRAITS = HR_OWN_SCHEME | HR_FRACTIONS | HR_VNODES | HR_REPLICAS | HR_HASH_TAG | HR_WALKS };
+
+const hr_scheme hr_scheme_ring = {
+    .about = {.name = "ring", .summary = "hashed points, with weights, zones and replicas"},
+    .traits = TRAITS,
+    .hash = &hr_hash_xxh3,
+    .hash_name = "xxh3",
+    .configure = configure_ring,
+    .build = build,
+    .count_points = count_points,
+    .add_points = add_points,
+};
+
+const hr_scheme hr_scheme_custom = {
+    .about = {.name = "custom", .summary = "a ring with your own hash, label and tie rule"},
+    .traits = TRAITS | HR_LABEL,
+    .hashes = hashes,
+    .options = {[COLLISION] = {.name = "collision", .choices = {"name", "first", "last"}}},
+    .configure = configure_custom,
+    .build = build,
+    .count_points = count_points,
+    .add_points = add_points,
+};

@@ -1,0 +1,47 @@
+// `spymemcached`: version 2.12.3's KetamaNodeLocator with KETAMA_HASH.
+#include "scheme/ketama.h"
+
+enum { FORMAT, WEIGHTED };
+enum { OWN_FORMAT, LIBMEMCACHED_FORMAT };
+
+static hashring_status configure(hr_settings *settings, hashring_error *error) {
+    (void)error;
+    settings->precedence = hr_last_listed; // a later put replaces the entry in its TreeMap
+    return HASHRING_OK;
+}
+
+static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
+                             hashring_error *error) {
+    if (settings->options[WEIGHTED] || hr_any_weighted(members)) {
+        HR_TRY(hr_ketama_count(members, HR_FLOAT_STEPS, error));
+    } else {
+        hr_give_each(members, 160);
+    }
+    hr_add_points_fn *add = settings->options[FORMAT] == LIBMEMCACHED_FORMAT
+                                ? hr_ketama_without_default_port
+                                : hr_ketama_whole_name;
+    return hr_build_points(settings, members, add, layout, error);
+}
+
+// Java prints a server given by host name as "host/ip:port", of which only the end can be dialled.
+static hashring_status name_server(const char *server, hashring_server_name *result,
+                                   hashring_error *error) {
+    (void)error;
+    const char *slash = strchr(server, '/');
+    if (slash && slash > server) {
+        snprintf(result->address, sizeof result->address, "%s", slash + 1);
+    }
+    return HASHRING_OK;
+}
+
+const hr_scheme hr_scheme_spymemcached = {
+    .about = {.name = "spymemcached", .summary = "the Java client's ketama locator"},
+    .traits = HR_WEIGHTS,
+    .hash = &hr_hash_md5_first_word,
+    .hash_name = "md5",
+    .options = {[FORMAT] = {.name = "format", .choices = {"spymemcached", "libmemcached"}},
+                [WEIGHTED] = {.name = "weighted", .choices = {"false", "true"}}},
+    .configure = configure,
+    .build = build,
+    .name_server = name_server,
+};
