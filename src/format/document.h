@@ -1,0 +1,43 @@
+// A YAML document as a tree of untyped text, each value with its line.
+#ifndef HR_DOCUMENT_H
+#define HR_DOCUMENT_H
+
+#include "base/memory.h"
+#include "base/text.h"
+
+typedef enum { HR_SCALAR, HR_SEQUENCE, HR_MAPPING } hr_yaml_kind;
+
+typedef struct hr_yaml {
+    union {
+        const char *text;            // NUL-terminated; already decoded if it was !!binary
+        const struct hr_yaml *items; // a mapping's keys and values alternate
+    };
+    uint32_t count; // of bytes or items
+    uint32_t line;
+    hr_yaml_kind kind;
+    bool absent; // nothing was written after the key
+} hr_yaml;
+
+// Everything lives in the arena.
+hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels, hr_arena *arena,
+                              const hr_yaml **root, hashring_error *error);
+
+// In all of these, `what` names the value in messages.
+// An absent value passes for an empty collection.
+hashring_status hr_yaml_expect(const hr_yaml *value, hr_yaml_kind kind, const char *what,
+                               hashring_error *error);
+hashring_status hr_yaml_text(const hr_yaml *value, const char *what, const char **text,
+                             hashring_error *error);
+hashring_status hr_yaml_number(const hr_yaml *value, const char *what, uint32_t least,
+                               uint32_t *number, hashring_error *error);
+// A mapping whose keys are text, and none repeated.
+hashring_status hr_yaml_expect_fields(const hr_yaml *mapping, const char *what,
+                                      hashring_error *error);
+// The value of a key; NULL if there is none, or if `mapping` is NULL or no mapping.
+const hr_yaml *hr_yaml_get(const hr_yaml *mapping, const char *key);
+
+// Returns the decoded length, or SIZE_MAX for bad input. `bytes` may be `text`.
+size_t hr_base64_decode(const char *text, size_t length, char *bytes);
+void hr_base64_append(hr_text *text, hashring_key bytes);
+
+#endif

@@ -1,0 +1,156 @@
+#include "format/draft.h"
+
+#include "ring/roster.h"
+
+static hashring_status at_line(hashring_status status, size_t line, hashring_error *error) {
+    if (status != HASHRING_OK) {
+        error->line = line;
+    }
+    return status;
+}
+
+hashring_status hr_draft_add_node(hr_draft *draft, hr_origin origin, hashring_node **node,
+                                  hashring_error *error) {
+    size_t count = draft->node_count + 1;
+    HR_TRY(at_line(hr_check_node_count(count, error), origin.line, error));
+    if (!HR_RESERVE(draft->nodes, draft->node_capacity, count) ||
+        !HR_RESERVE(draft->origins, draft->origin_capacity, count)) {
+        return hr_no_memory(error);
+    }
+    draft->origins[draft->node_count] = origin;
+    *node = &draft->nodes[draft->node_count++];
+    **node = (hashring_node){0};
+    return HASHRING_OK;
+}
+
+hashring_status hr_draft_node_named(hr_draft *draft, const char *name, size_t line,
+                                    hashring_node **node, bool *is_new, hashring_error *error) {
+    if (!name) {
+        return hr_no_memory(error);
+    }
+    uint32_t number = hr_map_get_name(&draft->node_numbers, name);
+    *is_new = number == 0;
+    if (number) {
+        *node = &draft->nodes[number - 1];
+        return HASHRING_OK;
+    }
+    HR_TRY(hr_draft_add_node(draft, (hr_origin){.line = line}, node, error));
+    (*node)->name = name;
+    return hr_map_put_name(&draft->node_numbers, name, (uint32_t)draft->node_count)
+               ? HASHRING_OK
+               : hr_no_memory(error);
+}
+
+hashring_status hr_draft_name_server(hr_draft *draft, const char *server, size_t line,
+                                     hashring_node *node, hashring_error *error) {
+    hashring_server_name derived;
+    HR_TRY(
+        at_line(hashring_name_server(draft->config.scheme, server, &derived, error), line, error));
+    node->name = hr_arena_string(&draft->arena, derived.name);
+    node->address = hr_arena_string(&draft->arena, derived.address[0] ? derived.address : NULL);
+    return draft->arena.failed ? hr_no_memory(error) : HASHRING_OK;
+}
+
+hashring_status hr_draft_add_option(hr_draft *draft, const char *name, const char *value,
+                                    hashring_error *error) {
+    if (!HR_RESERVE(draft->ring_options, draft->option_capacity, draft->option_count + 1)) {
+        return hr_no_memory(error);
+    }
+    draft->ring_options[draft->option_count++] = (hashring_option){name, value};
+    return HASHRING_OK;
+}
+
+bool hr_parse_partitions(const char *text, size_t length, uint32_t rank,
+                         hashring_partitions *range) {
+    const char *dash = memchr(text, '-', length);
+    const char *last_text = dash ? dash + 1 : text;
+    hr_u128 first = 0;
+    hr_u128 last = 0;
+    bool parsed = hr_parse_number(text, dash ? (size_t)(dash - text) : length, UINT32_MAX, &first);
+    last = first;
+    if (parsed && dash) {
+        parsed = hr_parse_number(last_text, (size_t)(text + length - last_text), UINT32_MAX, &last);
+    }
+    *range = (hashring_partitions){(uint32_t)first, (uint32_t)last, rank};
+    return parsed;
+}
+
+void hr_draft_free(hr_draft *draft) {
+    free(draft->nodes);
+    free(draft->origins);
+    free(draft->ring_options);
+    hr_map_free(&draft->node_numbers);
+    hr_arena_free(&draft->arena);
+}
+
+bool hr_offer_pool(const hr_draft *draft, hr_pool_choice *choice, const char *name, bool fits,
+                   size_t line) {
+    hr_list_name(&choice->all, name);
+    if (fits) {
+        hr_list_name(&choice->fitting, name);
+    }
+    bool matches = draft->options->pool ? hr_equal(draft->options->pool, name) : fits;
+    choice->matches += matches;
+    choice->line = matches || !choice->line ? line : choice->line;
+    return matches;
+}
+
+hashring_status hr_pool_chosen(const hr_draft *draft, const hr_pool_choice *choice,
+                               const char *noun, const char *condition, hashring_error *error) {
+    const char *pool = draft->options->pool;
+    const char *all = choice->all.count ? choice->all.text : "none at all";
+    if (choice->matches == 1) {
+        return HASHRING_OK;
+    }
+    if (pool && choice->matches) {
+        return hr_fail_line(error, HASHRING_INVALID, choice->line,
+                            "a second %s is named \"%.255s\"", noun, pool);
+    }
+    if (pool) {
+        return hr_fail(error, HASHRING_NOT_FOUND, "no %s is named \"%.255s\"; the file has: %s",
+                       noun, pool, all);
+    }
+    if (choice->matches) {
+        return hr_fail(error, HASHRING_INVALID,
+                       "there is more than one %s%s; choose with --pool: %s", noun, condition,
+                       choice->fitting.text);
+    }
+    return hr_fail_line(error, HASHRING_NOT_FOUND, choice->line,
+                        "there is no %s%s; the file has: %s", noun, condition, all);
+}
+
+bool hr_next_line(const hr_draft *draft, hr_line *line) {
+    size_t left = draft->length - line->offset;
+    line->text = draft->text + line->offset;
+    const char *end = memchr(line->text, '\n', left);
+    line->length = end ? (size_t)(end - line->text) + 1 : left;
+    line->offset += line->length;
+    line->number++;
+    return left > 0;
+}
+
+static bool is_among(const char *separators, char byte) {
+    while (*separators && *separators != byte) {
+        separators++;
+    }
+    return *separators;
+}
+
+bool hr_next_word(hr_word *rest, const char *separators, hr_word *word) {
+    const char *end = rest->text + rest->length;
+    const char *at = rest->text;
+    while (at < end && is_among(separators, *at)) {
+        at++;
+    }
+    word->text = at;
+    while (at < end && !is_among(separators, *at)) {
+        at++;
+    }
+    word->length = (size_t)(at - word->text);
+    *rest = (hr_word){at, (size_t)(end - at)};
+    return word->length > 0;
+}
+
+bool hr_word_is(hr_word word, const char *text) {
+    return word.length == strlen(text) && memcmp(word.text, text, word.length) == 0;
+}

@@ -1,0 +1,183 @@
+// An upstream block of nginx.conf. One pass finds the blocks, and a second reads the chosen one.
+#include "format/draft.h"
+#include "format/nginx_syntax.h"
+
+typedef struct {
+    hr_nginx_cursor body;
+    size_t line;
+    size_t method_line; // of the last balancing directive, which is the one that counts
+    bool consistent;
+    bool refuses_backup;
+} upstream;
+
+static bool is_directive(const hr_nginx_directive *directive, const char *name) {
+    return hr_equal(hr_nginx_word(directive, 0), name);
+}
+
+static void note_method(const hr_nginx_directive *directive, upstream *block) {
+    bool hashes = is_directive(directive, "hash");
+    bool stateless =
+        hashes || is_directive(directive, "ip_hash") || is_directive(directive, "random");
+    if (stateless || is_directive(directive, "least_conn") ||
+        is_directive(directive, "least_time")) {
+        block->method_line = directive->line;
+        block->refuses_backup = stateless;
+        block->consistent =
+            hashes && directive->count == 3 && hr_equal(hr_nginx_word(directive, 2), "consistent");
+    }
+}
+
+// Reads on to the end of a block whose opening has been read.
+static hashring_status pass_block(hr_nginx_cursor *cursor, hr_nginx_directive *directive,
+                                  upstream *block, hashring_error *error) {
+    for (size_t depth = 1; depth > 0;) {
+        HR_TRY(hr_nginx_next(cursor, directive, error));
+        if (directive->ending == HR_NGINX_END) {
+            return hr_fail_line(error, HASHRING_INVALID, block->line, "the block is never closed");
+        }
+        if (depth == 1) {
+            note_method(directive, block);
+        }
+        depth += directive->ending == HR_NGINX_OPEN;
+        depth -= directive->ending == HR_NGINX_CLOSE;
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *directive,
+                                     upstream *chosen, hashring_error *error) {
+    hr_nginx_cursor cursor = {draft->text, draft->text + draft->length, 1};
+    hr_pool_choice choice = {0};
+    size_t section_line = 0; // of the `http` or `stream` block that we are in
+    for (;;) {
+        HR_TRY(hr_nginx_next(&cursor, directive, error));
+        if (directive->ending == HR_NGINX_END) {
+            break;
+        }
+        if (directive->ending == HR_NGINX_CLOSE) {
+            if (!section_line) {
+                return hr_fail_line(error, HASHRING_INVALID, cursor.line,
+                                    "this `}` closes no block");
+            }
+            section_line = 0;
+        } else if (directive->ending != HR_NGINX_OPEN) {
+            continue;
+        } else if (!section_line &&
+                   (is_directive(directive, "http") || is_directive(directive, "stream"))) {
+            section_line = directive->line;
+        } else {
+            bool is_upstream = is_directive(directive, "upstream") && directive->count == 2;
+            const char *name =
+                hr_arena_string(&draft->arena, is_upstream ? hr_nginx_word(directive, 1) : NULL);
+            upstream block = {.body = cursor, .line = directive->line};
+            HR_TRY(pass_block(&cursor, directive, &block, error));
+            if (name && hr_offer_pool(draft, &choice, name, block.consistent, block.line)) {
+                *chosen = block;
+            }
+        }
+    }
+    if (draft->arena.failed) {
+        return hr_no_memory(error);
+    }
+    if (section_line || directive->count) {
+        return hr_fail_line(error, HASHRING_INVALID, section_line ? section_line : directive->line,
+                            section_line ? "the block is never closed"
+                                         : "the directive has no `;`");
+    }
+    return hr_pool_chosen(draft, &choice, "upstream", " with `hash KEY consistent`", error);
+}
+
+typedef struct {
+    uint32_t weight;
+    bool down, backup;
+} parameters;
+
+static hashring_status read_parameters(const hr_nginx_directive *directive, parameters *given,
+                                       hashring_error *error) {
+    const char *word = hr_nginx_word(directive, 1);
+    if (!*word || strchr(word, '$')) {
+        return hr_fail_line(
+            error, HASHRING_INVALID, directive->line,
+            "`server` needs an address, with no variable or unfilled template in it");
+    }
+    *given = (parameters){.weight = 1};
+    for (size_t i = 2; i < directive->count; i++) {
+        word += strlen(word) + 1;
+        given->down |= hr_equal(word, "down");
+        given->backup |= hr_equal(word, "backup");
+        if (hr_equal(word, "server") || hr_equal(word, "hash") || hr_equal(word, "least_conn")) {
+            return hr_fail_line(error, HASHRING_INVALID, directive->line,
+                                "the directive has no `;`");
+        }
+        if (hr_starts_with(word, "weight=") &&
+            (!hr_parse_u32(word + strlen("weight="), &given->weight) || given->weight == 0)) {
+            return hr_fail_line(error, HASHRING_INVALID, directive->line,
+                                "in `%.64s` the weight must be a whole number from 1", word);
+        }
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status read_server(hr_draft *draft, const hr_nginx_directive *directive,
+                                   const upstream *so_far, hashring_error *error) {
+    parameters given;
+    HR_TRY(read_parameters(directive, &given, error));
+    if (given.backup) { // it has no points
+        return so_far->refuses_backup ? hr_fail_line(error, HASHRING_INVALID, directive->line,
+                                                     "nginx refuses `backup` after the `hash` line")
+                                      : HASHRING_OK;
+    }
+    hashring_node named = {0};
+    hashring_node *node;
+    bool is_new;
+    HR_TRY(
+        hr_draft_name_server(draft, hr_nginx_word(directive, 1), directive->line, &named, error));
+    HR_TRY(hr_draft_node_named(draft, named.name, directive->line, &node, &is_new, error));
+    // A repeated address repeats the same chain of points, so only its longest matters.
+    node->address = named.address;
+    node->weight = HR_MAX(node->weight, given.weight);
+    node->down = given.down && (is_new || node->down);
+    return HASHRING_OK;
+}
+
+static hashring_status check_plain(const hr_nginx_directive *directive, hashring_error *error) {
+    const char *problem = directive->bad_quote_line ? "a word goes on after its closing quote"
+                          : directive->ending == HR_NGINX_OPEN
+                              ? "a block inside the upstream may change its placement"
+                          : directive->ending != HR_NGINX_SIMPLE && directive->count
+                              ? "the directive has no `;`"
+                          : is_directive(directive, "include")
+                              ? "`include` is not followed; paste the servers into the block"
+                              : NULL;
+    return problem ? hr_fail_line(error, HASHRING_UNSUPPORTED, directive->line, "%s", problem)
+                   : HASHRING_OK;
+}
+
+static hashring_status read_upstream(hr_draft *draft, hr_nginx_directive *directive,
+                                     hashring_error *error) {
+    upstream chosen = {0};
+    HR_TRY(find_upstream(draft, directive, &chosen, error));
+    draft->line = chosen.line;
+    upstream so_far = {0};
+    do {
+        HR_TRY(hr_nginx_next(&chosen.body, directive, error));
+        HR_TRY(check_plain(directive, error));
+        note_method(directive, &so_far);
+        if (is_directive(directive, "server")) {
+            HR_TRY(read_server(draft, directive, &so_far, error));
+        }
+    } while (directive->ending == HR_NGINX_SIMPLE);
+    if (!chosen.consistent) {
+        return hr_fail_line(error, HASHRING_UNSUPPORTED,
+                            chosen.method_line ? chosen.method_line : chosen.line,
+                            "the upstream's balancing method is not `hash KEY consistent`");
+    }
+    return HASHRING_OK;
+}
+
+hashring_status hr_import_nginx(hr_draft *draft, hashring_error *error) {
+    hr_nginx_directive directive = {0};
+    hashring_status status = read_upstream(draft, &directive, error);
+    free(directive.words.bytes);
+    return status;
+}

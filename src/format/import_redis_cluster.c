@@ -1,0 +1,137 @@
+// The reply to CLUSTER NODES, or a node's nodes.conf.
+#include "format/draft.h"
+
+enum { ID, ADDRESS, FLAGS, FIXED_FIELDS = 8, SLOTS = 16384 };
+
+static bool has_flag(hr_word flags, const char *flag) {
+    for (hr_word word; hr_next_word(&flags, ",", &word);) {
+        if (hr_word_is(word, flag)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Appends the owned slots in `rest` to ranges[*count], which has room for a range per slot.
+static hashring_status read_slots(hr_word rest, size_t line, hashring_partitions *ranges,
+                                  size_t *count, hashring_error *error) {
+    for (hr_word word; hr_next_word(&rest, HR_WHITE_SPACE, &word);) {
+        if (word.text[0] == '[') { // a move in progress, which changes no owner until it is done
+            continue;
+        }
+        if (*count == SLOTS ||
+            !hr_parse_partitions(word.text, word.length, 0, &ranges[(*count)++])) {
+            return hr_fail_line(error, HASHRING_INVALID, line,
+                                "\"%.*s\" is not one of the 16384 slots or a range of them",
+                                (int)HR_MIN(word.length, 64), word.text);
+        }
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status add_primary(hr_draft *draft, hr_word address, size_t line,
+                                   hashring_partitions *ranges, size_t count,
+                                   hashring_error *error) {
+    size_t length = 0;
+    while (length < address.length && address.text[length] != '@' && address.text[length] != ',') {
+        length++;
+    }
+    hashring_node *node;
+    bool is_new;
+    const char *name = hr_arena_bytes(&draft->arena, address.text, length);
+    HR_TRY(hr_draft_node_named(draft, name, line, &node, &is_new, error));
+    if (!is_new) {
+        hr_warn(&draft->warner,
+                "line %zu: a second primary has the address %.255s; as MOVED names "
+                "only the address, they are one node here",
+                line, name);
+    }
+    if (name[0] == ':' && name[1] != ':') {
+        hr_warn(&draft->warner, "line %zu: node %.255s has no IP address", line, name);
+    }
+    size_t total = node->partition_count + count;
+    if (total > SLOTS) {
+        return hr_fail_line(error, HASHRING_INVALID, line, "slots are listed twice");
+    }
+    if (count) {
+        hashring_partitions *all = HR_ARENA_NEW(&draft->arena, hashring_partitions, total);
+        for (size_t i = 0; all && i < total; i++) {
+            all[i] = i < count ? ranges[i] : node->partitions[i - count];
+        }
+        node->partitions = all;
+        node->partition_count = total;
+    }
+    return draft->arena.failed ? hr_no_memory(error) : HASHRING_OK;
+}
+
+static hashring_status read_line(hr_draft *draft, const hr_line *line, hashring_partitions *ranges,
+                                 hashring_error *error) {
+    hr_word rest = {line->text, line->length};
+    hr_word fields[FIXED_FIELDS];
+    size_t count = 0;
+    while (count < FIXED_FIELDS && hr_next_word(&rest, HR_WHITE_SPACE, &fields[count])) {
+        count++;
+    }
+    if (count == 0 || hr_word_is(fields[ID], "vars")) {
+        return HASHRING_OK;
+    }
+    if (count < FIXED_FIELDS || fields[ID].length != 40 ||
+        !memchr(fields[ADDRESS].text, ':', fields[ADDRESS].length)) {
+        return hr_fail_line(error, HASHRING_INVALID, line->number,
+                            "not a line of CLUSTER NODES, which has a 40-digit id, ip:port, flags "
+                            "and five more fields before the slots");
+    }
+    hr_word flags = fields[FLAGS];
+    size_t range_count = 0;
+    HR_TRY(read_slots(rest, line->number, ranges, &range_count, error));
+    bool dead =
+        has_flag(flags, "fail") || has_flag(flags, "handshake") || has_flag(flags, "noaddr");
+    if (!has_flag(flags, "master") || (dead && range_count == 0)) {
+        return HASHRING_OK;
+    }
+    return add_primary(draft, fields[ADDRESS], line->number, ranges, range_count, error);
+}
+
+typedef struct {
+    uint32_t lowest_slot;
+    hashring_node node;
+    hr_origin origin;
+} primary;
+
+static int by_lowest_slot(const void *left, const void *right) {
+    const primary *a = left;
+    const primary *b = right;
+    return a->lowest_slot != b->lowest_slot ? HR_ORDER(a->lowest_slot, b->lowest_slot)
+                                            : strcmp(a->node.name, b->node.name);
+}
+
+// Lines come in no useful order, and each node prints its own.
+static hashring_status sort_nodes(hr_draft *draft, hashring_error *error) {
+    primary *all = HR_ARENA_NEW(&draft->arena, primary, draft->node_count);
+    if (!all) {
+        return hr_no_memory(error);
+    }
+    for (size_t i = 0; i < draft->node_count; i++) {
+        all[i] = (primary){UINT32_MAX, draft->nodes[i], draft->origins[i]};
+        for (size_t n = 0; n < all[i].node.partition_count; n++) {
+            all[i].lowest_slot = HR_MIN(all[i].lowest_slot, all[i].node.partitions[n].first);
+        }
+    }
+    qsort(all, draft->node_count, sizeof *all, by_lowest_slot);
+    for (size_t i = 0; i < draft->node_count; i++) {
+        draft->nodes[i] = all[i].node;
+        draft->origins[i] = all[i].origin;
+    }
+    return HASHRING_OK;
+}
+
+hashring_status hr_import_redis_cluster(hr_draft *draft, hashring_error *error) {
+    hashring_partitions *ranges = HR_ARENA_NEW(&draft->arena, hashring_partitions, SLOTS);
+    if (!ranges) {
+        return hr_no_memory(error);
+    }
+    for (hr_line line = {0}; hr_next_line(draft, &line);) {
+        HR_TRY(read_line(draft, &line, ranges, error));
+    }
+    return sort_nodes(draft, error);
+}

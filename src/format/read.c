@@ -1,0 +1,224 @@
+// The steps common to every format: read, build the ring, and say where a fault lies.
+#include "base/file.h"
+#include "format/draft.h"
+#include "ring/ring.h"
+
+typedef struct {
+    const char *name;
+    hr_reader *read;
+    bool is_yaml, has_pools, needs_replicas;
+} format;
+
+static const format ring_file = {.read = hr_read_ring_file, .is_yaml = true};
+static const format importers[] = {
+    {.name = "twemproxy", .read = hr_import_twemproxy, .is_yaml = true, .has_pools = true},
+    {.name = "ketama", .read = hr_import_ketama},
+    {.name = "nginx", .read = hr_import_nginx, .has_pools = true},
+    {.name = "envoy", .read = hr_import_envoy, .is_yaml = true, .has_pools = true},
+    {.name = "cassandra", .read = hr_import_cassandra, .needs_replicas = true},
+    {.name = "redis-cluster", .read = hr_import_redis_cluster},
+};
+
+static hashring_status find_format(const hashring_read_options *options, const format **found,
+                                   hashring_error *error) {
+    hr_name_list known = {0};
+    *found = options->format ? NULL : &ring_file;
+    for (size_t i = 0; i < HR_COUNT(importers); i++) {
+        hr_list_name(&known, importers[i].name);
+        *found = hr_equal(options->format, importers[i].name) ? &importers[i] : *found;
+    }
+    if (!*found) {
+        return hr_fail_field(error, HASHRING_INVALID, "format",
+                             "there is no importer for \"%.64s\"; choose from %s", options->format,
+                             known.text);
+    }
+    if (options->pool && !(*found)->has_pools) {
+        return hr_fail_field(error, HASHRING_INVALID, "format",
+                             "this format has no pools to choose from");
+    }
+    if ((options->replicas || options->datacenter_count) != (*found)->needs_replicas) {
+        return hr_fail_field(error, HASHRING_INVALID, "format",
+                             (*found)->needs_replicas
+                                 ? "`nodetool ring` does not show the replication: give it with "
+                                   "--replicas 3, or --replicas dc1=3,dc2=2"
+                                 : "only the cassandra importer takes --replicas");
+    }
+    return HASHRING_OK;
+}
+
+static bool has_template(const char *text, size_t length) {
+    static const char *const openings[] = {"{{", "{%", "<%"};
+    for (size_t i = 0; i < HR_COUNT(openings); i++) {
+        if (memmem(text, length, openings[i], 2)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static hashring_status refuse_template(size_t line, hashring_error *error) {
+    return hr_fail_line(error, HASHRING_INVALID, line,
+                        "this looks like an unfilled template; import the rendered file");
+}
+
+static hashring_status check_no_templates(const hr_draft *draft, hashring_error *error) {
+    for (size_t i = 0; i < draft->node_count; i++) {
+        const char *texts[] = {draft->nodes[i].name, draft->nodes[i].address};
+        for (size_t n = 0; n < HR_COUNT(texts); n++) {
+            if (texts[n] && (has_template(texts[n], strlen(texts[n])) || strstr(texts[n], "${"))) {
+                return refuse_template(draft->origins[i].line, error);
+            }
+        }
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status check_no_nul(const hr_draft *draft, hashring_error *error) {
+    for (hr_line line = {0}; hr_next_line(draft, &line);) {
+        if (memchr(line.text, '\0', line.length)) {
+            return hr_fail_line(error, HASHRING_INVALID, line.number,
+                                "there is a NUL byte; save the file as UTF-8 text");
+        }
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status add_pins(const hr_yaml *pins, hashring *ring, hashring_error *error) {
+    HR_TRY(hr_yaml_expect(pins, HR_MAPPING, "`pins`", error));
+    if (!hr_has(&ring->settings, HR_PINS)) {
+        return hr_fail_field(error, HASHRING_INVALID, "pins",
+                             "`pins` does not apply to the %s scheme",
+                             ring->settings.config.scheme);
+    }
+    for (size_t i = 0; i < pins->count; i += 2) {
+        const hr_yaml *key = &pins->items[i];
+        const char *name;
+        HR_TRY(hr_yaml_expect(key, HR_SCALAR, "a pinned key", error));
+        HR_TRY(hr_yaml_text(key + 1, "a pin's node", &name, error));
+        hashring_status status = hashring_pin(ring, key->text, key->count, name, error);
+        if (status != HASHRING_OK) {
+            return hr_fail_line(error, status, key->line, "pin \"%.64s\": %s", key->text,
+                                error->message);
+        }
+        if (hashring_pin_count(ring) <= i / 2) {
+            return hr_fail_line(error, HASHRING_INVALID, key->line, "pin \"%.64s\" is repeated",
+                                key->text);
+        }
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status build(hr_draft *draft, const format *chosen, hashring **ring,
+                             hashring_error *error) {
+    if (!chosen->is_yaml) {
+        HR_TRY(check_no_nul(draft, error));
+    }
+    draft->config.scheme = chosen->name; // each importer has its scheme's name
+    HR_TRY(chosen->read(draft, error));
+    if (draft->arena.failed) {
+        return hr_no_memory(error);
+    }
+    if (chosen->name) {
+        HR_TRY(check_no_templates(draft, error));
+    }
+    draft->config.nodes = draft->nodes;
+    draft->config.node_count = draft->node_count;
+    draft->config.options = draft->ring_options;
+    draft->config.option_count = draft->option_count;
+    hr_reassignment how = {.rebalance = true, .max_move = draft->options->max_move};
+    HR_TRY(hr_ring_new(&draft->config, draft->options->rebalance ? &how : NULL, ring, error));
+    HR_TRY(hr_check_owned(*ring, error));
+    return draft->pins ? add_pins(draft->pins, *ring, error) : HASHRING_OK;
+}
+
+// The line of the key, since a list's first item can be on the next.
+static size_t line_of_field(const hr_yaml *mapping, const char *field, size_t otherwise) {
+    const hr_yaml *value = field ? hr_yaml_get(mapping, field) : NULL;
+    return value ? value[-1].line : otherwise;
+}
+
+static size_t line_at_fault(const hr_draft *draft, const hashring_error *error) {
+    if (error->line || error->status == HASHRING_NO_MEMORY) {
+        return error->line;
+    }
+    if (error->node && error->node <= draft->node_count) {
+        hr_origin origin = draft->origins[error->node - 1];
+        return line_of_field(origin.fields, error->field, origin.line);
+    }
+    size_t line = error->field ? draft->line : 0;
+    for (size_t i = 0; i < HR_COUNT(draft->settings); i++) {
+        line = line_of_field(draft->settings[i], error->field, line);
+    }
+    return line;
+}
+
+static const char *name_of(const hashring_read_options *options) {
+    return options && options->name ? options->name : "<input>";
+}
+
+static void locate_error(const hr_draft *draft, hashring_error *error) {
+    size_t number = line_at_fault(draft, error);
+    for (hr_line line = {0}; draft->options->format && hr_next_line(draft, &line);) {
+        if (line.number == number && has_template(line.text, line.length)) {
+            (void)refuse_template(number, error);
+        }
+    }
+    char at_line[32] = "";
+    if (number) {
+        snprintf(at_line, sizeof at_line, ", line %zu", number);
+    }
+    hr_set_error(error, error->status, (hr_place){number, error->node, error->field}, "%s%s: %s",
+                 name_of(draft->options), at_line, error->message);
+}
+
+static void warn_with_name(void *context, const char *message) {
+    const hashring_read_options *options = context;
+    hr_warn(&(hr_warner){options->warn, options->context}, "%s, %s", name_of(options), message);
+}
+
+hashring *hashring_parse(const char *text, size_t length, const hashring_read_options *options,
+                         hashring_error *error) {
+    hashring_read_options given = options ? *options : (hashring_read_options){0};
+    const format *chosen;
+    if (hr_check_file_size(length, name_of(&given), error) != HASHRING_OK ||
+        find_format(&given, &chosen, error) != HASHRING_OK) {
+        return NULL;
+    }
+    size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    hr_draft draft = {.text = length ? text + mark : "",
+                      .length = length - mark,
+                      .options = &given,
+                      .warner = {warn_with_name, &given}};
+    hashring_error fault = {0};
+    hashring *ring = NULL;
+    if (build(&draft, chosen, &ring, &fault) != HASHRING_OK) {
+        locate_error(&draft, &fault);
+        hashring_free(ring);
+        ring = NULL;
+        if (error) {
+            *error = fault;
+        }
+    }
+    hr_draft_free(&draft);
+    return ring;
+}
+
+hashring *hashring_read(FILE *stream, const hashring_read_options *options, hashring_error *error) {
+    hr_text text = {0};
+    hashring *ring = hr_read_stream(stream, name_of(options), &text, error) == HASHRING_OK
+                         ? hashring_parse(text.bytes, text.length, options, error)
+                         : NULL;
+    free(text.bytes);
+    return ring;
+}
+
+hashring *hashring_load(const char *path, hashring_error *error) {
+    FILE *stream = fopen(path, "rbe");
+    if (!stream) {
+        hr_fail_io("read", path, error);
+        return NULL;
+    }
+    hashring *ring = hashring_read(stream, &(hashring_read_options){.name = path}, error);
+    fclose(stream);
+    return ring;
+}

@@ -1,0 +1,249 @@
+// Writing a ring file. It ends with a bracketed list, so that no truncated copy loads, and has one
+// node or pin to a line, so that a diff is readable. libyaml's emitter can do neither.
+#include "base/file.h"
+#include "format/document.h"
+#include "ring/ring.h"
+
+enum { LONGEST_PLAIN_KEY = 150, TOKENS_PER_LINE = 4, RANGES_PER_LINE = 12 };
+
+static bool is_utf8(hashring_key text) {
+    uint32_t code;
+    for (size_t at = 0, size; at < text.length; at += size) {
+        if ((size = hr_utf8_decode((const char *)text.data + at, text.length - at, &code)) == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Always quoted, so that other YAML readers also take `007` and `no` for text.
+static void put_bytes(hr_text *out, hashring_key bytes) {
+    if (!is_utf8(bytes)) {
+        hr_text_puts(out, "!!binary \"");
+        hr_base64_append(out, bytes);
+        hr_text_puts(out, "\"");
+        return;
+    }
+    const char *text = bytes.length ? bytes.data : "";
+    size_t written = 0;
+    hr_text_puts(out, "\"");
+    for (size_t at = 0, size; at < bytes.length; at += size) {
+        uint32_t code;
+        size = hr_utf8_decode(text + at, bytes.length - at, &code);
+        bool unprintable = hr_is_control(code) || code == 0x2028 || code == 0x2029 ||
+                           code == 0xFEFF || code == 0xFFFE || code == 0xFFFF;
+        if (unprintable || code == '"' || code == '\\') {
+            hr_text_append(out, text + written, at - written);
+            hr_text_printf(out, unprintable ? "\\u%04X" : "\\%c", (int)code);
+            written = at + size;
+        }
+    }
+    hr_text_append(out, text + written, bytes.length - written);
+    hr_text_puts(out, "\"");
+}
+
+static void put_string(hr_text *out, const char *before, const char *string, const char *after) {
+    if (string) {
+        hr_text_puts(out, before);
+        put_bytes(out, (hashring_key){string, strlen(string)});
+        hr_text_puts(out, after);
+    }
+}
+
+static void put_options(hr_text *out, const char *key, const hashring_option *options,
+                        size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        hr_text_printf(out, "%s%s%s: %s", i ? "" : key, i ? ", " : ": {", options[i].name,
+                       options[i].value);
+    }
+    hr_text_puts(out, count ? "}\n" : "");
+}
+
+static void put_down_list(hr_text *out, hr_members members) {
+    const char *before = "options: {" HR_DOWN_OPTION ": [";
+    for (size_t i = 0; i < members.count; i++) {
+        if (members.at[i]->node.down) {
+            put_string(out, before, members.at[i]->name, "");
+            before = ", ";
+        }
+    }
+    hr_text_puts(out, before[0] == ',' ? "]}\n" : "");
+}
+
+static void put_settings(hr_text *out, const hashring *ring) {
+    const hashring_config *config = &ring->settings.config;
+    hr_text_printf(out, "scheme: %s\n", config->scheme);
+    if (config->hash) {
+        hr_text_printf(out, "hash: %s\n", config->hash);
+    }
+    if (config->vnodes) {
+        hr_text_printf(out, "vnodes: %u\n", config->vnodes);
+    }
+    put_string(out, "label: ", config->label, "\n");
+    if (config->tie) {
+        hr_text_printf(out, "tie: %s\n", config->tie);
+    }
+    for (size_t i = 0; i < config->datacenter_count; i++) {
+        put_string(out, i ? ", " : "replicas: {", config->datacenters[i].name, ": ");
+        hr_text_printf(out, "%u%s", config->datacenters[i].replicas,
+                       i + 1 == config->datacenter_count ? "}\n" : "");
+    }
+    if (config->replicas && hr_has(&ring->settings, HR_REPLICAS)) {
+        hr_text_printf(out, "replicas: %u\n", config->replicas);
+    }
+    put_string(out, "hash_tag: ", config->hash_tag, "\n");
+    put_options(out, "options", config->options, config->option_count);
+    put_down_list(out, ring->roster.members);
+    put_options(out, "source", config->source, config->source_count);
+}
+
+typedef struct {
+    hr_u128 prefix;
+    hashring_key key;
+    const char *name;
+} pin;
+
+static void collect_pin(void *context, hashring_key key, const hashring_node *node) {
+    pin **next = context;
+    *(*next)++ = (pin){hr_key_prefix(key.data, key.length), key, node->name};
+}
+
+static int by_key(const void *left, const void *right) {
+    const pin *a = left;
+    const pin *b = right;
+    return a->prefix != b->prefix ? HR_ORDER(a->prefix, b->prefix)
+                                  : hr_compare_keys(a->key, b->key);
+}
+
+static void put_pins(hr_text *out, const hashring *ring) {
+    size_t count = ring->pins.count;
+    pin *pins = HR_NEW(pin, count);
+    if (!pins) {
+        out->failed = true;
+        return;
+    }
+    pin *next = pins;
+    hashring_each_pin(ring, collect_pin, &next);
+    qsort(pins, count, sizeof *pins, by_key);
+    hr_text_puts(out, count ? "pins:\n" : "");
+    for (size_t i = 0; i < count; i++) {
+        // YAML wants `?` before a key that takes more than 1024 characters to write.
+        bool is_long = pins[i].key.length > LONGEST_PLAIN_KEY;
+        hr_text_puts(out, is_long ? "  ? " : "  ");
+        put_bytes(out, pins[i].key);
+        put_string(out, is_long ? "\n  : " : ": ", pins[i].name, "\n");
+    }
+    free(pins);
+}
+
+static void put_weight(hr_text *out, const hr_member *member) {
+    uint64_t millionths = member->node.drained ? 0 : member->millionths;
+    if (millionths != HR_MILLION) {
+        char text[32];
+        int length =
+            snprintf(text, sizeof text, "%llu.%06u", (unsigned long long)(millionths / HR_MILLION),
+                     (unsigned)(millionths % HR_MILLION));
+        while (text[length - 1] == '0') {
+            length--;
+        }
+        hr_text_printf(out, ", weight: %.*s", length - (text[length - 1] == '.'), text);
+    }
+}
+
+static void put_range(hr_text *out, hashring_partitions range) {
+    char digits[HR_DECIMAL_SIZE];
+    hr_text_puts(out, hr_decimal(range.first, digits));
+    if (range.last != range.first) {
+        hr_text_puts(out, "-");
+        hr_text_puts(out, hr_decimal(range.last, digits));
+    }
+}
+
+// Lines break at fixed partition numbers, so that moving one partition changes one short line.
+static void put_ranked_partitions(hr_text *out, const hashring_node *node, uint32_t line_span) {
+    for (size_t i = 0; i < node->partition_count; i++) {
+        const hashring_partitions *range = &node->partitions[i];
+        if (i == 0 || range->rank != range[-1].rank) {
+            hr_text_printf(out, "%s\n    %u: \"", i ? "\"," : ", partitions: {", range->rank + 1);
+        } else {
+            hr_text_puts(
+                out, range->first / line_span == range[-1].first / line_span ? " " : "\n        ");
+        }
+        put_range(out, *range);
+    }
+    hr_text_puts(out, node->partition_count ? "\"}" : "");
+}
+
+static uint32_t partitions_per_line(const hashring *ring) {
+    uint32_t span = 16;
+    while (span < RANGES_PER_LINE / 2 * ring->roster.members.count) {
+        span *= 2;
+    }
+    return span;
+}
+
+static const char *before_item(size_t index, size_t per_line) {
+    return index == 0 ? "" : index % per_line ? ", " : ",\n    ";
+}
+
+static void put_lists(hr_text *out, const hashring *ring, const hashring_node *node) {
+    const hr_settings *settings = &ring->settings;
+    if (hr_has(settings, HR_RANKS)) {
+        put_ranked_partitions(out, node, partitions_per_line(ring));
+        return;
+    }
+    if (!hr_has(settings, HR_PARTITIONED | HR_TOKENS | HR_STARTS)) {
+        return;
+    }
+    hr_text_printf(out, ", %s: [",
+                   hr_has(settings, HR_TOKENS)   ? "tokens"
+                   : hr_has(settings, HR_STARTS) ? "starts"
+                                                 : "partitions");
+    for (size_t i = 0; i < node->partition_count; i++) {
+        hr_text_puts(out, before_item(i, RANGES_PER_LINE));
+        hr_text_puts(out, "\"");
+        put_range(out, node->partitions[i]);
+        hr_text_puts(out, "\"");
+    }
+    for (size_t i = 0; i < node->token_count; i++) {
+        hr_text_puts(out, before_item(i, TOKENS_PER_LINE));
+        hr_text_puts(out, node->tokens[i]);
+    }
+    for (size_t i = 0; i < node->start_count; i++) {
+        hr_text_puts(out, before_item(i, TOKENS_PER_LINE));
+        put_bytes(out, node->starts[i]);
+    }
+    hr_text_puts(out, "]");
+}
+
+char *hashring_dump(const hashring *ring, hashring_error *error) {
+    if (hr_check_owned(ring, error) != HASHRING_OK) {
+        return NULL;
+    }
+    hr_text out = {0};
+    put_settings(&out, ring);
+    put_pins(&out, ring);
+    hr_text_puts(&out, "nodes: [\n");
+    for (size_t i = 0; i < ring->roster.members.count; i++) {
+        const hr_member *member = ring->roster.members.at[i];
+        put_string(&out, "  {name: ", member->name, "");
+        put_string(&out, ", address: ", member->node.address, "");
+        put_string(&out, ", datacenter: ", member->node.datacenter, "");
+        put_string(&out, ", zone: ", member->node.zone, "");
+        put_weight(&out, member);
+        put_lists(&out, ring, &member->node);
+        hr_text_puts(&out, "},\n");
+    }
+    hr_text_puts(&out, "]\n");
+    if (hr_check_file_size(out.length, "the ring", error) != HASHRING_OK) {
+        free(out.bytes);
+        return NULL;
+    }
+    return hr_text_finish(&out, error);
+}
+
+hashring_status hashring_save(const hashring *ring, const char *path, hashring_error *error) {
+    hashring_error ignored;
+    error = error ? error : &ignored;
+    return hr_save_string(hashring_dump(ring, error), path, error);
+}
