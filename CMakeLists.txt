@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/hashring.h version_line REGEX "define HASHRING_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(hashring VERSION ${version} LANGUAGES C
+        DESCRIPTION "Consistent hashing: which node owns a key, and what moves when nodes change")
+
+# As part of another project, only the library is built, and it needs only its own dependencies.
+option(HASHRING_COMMAND "Build the hashring command" ${PROJECT_IS_TOP_LEVEL})
+option(HASHRING_INSTALL "Add install rules and packages" ${PROJECT_IS_TOP_LEVEL})
+option(HASHRING_TESTS "Build the tests" OFF)
+option(HASHRING_BENCH "Build the benchmark" OFF)
+option(HASHRING_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${HASHRING_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+include(cmake/dependency.cmake)
+
+add_subdirectory(src)
+if(HASHRING_COMMAND)
+  add_subdirectory(cli)
+endif()
+if(HASHRING_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(HASHRING_BENCH)
+  add_subdirectory(bench)
+endif()
+if(HASHRING_INSTALL)
+  include(cmake/install.cmake)
+endif()

@@ -1,0 +1,90 @@
+// What every command shares: its description, its arguments, and how it fails.
+#ifndef CLI_H
+#define CLI_H
+
+#include <hashring.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CLI_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *name;
+    const char *value; // what help calls it; NULL for a flag
+    const char *help;
+    char letter;
+    bool repeats;
+} cli_option;
+
+typedef struct cli_command cli_command;
+
+typedef struct {
+    const cli_command *command;
+    char **operands;
+    size_t operand_count;
+    hashring_option *given; // a flag's value is ""
+    size_t given_count;
+} cli_arguments;
+
+struct cli_command {
+    const char *name, *summary;
+    const char *operands; // as the usage line shows them
+    size_t least_operands, most_operands;
+    const char *details, *examples;
+    const cli_option *options[4]; // groups, each ended by a NULL name
+    void (*more_help)(void);
+    int (*run)(const cli_arguments *arguments); // returns the exit status
+};
+
+extern const cli_command cli_new, cli_import, cli_add, cli_set, cli_remove, cli_pin, cli_unpin,
+    cli_rebalance, cli_lookup, cli_stats, cli_plan, cli_compare, cli_report, cli_migrate;
+
+// Answers --help and bad usage itself, by exiting. argv[0] is the command's name.
+cli_arguments cli_parse(const cli_command *command, int argc, char **argv);
+void cli_print_help(const cli_command *command);
+// NULL if the option was not given.
+const char *cli_value(const cli_arguments *arguments, const char *name);
+bool cli_flag(const cli_arguments *arguments, const char *name);
+// These exit on a bad value. `what` names it in the message.
+uint32_t cli_whole_number(const char *what, const char *text, uint32_t least, uint32_t most);
+double cli_decimal(const char *what, const char *text);
+// A decimal number, 0 or more, and nothing else.
+bool cli_parse_decimal(const char *text, double *number);
+
+_Noreturn void cli_fail(const char *format, ...) CLI_PRINTF(1);
+_Noreturn void cli_fail_usage(const char *format, ...) CLI_PRINTF(1);
+// Exits with the error's message unless `succeeded`.
+void cli_require(bool succeeded, const hashring_error *error);
+// A hashring_warn_fn.
+void cli_warn(void *context, const char *message);
+// Exits if anything written to stdout has been lost.
+void cli_flush(void);
+
+// These exit when memory runs out.
+void *cli_allocate(size_t count, size_t size); // zeroed
+void *cli_resize(void *memory, size_t count, size_t size);
+// Zeroed, and freed as the command ends: for what is parsed from arguments.
+void *cli_keep(size_t count, size_t size);
+char *cli_keep_string(const char *text, size_t length);
+void cli_free_kept(void);
+
+// "-" is stdin, which only one argument may name.
+FILE *cli_open(const char *path);
+const char *cli_file_name(const char *path);
+// `options` may be NULL.
+hashring *cli_read_ring(const char *path, const hashring_read_options *options);
+// Exits if `output` (NULL for stdout) is the file at `input`.
+void cli_protect_input(const char *input, const char *output);
+
+// Seconds since some fixed moment.
+double cli_now(void);
+// One line on stderr that rewrites itself. Shows only on a terminal, once the run has taken a
+// while, and at most ten times a second.
+void cli_progress(const char *format, ...) CLI_PRINTF(1);
+void cli_end_progress(void);
+
+#endif

@@ -1,0 +1,62 @@
+#include "editing.h"
+#include "keys.h"
+
+static bool has_starts(const hashring *ring) {
+    size_t index = 0;
+    while (index < hashring_node_count(ring) && !hashring_node_at(ring, index)->start_count) {
+        index++;
+    }
+    return index < hashring_node_count(ring);
+}
+
+// Adding a node that gets nothing is never what was meant.
+static void require_ownership(const hashring *ring, size_t first_added) {
+    bool listed = cli_lists_ownership(hashring_get_config(ring)->scheme);
+    bool ordered = has_starts(ring);
+    for (size_t i = first_added; i < hashring_node_count(ring); i++) {
+        const hashring_node *node = hashring_node_at(ring, i);
+        if (node->drained || node->token_count || node->partition_count || node->start_count) {
+            continue;
+        }
+        if (ordered) {
+            cli_fail("node \"%s\" needs a range: give --keys SAMPLE to split the heaviest, or "
+                     "--start KEY",
+                     node->name);
+        }
+        if (listed) {
+            cli_fail(
+                "node \"%s\" would own no partition; riak ownership is edited in the ring file",
+                node->name);
+        }
+    }
+}
+
+static int run(const cli_arguments *arguments) {
+    hashring *ring = cli_read_input_ring(arguments, NULL);
+    size_t old_count = hashring_node_count(ring);
+    hashring_change change = {.add = cli_new_nodes(arguments, 1, hashring_get_config(ring)->scheme),
+                              .add_count = arguments->operand_count - 1,
+                              .max_move = cli_read_max_move(arguments)};
+    cli_apply(ring, &change);
+    cli_split_ranges(arguments, ring);
+    if (change.max_move == 0) {
+        require_ownership(ring, old_count);
+    }
+    return cli_write_ring(arguments, ring);
+}
+
+const cli_command cli_add = {
+    .name = "add",
+    .summary = "add nodes",
+    .operands = "RING NODE...",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .details = "Prints the ring with the nodes added; balanced and redis-cluster rings are "
+               "rebalanced.\n" CLI_NODE_HELP,
+    .examples =
+        "  hashring add ring.yaml cache-4 --weight 2 --zone eu-1a -o next.yaml\n"
+        "  hashring add cassandra.yaml 10.0.0.7 --datacenter dc1 --zone r2 --tokens=-42,977\n"
+        "  hashring add ranges.yaml d --keys sample.txt\n",
+    .options = {cli_node_options, cli_sample_options, cli_move_options, cli_output_options},
+    .run = run,
+};

@@ -1,0 +1,44 @@
+#include "editing.h"
+
+static const cli_option options[] = {
+    {.name = "pool",
+     .value = "NAME",
+     .help = "which pool, upstream or cluster, if the file has several"},
+    {.name = "replicas",
+     .value = "N",
+     .help = "cassandra: the keyspace's replication, as 3 or dc1=3,dc2=2"},
+    {0},
+};
+
+static int run(const cli_arguments *arguments) {
+    hashring_config replication = {0};
+    if (cli_flag(arguments, "replicas")) {
+        cli_read_replicas(cli_value(arguments, "replicas"), &replication);
+    }
+    hashring_read_options how = {.format = arguments->operands[0],
+                                 .pool = cli_value(arguments, "pool"),
+                                 .replicas = replication.replicas,
+                                 .datacenters = replication.datacenters,
+                                 .datacenter_count = replication.datacenter_count};
+    return cli_write_ring(arguments, cli_read_input_ring(arguments, &how));
+}
+
+const cli_command cli_import = {
+    .name = "import",
+    .summary = "make a ring file from a server's own configuration",
+    .operands = "FORMAT FILE",
+    .least_operands = 2,
+    .most_operands = 2,
+    .details = "Prints a ring file that places every key as the server does. FORMAT is one of:\n"
+               "  twemproxy      nutcracker.yml\n"
+               "  ketama         ketama.servers\n"
+               "  nginx          nginx.conf, a file that it includes, or the output of nginx -T\n"
+               "  envoy          a v3 bootstrap file\n"
+               "  cassandra      the output of nodetool ring\n"
+               "  redis-cluster  the output of CLUSTER NODES, or nodes.conf\n",
+    .examples = "  hashring import twemproxy nutcracker.yml --pool sessions -o ring.yaml\n"
+                "  nodetool ring | hashring import cassandra - --replicas dc1=3,dc2=2\n"
+                "  redis-cli cluster nodes | hashring import redis-cluster -\n",
+    .options = {options, cli_output_options},
+    .run = run,
+};

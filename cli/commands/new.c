@@ -1,0 +1,55 @@
+#include "editing.h"
+#include "keys.h"
+
+static void list_schemes(void) {
+    puts("\nSchemes:");
+    const hashring_scheme *scheme;
+    for (size_t i = 0; (scheme = hashring_scheme_at(i)) != NULL; i++) {
+        printf("  %-14s %s\n", scheme->name, scheme->summary);
+    }
+}
+
+static int run(const cli_arguments *arguments) {
+    hashring_config config = {0};
+    cli_read_settings(arguments, &config);
+    config.nodes = cli_new_nodes(arguments, 0, config.scheme);
+    config.node_count = arguments->operand_count;
+    if (cli_lists_ownership(config.scheme) && !config.nodes[0].tokens) {
+        cli_fail(
+            "only the cluster knows who owns what in a %s ring, so import it or list it:\n"
+            "  nodetool ring | hashring import cassandra - --replicas 3\n"
+            "  redis-cli cluster nodes | hashring import redis-cluster -\n"
+            "  for riak, write a ring file that lists each node's partitions:\n"
+            "    scheme: riak\n"
+            "    options: {ring_size: 8}\n"
+            "    nodes: [{name: a, partitions: [0, 2, 4, 6]}, {name: b, partitions: [1, 3, 5, 7]}]",
+            config.scheme);
+    }
+    hashring_error error;
+    hashring *ring = hashring_new(&config, &error);
+    cli_require(ring, &error);
+    cli_split_ranges(arguments, ring);
+    if (hashring_copies(ring) == 0 && !config.nodes[0].drained) {
+        cli_fail(
+            "no node owns a key; a range ring needs --keys SAMPLE, or starts: a,start= b,start=m");
+    }
+    return cli_write_ring(arguments, ring);
+}
+
+const cli_command cli_new = {
+    .name = "new",
+    .summary = "make a ring file",
+    .operands = "NODE...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .details = "Prints a ring file for the nodes.\n" CLI_NODE_HELP
+               "Given as options, fields apply to every node.\n",
+    .examples = "  hashring new cache-1 cache-2 cache-3 -o ring.yaml\n"
+                "  hashring new --replicas 2 a,zone=east b,zone=east c,zone=west,weight=2\n"
+                "  hashring new --scheme balanced --option partitions=4096 a b c\n"
+                "  hashring new --scheme libmemcached 10.0.0.1:11211 10.0.0.2:11211\n"
+                "  hashring new --scheme range --keys sample.txt a b c\n",
+    .options = {cli_ring_options, cli_node_options, cli_sample_options, cli_output_options},
+    .more_help = list_schemes,
+    .run = run,
+};

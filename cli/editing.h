@@ -1,0 +1,36 @@
+// What the commands that write a ring file share.
+#ifndef CLI_EDITING_H
+#define CLI_EDITING_H
+
+#include "cli.h"
+
+extern const cli_option cli_output_options[], cli_ring_options[], cli_node_options[],
+    cli_move_options[];
+
+#define CLI_NODE_HELP                                                                              \
+    "A NODE is a name, which its own fields may follow: cache-1,weight=2,zone=eu-1a\n"
+
+// Overlays the ring's options. A new --scheme drops the settings that belong to the old one.
+void cli_read_settings(const cli_arguments *arguments, hashring_config *config);
+// "3" or "dc1=3,dc2=2".
+void cli_read_replicas(const char *text, hashring_config *config);
+double cli_read_max_move(const cli_arguments *arguments);
+
+// The nodes that the operands from `first` on describe, named as the scheme's importer would.
+hashring_node *cli_new_nodes(const cli_arguments *arguments, size_t first, const char *scheme);
+// The same for members of the ring, whose other fields carry over.
+hashring_node *cli_changed_nodes(const cli_arguments *arguments, size_t first,
+                                 const hashring *ring);
+// The member of that name, or the one that the scheme's importer would make of it.
+const hashring_node *cli_find_node(const hashring *ring, const char *name);
+bool cli_lists_ownership(const char *scheme);
+
+// The first operand, which the output must not be.
+hashring *cli_read_input_ring(const cli_arguments *arguments, const hashring_read_options *options);
+void cli_apply(hashring *ring, const hashring_change *change);
+// Gives starts from --keys, if it was given, to the nodes that have none.
+void cli_split_ranges(const cli_arguments *arguments, hashring *ring);
+// Prints the ring or saves it, with its warnings; then frees it and returns the exit status.
+int cli_write_ring(const cli_arguments *arguments, hashring *ring);
+
+#endif

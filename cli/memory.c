@@ -1,0 +1,39 @@
+// Allocation that ends the command instead of failing.
+#include "cli.h"
+
+static void **kept;
+static size_t kept_count;
+
+static void *checked(void *memory) {
+    if (!memory) {
+        cli_fail("out of memory");
+    }
+    return memory;
+}
+
+void *cli_allocate(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *cli_resize(void *memory, size_t count, size_t size) {
+    return checked(reallocarray(memory, count ? count : 1, size));
+}
+
+void *cli_keep(size_t count, size_t size) {
+    if ((kept_count & (kept_count - 1)) == 0) {
+        kept = cli_resize(kept, 2 * kept_count, sizeof *kept);
+    }
+    return kept[kept_count++] = cli_allocate(count, size);
+}
+
+char *cli_keep_string(const char *text, size_t length) {
+    return memcpy(cli_keep(length + 1, 1), text, length);
+}
+
+void cli_free_kept(void) {
+    while (kept_count) {
+        free(kept[--kept_count]);
+    }
+    free(kept);
+    kept = NULL;
+}

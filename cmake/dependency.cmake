@@ -1,0 +1,17 @@
+# Defines the target hashring_dependency::NAME for a system library, or stops and names its Debian
+# package. LIBRARY may be "" for one that is used through its header alone.
+function(hashring_dependency name header library package)
+  if(TARGET hashring_dependency::${name})
+    return()
+  endif()
+  find_path(HASHRING_${name}_INCLUDE ${header})
+  if(library)
+    find_library(HASHRING_${name}_LIBRARY ${library})
+  endif()
+  if(NOT HASHRING_${name}_INCLUDE OR (library AND NOT HASHRING_${name}_LIBRARY))
+    message(FATAL_ERROR "hashring needs ${name}; on Debian, install ${package}")
+  endif()
+  add_library(hashring_dependency::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(hashring_dependency::${name} INTERFACE ${HASHRING_${name}_INCLUDE})
+  target_link_libraries(hashring_dependency::${name} INTERFACE ${HASHRING_${name}_LIBRARY})
+endfunction()

@@ -1,0 +1,20 @@
+# What `cmake --install` puts in place.
+include(CMakePackageConfigHelpers)
+
+install(FILES include/hashring.h TYPE INCLUDE)
+install(TARGETS hashring hashring_static EXPORT hashring)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hashring)
+install(EXPORT hashring NAMESPACE hashring:: FILE hashring-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(hashring-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/hashring-config-version.cmake DESTINATION ${package_folder})
+
+# Paths are relative to the .pc file, so that it is right under any --prefix.
+file(RELATIVE_PATH pkgconfig_to_include
+  ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/hashring.pc.in hashring.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/hashring.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(HASHRING_COMMAND)
+  install(TARGETS hashring_command)
+endif()

@@ -1,0 +1,31 @@
+hashring_dependency(xxhash xxhash.h "" libxxhash-dev)
+hashring_dependency(yaml yaml.h yaml libyaml-dev)
+hashring_dependency(md sha1.h md libmd-dev)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+add_library(hashring_objects OBJECT ${sources})
+set_target_properties(hashring_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(hashring_objects PRIVATE . ../include)
+target_link_libraries(hashring_objects PRIVATE
+  hashring_dependency::xxhash hashring_dependency::yaml hashring_dependency::md)
+# Peers' point counts depend on each floating-point step being rounded as written.
+target_compile_options(hashring_objects PRIVATE
+  -fno-fast-math -ffp-contract=off -fno-semantic-interposition)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  set_source_files_properties(hash/md5_lanes_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
+
+add_library(hashring SHARED $<TARGET_OBJECTS:hashring_objects>)
+add_library(hashring_static STATIC $<TARGET_OBJECTS:hashring_objects>)
+set_target_properties(hashring PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(hashring_static PROPERTIES OUTPUT_NAME hashring EXPORT_NAME static)
+foreach(library hashring hashring_static)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE
+    ${HASHRING_yaml_LIBRARY} ${HASHRING_md_LIBRARY} m ${CMAKE_THREAD_LIBS_INIT})
+endforeach()
+add_library(hashring::hashring ALIAS hashring)
+add_library(hashring::static ALIAS hashring_static)

@@ -1,0 +1,13 @@
+add_subdirectory(unit)
+
+# Debian's Python, for which the packages that the tests import are installed.
+find_program(HASHRING_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+file(GLOB_RECURSE system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(file ${system_tests})
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE test_ system. name ${name})
+  add_test(NAME ${name} COMMAND ${HASHRING_PYTHON} -B -m pytest -q ${file})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT HASHRING_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
+endforeach()

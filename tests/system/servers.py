@@ -1,0 +1,102 @@
+"""Real servers on loopback, each stopped by the test that started it."""
+import os
+import random
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+# Each process has an address of its own, so that tests can run side by side.
+HOST = f"127.{1 + os.getpid() // 62500}.{os.getpid() // 250 % 250}.{1 + os.getpid() % 250}"
+_ports = iter(random.Random(1).sample(range(10000, 20000), 10000))
+
+
+def free_port():
+    """Below the range of outgoing connections, even with Redis Cluster's 10000 added."""
+    for port in _ports:
+        with socket.socket() as probe:
+            if probe.connect_ex((HOST, port)) != 0:
+                return port
+    raise RuntimeError("no free port")
+
+
+def program(name):
+    found = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    assert found, f"{name} is not installed; run scripts/packages test"
+    return found
+
+
+def connect(address):
+    """`address` is host:port or a socket path."""
+    if address.startswith("/"):
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.connect(address)
+        except OSError:
+            connection.close()
+            raise
+        return connection
+    host, port = address.rsplit(":", 1)
+    return socket.create_connection((host.strip("[]"), int(port)), timeout=60)
+
+
+class Server:
+    def __init__(self, arguments, address, folder):
+        self.address = address
+        self.log = folder / "output"
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen([program(arguments[0]), *map(str, arguments[1:])],
+                                            cwd=folder, stdout=log, stderr=log)
+
+    def wait_until_listening(self):
+        deadline = time.monotonic() + 30
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                connect(self.address).close()
+                return
+            except OSError:
+                time.sleep(0.005)
+        raise RuntimeError(f"no server at {self.address}: {self.log.read_text()}")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Servers:
+    def __enter__(self):
+        self.root = Path(tempfile.mkdtemp(prefix="hashring-"))
+        self.started = []
+        return self
+
+    def __exit__(self, *exception):
+        for server in self.started:
+            server.stop()
+        shutil.rmtree(self.root)
+
+    def folder(self):
+        return Path(tempfile.mkdtemp(dir=self.root))
+
+    def start(self, arguments, address, folder=None):
+        server = Server(arguments, address, folder or self.folder())
+        self.started.append(server)
+        server.wait_until_listening()
+        return server
+
+    def redis(self, *options, port=None):
+        port = port or free_port()
+        return self.start(["redis-server", "--bind", HOST, "--port", port, "--save", "",
+                           "--protected-mode", "no", *options], f"{HOST}:{port}")
+
+    def memcached(self, *options, port=None):
+        port = port or free_port()
+        user = ["-u", "root"] if os.geteuid() == 0 else []
+        return self.start(["memcached", "-l", HOST, "-p", port, "-U", 0, *user, *options],
+                          f"{HOST}:{port}")
+
+    def nutcracker(self, configuration, address):
+        """`address` is where the configuration listens."""
+        return self.start(["nutcracker", "-c", Path(configuration).resolve(), "-a", HOST,
+                           "-s", free_port()], address)
