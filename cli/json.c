@@ -1,0 +1,90 @@
+// JSON through jansson.
+#include "output.h"
+
+#include <stdarg.h>
+
+static void require_memory(bool allocated) {
+    if (!allocated) {
+        cli_fail("out of memory");
+    }
+}
+
+json_t *cli_json(const char *format, ...) {
+    json_error_t error;
+    va_list list;
+    va_start(list, format);
+    json_t *value = json_vpack_ex(&error, 0, format, list);
+    va_end(list);
+    if (!value) {
+        cli_fail("cannot write JSON: %s", error.text);
+    }
+    return value;
+}
+
+void cli_json_append(json_t *array, json_t *value) {
+    require_memory(json_array_append_new(array, value) == 0);
+}
+
+void cli_json_set(json_t *object, const char *name, json_t *value) {
+    require_memory(json_object_set_new(object, name, value) == 0);
+}
+
+void cli_json_set_key(json_t *object, const char *name, hashring_key key) {
+    json_t *text = json_stringn(key.length ? key.data : "", key.length);
+    if (text) {
+        cli_json_set(object, name, text);
+        return;
+    }
+    char *hex = cli_allocate(2 * key.length + 1, 1);
+    for (size_t i = 0; i < key.length; i++) {
+        sprintf(hex + 2 * i, "%02x", ((const unsigned char *)key.data)[i]);
+    }
+    char hex_name[64];
+    snprintf(hex_name, sizeof hex_name, "%s_hex", name);
+    cli_json_set(object, hex_name, json_string(hex));
+    free(hex);
+}
+
+json_t *cli_json_strings(const char *const *strings, size_t count) {
+    json_t *array = cli_json("[]");
+    for (size_t i = 0; i < count; i++) {
+        cli_json_append(array, cli_json("s", strings[i]));
+    }
+    return array;
+}
+
+static int write_out(const char *text, size_t length, void *context) {
+    (void)context;
+    fwrite_unlocked(text, 1, length, stdout); // cli_flush finds any failure
+    return 0;
+}
+
+static void dump(json_t *value, size_t flags) {
+    cli_end_progress();
+    require_memory(json_dump_callback(value, write_out, NULL, flags) == 0);
+    json_decref(value);
+}
+
+void cli_json_print(json_t *document) {
+    dump(document, 0);
+    putchar('\n');
+}
+
+void cli_json_list_item(cli_json_list *list, json_t *item) {
+    if (list->begun) {
+        fputs(",\n", stdout);
+    } else {
+        printf("{\"%s\": [\n", list->name);
+    }
+    list->begun = true;
+    dump(item, 0);
+}
+
+void cli_json_print_after_list(cli_json_list *list, json_t *document) {
+    if (!list->begun) {
+        printf("{\"%s\": [", list->name);
+    }
+    fputs("],\n", stdout);
+    dump(document, JSON_EMBED);
+    puts("}");
+}
