@@ -2,6 +2,7 @@
 #include "editing.h"
 
 #include "keys.h"
+#include "output.h"
 
 const cli_option cli_output_options[] = {
     {.name = "output",
@@ -161,11 +162,27 @@ void cli_split_ranges(const cli_arguments *arguments, hashring *ring) {
     if (path) {
         cli_protect_input(path, output_path(arguments));
         hashring_error error;
-        cli_keys *keys = cli_keys_open(path, cli_read_key_format(arguments), true);
-        hashring_key_source source = cli_keys_source(keys);
-        cli_require(hashring_split_ranges(ring, &source, &error) == HASHRING_OK, &error);
+        cli_keys *keys = cli_measured_keys(arguments);
+        cli_require(hashring_split_ranges(ring, cli_keys_source(keys), &error) == HASHRING_OK,
+                    &error);
         cli_keys_close(keys);
     }
+}
+
+static void say_what_is_left(const hashring *ring) {
+    hashring_error error;
+    hashring *balanced = hashring_clone(ring, &error);
+    cli_require(balanced && hashring_rebalance(balanced, 0, &error) == HASHRING_OK, &error);
+    hashring_plan *rest = hashring_plan_new(ring, balanced, NULL, &error);
+    cli_require(rest, &error);
+    if (rest->transfer_count) {
+        fprintf(stderr,
+                "%s of the copies have yet to move; run `hashring rebalance` on the new ring for "
+                "the next step\n",
+                cli_percent(rest->moved).text);
+    }
+    hashring_plan_free(rest);
+    hashring_free(balanced);
 }
 
 int cli_write_ring(const cli_arguments *arguments, hashring *ring) {
@@ -180,6 +197,9 @@ int cli_write_ring(const cli_arguments *arguments, hashring *ring) {
         free(text);
     }
     hashring_check(ring, cli_warn, NULL);
+    if (cli_flag(arguments, "max-move")) {
+        say_what_is_left(ring);
+    }
     hashring_free(ring);
     return EXIT_SUCCESS;
 }

@@ -7,6 +7,7 @@ enum { FIRST_CAPACITY = 1 << 17 };
 
 struct cli_keys {
     cli_key_format format;
+    hashring_key_source source;
     char **arguments; // or else:
     size_t arguments_left;
     FILE *stream;
@@ -238,8 +239,17 @@ static size_t next_for_library(void *context, const hashring_key **batch_keys,
     return batch.count;
 }
 
-hashring_key_source cli_keys_source(cli_keys *keys) {
-    return (hashring_key_source){.next = next_for_library, .context = keys};
+cli_keys *cli_measured_keys(const cli_arguments *arguments) {
+    const char *path = cli_value(arguments, "keys");
+    return path ? cli_keys_open(path, cli_read_key_format(arguments), true) : NULL;
+}
+
+const hashring_key_source *cli_keys_source(cli_keys *keys) {
+    if (!keys) {
+        return NULL;
+    }
+    keys->source = (hashring_key_source){.next = next_for_library, .context = keys};
+    return &keys->source;
 }
 
 hashring_key cli_keys_text_of(cli_keys *keys, hashring_key key) {
@@ -253,6 +263,9 @@ hashring_key cli_keys_text_of(cli_keys *keys, hashring_key key) {
 }
 
 void cli_keys_close(cli_keys *keys) {
+    if (!keys) {
+        return;
+    }
     cli_end_progress();
     if (keys->stream && keys->stream != stdin) {
         fclose(keys->stream);

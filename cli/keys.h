@@ -10,6 +10,12 @@ enum { CLI_BATCH = 960, CLI_KEY_PADDING = 32 };
 #define CLI_HEX_OPTION                                                                             \
     { .name = "hex", .help = "keys are written in hexadecimal" }
 
+#define CLI_MEASURED_KEYS_OPTION                                                                   \
+    {                                                                                              \
+        .name = "keys", .value = "FILE",                                                           \
+        .help = "measure these keys; a size or count may follow a tab"                             \
+    }
+
 // --hex and --key-type; and --keys and --hex, for the commands that split ranges.
 extern const cli_option cli_key_options[], cli_sample_options[];
 
@@ -47,9 +53,12 @@ cli_keys *cli_keys_of(char **texts, size_t count, cli_key_format format);
 cli_keys *cli_keys_open(const char *path, cli_key_format format, bool measured);
 // The batch lasts until the next call. Exits at a bad line, after the lines before it.
 cli_batch cli_keys_next(cli_keys *keys);
-hashring_key_source cli_keys_source(cli_keys *keys);
 // How one of the current batch's keys was written. Ask in the batch's order.
 hashring_key cli_keys_text_of(cli_keys *keys, hashring_key key);
+
+// The file that --keys names, to be measured; or NULL, which the calls below accept.
+cli_keys *cli_measured_keys(const cli_arguments *arguments);
+const hashring_key_source *cli_keys_source(cli_keys *keys);
 void cli_keys_close(cli_keys *keys);
 
 #endif

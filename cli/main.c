@@ -2,8 +2,8 @@
 #include "cli.h"
 
 static const cli_command *const commands[] = {
-    &cli_new, &cli_import, &cli_add,       &cli_set,    &cli_remove,
-    &cli_pin, &cli_unpin,  &cli_rebalance, &cli_lookup,
+    &cli_new,       &cli_import, &cli_add,   &cli_set,  &cli_remove,  &cli_pin,    &cli_unpin,
+    &cli_rebalance, &cli_lookup, &cli_stats, &cli_plan, &cli_compare, &cli_report,
 };
 
 static void print_overview(FILE *out) {

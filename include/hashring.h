@@ -364,8 +364,9 @@ typedef struct hashring_heir {
 typedef struct hashring_node_stats {
     const hashring_node *node;
     size_t points; /* or partitions, residues or ranges */
-    double share, fair_share, primary_share;
-    size_t heir_count; /* nodes that come next for its keys, and so take over if it fails */
+    double share, fair_share;
+    double primary_share; /* of all primary copies */
+    size_t heir_count;    /* nodes that come next for its keys, and so take over if it fails */
     hashring_heir heirs[HASHRING_MAX_HEIRS]; /* those that take most, largest first */
 } hashring_node_stats;
 
@@ -377,7 +378,7 @@ typedef struct hashring_zone_stats {
 
 typedef struct hashring_stats {
     double peak_to_mean, low_to_mean; /* the extremes of share / fair_share */
-    double spread;                    /* its standard deviation */
+    double spread;                    /* its root-mean-square distance from 1 */
     double unowned;                   /* fraction of keys with no node */
     size_t collisions;                /* points whose token equals an earlier point's */
     uint64_t key_count;               /* 0 when measured exactly, from arcs */

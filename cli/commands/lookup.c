@@ -165,7 +165,9 @@ static int run(const cli_arguments *arguments) {
     cli_keys *keys = key_count ? cli_keys_of(arguments->operands + 1, key_count, format)
                                : cli_keys_open("-", format, false);
     hashring *ring = cli_read_ring(arguments->operands[0], NULL);
-    hashring_check(ring, cli_warn, NULL);
+    if (hashring_copies(ring) < hashring_get_config(ring)->replicas) {
+        hashring_check(ring, cli_warn, NULL); // says why the lists are short
+    }
     prepare_columns(ring);
     state.ring = ring;
     state.width = width_of(arguments, ring);

@@ -36,6 +36,9 @@ HR_INLINE bool hr_is_plain(const hashring *ring) {
 void hr_prepare_batch(const hashring *ring, const hashring_key *keys, size_t count,
                       hr_u128 *positions);
 
+void hr_locate_batch(const hashring *ring, const hashring_key *keys, size_t count,
+                     hr_location *locations);
+
 // The preference list at a location, as hashring_get_replicas gives it.
 size_t hr_replicas_at(const hashring *ring, hr_location location, const hashring_node *nodes[],
                       size_t count);

@@ -129,8 +129,8 @@ size_t hashring_get_replicas(const hashring *ring, const void *key, size_t lengt
     return ring->get_replicas(ring, key, length, nodes, count);
 }
 
-static void locate_batch(const hashring *ring, const hashring_key *keys, size_t count,
-                         hr_location *locations) {
+void hr_locate_batch(const hashring *ring, const hashring_key *keys, size_t count,
+                     hr_location *locations) {
     const hr_layout *layout = &ring->layout;
     const char *(*refuse_key)(hashring_key) = ring->settings.scheme->refuse_key;
     hr_u128 positions[HR_BATCH];
@@ -157,7 +157,7 @@ void hashring_get_replica_lists(const hashring *ring, const hashring_key *keys, 
     for (size_t done = 0; done < count; done += HR_BATCH) {
         size_t batch = HR_MIN(count - done, HR_BATCH);
         hr_location locations[HR_BATCH];
-        locate_batch(ring, keys + done, batch, locations);
+        hr_locate_batch(ring, keys + done, batch, locations);
         for (size_t i = 0; i < batch; i++) {
             const hashring_node **list = nodes + (done + i) * width;
             for (size_t found = replicas_at(ring, locations[i], list, width); found < width;

@@ -26,6 +26,8 @@ hashring_status hr_ring_new(const hashring_config *config, const hr_reassignment
 hashring_status hr_check_rebalance(const hr_scheme *scheme, double max_move, hashring_error *error);
 // Refuses to take a node that has pins out of service; `verb` is "remove" or "drain".
 hashring_status hr_check_unpinned(const hr_member *member, const char *verb, hashring_error *error);
+// hashring_check, but false if some of it was skipped for lack of memory.
+bool hr_check(const hashring *ring, const hr_warner *warner);
 // An error that says why, if no node owns any key.
 hashring_status hr_check_owned(const hashring *ring, hashring_error *error);
 

@@ -1,0 +1,151 @@
+#include "keys.h"
+#include "plan_output.h"
+
+static const cli_option options[] = {
+    {.name = "ranges", .help = "list the arcs that move: (start, end], sender, receiver"},
+    CLI_MEASURED_KEYS_OPTION,
+    {.name = "list", .help = "with --keys, list those that move: key, sender, receiver"},
+    {.name = "all", .help = "list every transfer and node, however many there are"},
+    CLI_JSON_OPTION,
+    {0},
+};
+
+typedef struct {
+    cli_keys *keys;
+    bool as_json;
+    cli_json_list list;
+} lister;
+
+static const char *name_or_dash(const hashring_node *node) {
+    return node ? node->name : "-";
+}
+
+static void end_line(const hashring_node *from, const hashring_node *to) {
+    const char *columns[] = {name_or_dash(from), to->name};
+    for (size_t i = 0; i < COUNT(columns); i++) {
+        putchar_unlocked('\t');
+        fputs_unlocked(columns[i], stdout);
+    }
+    putchar_unlocked('\n');
+    if (ferror_unlocked(stdout)) {
+        cli_flush();
+    }
+}
+
+static void list_key(void *context, hashring_key key, const hashring_node *from,
+                     const hashring_node *to) {
+    lister *out = context;
+    hashring_key text = cli_keys_text_of(out->keys, key);
+    if (out->as_json) {
+        cli_json_list_item(&out->list, cli_key_move_json(text, from, to));
+    } else {
+        fwrite_unlocked(text.data, 1, text.length, stdout);
+        end_line(from, to);
+    }
+}
+
+static void list_range_as_json(lister *out, const hashring_arc *arc, size_t copy) {
+    char text[HASHRING_POSITION_TEXT_SIZE];
+    json_t *item = cli_json("{}");
+    if (!arc->start_key.data) {
+        cli_json_set(item, "start", json_string(hashring_position_text(arc->start, text)));
+        cli_json_set(item, "end", json_string(hashring_position_text(arc->end, text)));
+    } else {
+        cli_json_set_key(item, "start", arc->start_key);
+        if (arc->end_key.data) {
+            cli_json_set_key(item, "end", arc->end_key);
+        } else {
+            cli_json_set(item, "end", json_null());
+        }
+    }
+    cli_json_list_item(&out->list, cli_with_ends(item, arc->nodes[copy], arc->targets[copy]));
+}
+
+static void list_range_as_text(const hashring_arc *arc, size_t copy) {
+    char start[HASHRING_POSITION_TEXT_SIZE];
+    char end[HASHRING_POSITION_TEXT_SIZE];
+    if (!arc->start_key.data) {
+        printf("(%s, %s]", hashring_position_text(arc->start, start),
+               hashring_position_text(arc->end, end));
+    } else {
+        putchar('[');
+        cli_print_quoted(stdout, arc->start_key);
+        fputs(arc->end_key.data ? ", " : ", end", stdout);
+        if (arc->end_key.data) {
+            cli_print_quoted(stdout, arc->end_key);
+        }
+        putchar(')');
+    }
+    end_line(arc->nodes[copy], arc->targets[copy]);
+}
+
+static void list_ranges(lister *out, const hashring *before, const hashring *after) {
+    hashring_error error;
+    hashring_arcs *moves = hashring_moves_new(before, after, &error);
+    if (!moves && error.status == HASHRING_UNSUPPORTED) {
+        cli_fail("%s; use --keys FILE --list", error.message);
+    }
+    cli_require(moves, &error);
+    for (const hashring_arc *arc; (arc = hashring_arcs_next(moves)) != NULL;) {
+        for (size_t copy = 0; copy < arc->count; copy++) {
+            if (out->as_json) {
+                list_range_as_json(out, arc, copy);
+            } else {
+                list_range_as_text(arc, copy);
+            }
+        }
+    }
+    hashring_arcs_free(moves);
+}
+
+static int run(const cli_arguments *arguments) {
+    bool lists_ranges = cli_flag(arguments, "ranges");
+    bool lists_keys = cli_flag(arguments, "list");
+    if (lists_keys && (lists_ranges || !cli_flag(arguments, "keys"))) {
+        cli_fail_usage("--list goes with --keys FILE, and without --ranges");
+    }
+    hashring *before = cli_read_ring(arguments->operands[0], NULL);
+    hashring *after = cli_read_ring(arguments->operands[1], NULL);
+    lister out = {cli_measured_keys(arguments),
+                  cli_flag(arguments, "json"),
+                  {.name = lists_ranges ? "ranges" : "moving_keys"}};
+    hashring_plan_options how = {
+        .keys = cli_keys_source(out.keys), .moved = lists_keys ? list_key : NULL, .context = &out};
+    hashring_error error;
+    hashring_plan *plan = hashring_plan_new(before, after, &how, &error);
+    cli_require(plan, &error);
+    cli_keys_close(out.keys);
+    if (lists_ranges) {
+        list_ranges(&out, before, after);
+    }
+    bool lists = lists_ranges || lists_keys;
+    if (out.as_json && lists) {
+        cli_json_print_after_list(&out.list, cli_plan_json(plan));
+    } else if (out.as_json) {
+        cli_json_print(cli_plan_json(plan));
+    } else {
+        cli_print_plan(plan, lists                        ? CLI_VERDICT_ASIDE
+                             : cli_flag(arguments, "all") ? CLI_EVERY_ROW
+                                                          : CLI_SUMMARY);
+    }
+    hashring_plan_free(plan);
+    hashring_free(before);
+    hashring_free(after);
+    return EXIT_SUCCESS;
+}
+
+const cli_command cli_plan = {
+    .name = "plan",
+    .summary = "show what moves between two rings",
+    .operands = "OLD NEW",
+    .least_operands = 2,
+    .most_operands = 2,
+    .details =
+        "Shows the exact share of copies that move, beside the least that could, and who sends\n"
+        "how much to whom. With --ranges or --list, stdout has only that tab-separated list.\n",
+    .examples = "  hashring plan ring.yaml next.yaml\n"
+                "  hashring plan ring.yaml next.yaml --ranges\n"
+                "  hashring plan ring.yaml next.yaml --keys keys.txt --list\n",
+    .options = {options, cli_key_options},
+    .run = run,
+};

@@ -1,0 +1,185 @@
+#include "plan_output.h"
+
+#include "keys.h"
+
+#include <math.h>
+
+enum { MOST_ROWS = 12 };
+
+static const char *change_of(const hashring_node_plan *node) {
+    return !node->before ? "added" : !node->after ? "removed" : node->changed ? "changed" : NULL;
+}
+
+static const char *address_of(const hashring_node *node) {
+    return node->address ? node->address : node->name;
+}
+
+json_t *cli_with_ends(json_t *object, const hashring_node *from, const hashring_node *to) {
+    cli_json_set(object, "from", from ? json_string_nocheck(from->name) : json_null());
+    cli_json_set(object, "to", json_string_nocheck(to->name));
+    return object;
+}
+
+json_t *cli_key_move_json(hashring_key key, const hashring_node *from, const hashring_node *to) {
+    json_t *item = cli_json("{}");
+    cli_json_set_key(item, "key", key);
+    return cli_with_ends(item, from, to);
+}
+
+json_t *cli_plan_json(const hashring_plan *plan) {
+    static const char *const methods[] = {
+        [HASHRING_EXACT] = "exact", [HASHRING_SAMPLED] = "sampled", [HASHRING_GIVEN_KEYS] = "keys"};
+    json_t *transfers = cli_json("[]");
+    json_t *nodes = cli_json("[]");
+    json_t *readdressed = cli_json("[]");
+    json_t *pins = cli_json("[]");
+    for (size_t i = 0; i < plan->transfer_count; i++) {
+        const hashring_transfer *each = &plan->transfers[i];
+        json_t *item = cli_with_ends(json_object(), each->from, each->to);
+        cli_json_set(item, "share", json_real(each->share));
+        cli_json_set(item, "between_unchanged", json_boolean(each->between_unchanged));
+        cli_json_append(transfers, item);
+    }
+    for (size_t i = 0; i < plan->node_count; i++) {
+        const hashring_node_plan *node = &plan->nodes[i];
+        cli_json_append(nodes,
+                        cli_json("{ss sf sf ss?}", "name", node->name, "before", node->share_before,
+                                 "after", node->share_after, "change", change_of(node)));
+        if (node->readdressed) {
+            cli_json_append(readdressed,
+                            cli_json("{ss ss ss}", "name", node->name, "from",
+                                     address_of(node->before), "to", address_of(node->after)));
+        }
+    }
+    for (size_t i = 0; i < plan->pin_move_count; i++) {
+        const hashring_pin_move *move = &plan->pin_moves[i];
+        cli_json_append(pins, cli_key_move_json(move->key, move->from, move->to));
+    }
+    return cli_json("{sf sf sf sf ss sI sI so so so so so}", "moved", plan->moved, "minimum",
+                    plan->minimum, "ideal", plan->ideal, "between_unchanged",
+                    plan->between_unchanged, "method", methods[plan->method], "keys",
+                    (json_int_t)plan->key_count, "moved_keys", (json_int_t)plan->moved_key_count,
+                    "transfers", transfers, "nodes", nodes, "address_changes", readdressed, "pins",
+                    pins, "warnings", cli_json_strings(plan->warnings, plan->warning_count));
+}
+
+static void print_verdict(FILE *out, const hashring_plan *plan) {
+    if (plan->transfer_count == 0) {
+        fputs(plan->pin_move_count ? "Only pinned keys move" : "No key changes node", out);
+    } else {
+        fprintf(out,
+                "%s of the copies move; the least for these shares is %s, and %s between perfectly "
+                "even rings",
+                cli_percent(plan->moved).text, cli_percent(plan->minimum).text,
+                cli_percent(plan->ideal).text);
+    }
+    fputs(plan->method == HASHRING_SAMPLED ? " (sampled).\n" : ".\n", out);
+    if (plan->method == HASHRING_GIVEN_KEYS) {
+        fprintf(out, "%s of the %s keys have a copy to move.\n",
+                cli_count(plan->moved_key_count).text, cli_count(plan->key_count).text);
+    }
+    for (size_t i = 0; i < plan->node_count; i++) {
+        const hashring_node_plan *node = &plan->nodes[i];
+        if (node->readdressed) {
+            fprintf(out, "The address of %s changes from %s to %s; its data must be there too.\n",
+                    node->name, address_of(node->before), address_of(node->after));
+        }
+    }
+}
+
+static void print_pins(FILE *out, const hashring_plan *plan, size_t most) {
+    for (size_t i = 0; i < plan->pin_move_count && i < most; i++) {
+        const hashring_pin_move *move = &plan->pin_moves[i];
+        fputs("Pinned key ", out);
+        cli_print_quoted(out, move->key);
+        fprintf(out, " moves from %s to %s.\n", move->from ? move->from->name : "nowhere",
+                move->to->name);
+    }
+    if (plan->pin_move_count > most) {
+        fprintf(out, "So do %s more copies of pinned keys; --all or --json lists them.\n",
+                cli_count(plan->pin_move_count - most).text);
+    }
+}
+
+static void print_transfers(const hashring_plan *plan, bool between_unchanged, size_t most) {
+    cli_table table = {.alignment = "llrl"};
+    size_t count = 0;
+    double rest = 0;
+    for (size_t i = 0; i < plan->transfer_count; i++) {
+        const hashring_transfer *each = &plan->transfers[i];
+        if (each->between_unchanged != between_unchanged) {
+            continue;
+        }
+        if (count == 0) {
+            cli_cells(&table, between_unchanged ? "from (unchanged)|to (unchanged)|share|"
+                                                : "from|to|share|");
+        }
+        if (count++ < most) {
+            cli_cell(&table, "%s", each->from ? each->from->name : "(unassigned)");
+            cli_cell(&table, "%s", each->to->name);
+            cli_cell(&table, "%s", cli_percent(each->share).text);
+            cli_bar_cell(&table, each->share / plan->transfers[0].share);
+        } else {
+            rest += each->share;
+        }
+    }
+    if (count > most) {
+        cli_cell(&table, "(%s more)", cli_count(count - most).text);
+        cli_cells(&table, "");
+        cli_cell(&table, "%s", cli_percent(rest).text);
+    }
+    if (count) {
+        cli_print_table(&table);
+    }
+}
+
+// Changed nodes first, then those whose share changes most.
+static int by_interest(const void *left, const void *right) {
+    const hashring_node_plan *a = left;
+    const hashring_node_plan *b = right;
+    double first = a->changed + fabs(a->share_after - a->share_before);
+    double second = b->changed + fabs(b->share_after - b->share_before);
+    return first != second ? (first < second) - (first > second) : strcmp(a->name, b->name);
+}
+
+static void print_nodes(const hashring_plan *plan, size_t most) {
+    hashring_node_plan *nodes = cli_keep(plan->node_count, sizeof *nodes);
+    double largest = 0;
+    for (size_t i = 0; i < plan->node_count; i++) {
+        nodes[i] = plan->nodes[i];
+        largest = fmax(largest, nodes[i].share_after);
+    }
+    if (plan->node_count > most) {
+        qsort(nodes, plan->node_count, sizeof *nodes, by_interest);
+    }
+    cli_table table = {.alignment = "lrrll"};
+    cli_cells(&table, "node|before|after||");
+    for (size_t i = 0; i < plan->node_count && i < most; i++) {
+        const char *change = change_of(&nodes[i]);
+        cli_cell(&table, "%s", nodes[i].name);
+        cli_cell(&table, "%s", cli_percent(nodes[i].share_before).text);
+        cli_cell(&table, "%s", cli_percent(nodes[i].share_after).text);
+        cli_bar_cell(&table, nodes[i].share_after / largest);
+        cli_cell(&table, "%s", change ? change : "");
+    }
+    if (plan->node_count > most) {
+        cli_cell(&table, "(%s more)", cli_count(plan->node_count - most).text);
+    }
+    cli_print_table(&table);
+}
+
+void cli_print_plan(const hashring_plan *plan, cli_plan_detail detail) {
+    FILE *out = detail == CLI_VERDICT_ASIDE ? stderr : stdout;
+    size_t most = detail == CLI_EVERY_ROW ? SIZE_MAX : MOST_ROWS;
+    cli_flush();
+    print_verdict(out, plan);
+    print_pins(out, plan, most);
+    if (detail != CLI_VERDICT_ASIDE && plan->transfer_count) {
+        print_transfers(plan, false, most);
+        print_transfers(plan, true, most);
+        print_nodes(plan, most);
+    }
+    for (size_t i = 0; i < plan->warning_count; i++) {
+        cli_warn(NULL, plan->warnings[i]);
+    }
+}

@@ -1,0 +1,46 @@
+#include "cli.h"
+
+static const cli_option options[] = {
+    {.name = "output", .letter = 'o', .value = "FILE", .help = "write the page there, atomically"},
+    {0},
+};
+
+static int run(const cli_arguments *arguments) {
+    const char *path = cli_value(arguments, "output");
+    if (!path) {
+        cli_fail_usage("say where the page goes, with -o FILE.html (or -o - for stdout)");
+    }
+    path = strcmp(path, "-") == 0 ? NULL : path;
+    hashring *rings[2] = {NULL, NULL};
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        cli_protect_input(arguments->operands[i], path);
+        rings[i] = cli_read_ring(arguments->operands[i], NULL);
+    }
+    hashring_error error;
+    if (path) {
+        cli_require(hashring_save_report(rings[0], rings[1], path, &error) == HASHRING_OK, &error);
+    } else {
+        char *page = hashring_report(rings[0], rings[1], &error);
+        cli_require(page, &error);
+        fputs(page, stdout);
+        free(page);
+    }
+    hashring_free(rings[0]);
+    hashring_free(rings[1]);
+    return EXIT_SUCCESS;
+}
+
+const cli_command cli_report = {
+    .name = "report",
+    .summary = "draw a ring, or a change, as an HTML page",
+    .operands = "RING [NEW] -o FILE.html",
+    .least_operands = 1,
+    .most_operands = 2,
+    .details =
+        "Writes one self-contained page, with no scripts: the ring as a circle, each node's\n"
+        "share and, given a second ring, the arcs that move and who sends them to whom.\n",
+    .examples = "  hashring report ring.yaml -o ring.html\n"
+                "  hashring report ring.yaml next.yaml -o change.html\n",
+    .options = {options},
+    .run = run,
+};

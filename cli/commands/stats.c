@@ -1,0 +1,182 @@
+#include "keys.h"
+#include "output.h"
+
+#include <math.h>
+
+static const cli_option options[] = {
+    CLI_MEASURED_KEYS_OPTION,
+    {.name = "all", .help = "list every node and zone, however many there are"},
+    CLI_JSON_OPTION,
+    {0},
+};
+
+enum { MOST_ROWS = 24, ROWS_AT_EACH_END = 6 };
+
+static json_t *node_json(const hashring_node_stats *each) {
+    json_t *heirs = cli_json("[]");
+    for (size_t i = 0; i < each->heir_count && i < HASHRING_MAX_HEIRS; i++) {
+        cli_json_append(heirs, cli_json("{ss sf}", "name", each->heirs[i].node->name, "fraction",
+                                        each->heirs[i].fraction));
+    }
+    const hashring_node *node = each->node;
+    return cli_json("{ss sf sf sf sf ss* ss* sI sI so}", "name", node->name, "weight", node->weight,
+                    "share", each->share, "fair_share", each->fair_share, "primary_share",
+                    each->primary_share, "datacenter", node->datacenter, "zone", node->zone,
+                    "points", (json_int_t)each->points, "heir_count", (json_int_t)each->heir_count,
+                    "heirs", heirs);
+}
+
+static void print_json(const hashring *ring, const hashring_stats *stats) {
+    json_t *nodes = cli_json("[]");
+    json_t *zones = cli_json("[]");
+    for (size_t i = 0; i < stats->node_count; i++) {
+        cli_json_append(nodes, node_json(&stats->nodes[i]));
+    }
+    for (size_t i = 0; i < stats->zone_count; i++) {
+        const hashring_zone_stats *zone = &stats->zones[i];
+        cli_json_append(zones, cli_json("{ss? ss* sI sf sf sf}", "name", zone->zone, "datacenter",
+                                        zone->datacenter, "nodes", (json_int_t)zone->node_count,
+                                        "share", zone->share, "fair_share", zone->fair_share,
+                                        "primary_share", zone->primary_share));
+    }
+    char fingerprint[17];
+    snprintf(fingerprint, sizeof fingerprint, "%016llx",
+             (unsigned long long)hashring_fingerprint(ring));
+    cli_json_print(cli_json("{sf sf sf ss sI ss sI sI sf sI so so so}", "peak_to_mean",
+                            stats->peak_to_mean, "low_to_mean", stats->low_to_mean, "spread",
+                            stats->spread, "scheme", hashring_get_config(ring)->scheme, "copies",
+                            (json_int_t)hashring_copies(ring), "fingerprint", fingerprint, "keys",
+                            (json_int_t)stats->key_count, "collisions",
+                            (json_int_t)stats->collisions, "unowned", stats->unowned, "pins",
+                            (json_int_t)hashring_pin_count(ring), "nodes", nodes, "zones", zones,
+                            "warnings", cli_json_strings(stats->warnings, stats->warning_count)));
+}
+
+static double load_of(const hashring_node_stats *each) {
+    return each->fair_share > 0 ? each->share / each->fair_share : 0;
+}
+
+static int by_load(const void *left, const void *right) {
+    const hashring_node_stats *a = *(const hashring_node_stats *const *)left;
+    const hashring_node_stats *b = *(const hashring_node_stats *const *)right;
+    return load_of(a) != load_of(b) ? (load_of(a) < load_of(b)) - (load_of(a) > load_of(b))
+                                    : (a > b) - (a < b);
+}
+
+static void add_load_cells(cli_table *table, double share, double fair_share, double peak) {
+    cli_cell(table, "%s", cli_percent(share).text);
+    cli_cell(table, "%s", cli_percent(fair_share).text);
+    cli_cell(table, fair_share > 0 ? "%.3f" : "-", share / fair_share);
+    cli_bar_cell(table, fair_share > 0 ? share / fair_share / peak : 0);
+}
+
+static void add_node_row(cli_table *table, const hashring_node_stats *each, double peak,
+                         bool replicated) {
+    cli_cell(table, "%s", each->node->name);
+    cli_cell(table, "%s", each->node->zone ? each->node->zone : "");
+    cli_cell(table, "%.10g", each->node->weight);
+    cli_cell(table, "%s", replicated ? cli_percent(each->primary_share).text : "");
+    add_load_cells(table, each->share, each->fair_share, peak);
+    const hashring_heir *heir = each->heirs;
+    if (each->heir_count) {
+        cli_cell(table, each->heir_count > 1 ? "%s %s, %zu more" : "%s %s", heir->node->name,
+                 cli_percent(heir->fraction).text, each->heir_count - 1);
+    } else {
+        cli_cell(table, "%s", each->primary_share > 0 ? "nobody" : "");
+    }
+}
+
+static void print_nodes(const hashring_stats *stats, const hashring_node_stats **by_rank,
+                        bool replicated, bool all) {
+    cli_table table = {.alignment = "llrrrrrll"};
+    cli_cells(&table, stats->zone_count ? "node|zone|weight" : "node||weight");
+    cli_cells(&table, replicated ? "primary" : "");
+    cli_cells(&table, "share|fair|load||if it fails");
+    size_t count = stats->node_count;
+    bool cut = !all && count > MOST_ROWS;
+    for (size_t i = 0; i < count; i++) {
+        if (cut && i == ROWS_AT_EACH_END) {
+            cli_cell(&table, "(%zu more)", count - 2 * i);
+            cli_cells(&table, "|||||||");
+            i = count - ROWS_AT_EACH_END;
+        }
+        add_node_row(&table, cut ? by_rank[i] : &stats->nodes[i], stats->peak_to_mean, replicated);
+    }
+    cli_print_table(&table);
+    if (cut) {
+        puts("These are the most and least loaded; --all lists every node.");
+    }
+}
+
+static void print_zones(const hashring_stats *stats, bool all) {
+    cli_table table = {.alignment = "lrrrrl"};
+    cli_cells(&table, "zone|nodes|share|fair|load|");
+    size_t shown = all || stats->zone_count <= MOST_ROWS ? stats->zone_count : ROWS_AT_EACH_END;
+    for (const hashring_zone_stats *zone = stats->zones; zone < stats->zones + shown; zone++) {
+        cli_cell(&table, "%s%s%s", zone->datacenter ? zone->datacenter : "",
+                 zone->datacenter && zone->zone ? "/" : "", zone->zone ? zone->zone : "");
+        cli_cell(&table, "%zu", zone->node_count);
+        add_load_cells(&table, zone->share, zone->fair_share, stats->peak_to_mean);
+    }
+    if (shown < stats->zone_count) {
+        cli_cell(&table, "(%zu more)", stats->zone_count - shown);
+    }
+    cli_print_table(&table);
+}
+
+static void print_text(const hashring *ring, const hashring_stats *stats, bool all) {
+    const hashring_node_stats **by_rank =
+        cli_keep(stats->node_count, sizeof(const hashring_node_stats *));
+    for (size_t i = 0; i < stats->node_count; i++) {
+        by_rank[i] = &stats->nodes[i];
+    }
+    qsort(by_rank, stats->node_count, sizeof(const hashring_node_stats *), by_load);
+    size_t copies = hashring_copies(ring);
+    printf("Peak-to-mean %.3f: the busiest node, %s, is %.1f%% over its fair share.\n",
+           stats->peak_to_mean, by_rank[0]->node->name, 100 * fmax(stats->peak_to_mean - 1, 0));
+    printf("Lowest load %.3f, spread %.1f%%. %s node%s, %zu cop%s of each key, scheme %s; ",
+           stats->low_to_mean, 100 * stats->spread, cli_count(stats->node_count).text,
+           stats->node_count == 1 ? "" : "s", copies, copies == 1 ? "y" : "ies",
+           hashring_get_config(ring)->scheme);
+    printf(stats->key_count ? "measured on %s keys.\n" : "exact.\n",
+           cli_count(stats->key_count).text);
+    print_nodes(stats, by_rank, copies > 1, all);
+    if (stats->zone_count) {
+        print_zones(stats, all);
+    }
+    for (size_t i = 0; i < stats->warning_count; i++) {
+        cli_warn(NULL, stats->warnings[i]);
+    }
+}
+
+static int run(const cli_arguments *arguments) {
+    hashring *ring = cli_read_ring(arguments->operands[0], NULL);
+    cli_keys *keys = cli_measured_keys(arguments);
+    hashring_error error;
+    hashring_stats *stats = hashring_stats_new(ring, cli_keys_source(keys), &error);
+    cli_require(stats, &error);
+    cli_keys_close(keys);
+    if (cli_flag(arguments, "json")) {
+        print_json(ring, stats);
+    } else {
+        print_text(ring, stats, cli_flag(arguments, "all"));
+    }
+    hashring_stats_free(stats);
+    hashring_free(ring);
+    return EXIT_SUCCESS;
+}
+
+const cli_command cli_stats = {
+    .name = "stats",
+    .summary = "show how evenly a ring spreads its keys",
+    .operands = "RING",
+    .least_operands = 1,
+    .most_operands = 1,
+    .details = "Shows each node's exact share of all copies against its fair share by weight (the\n"
+               "ratio is its load), and which node takes most of its keys if it fails.\n",
+    .examples = "  hashring stats ring.yaml\n"
+                "  hashring stats ring.yaml --keys keys-and-sizes.tsv\n"
+                "  hashring stats ring.yaml --json\n",
+    .options = {options, cli_key_options},
+    .run = run,
+};

@@ -1,0 +1,238 @@
+// What moves between two rings, beside the least that could.
+#include "analysis/flows.h"
+#include "analysis/pieces.h"
+#include "analysis/warnings.h"
+#include "base/text.h"
+
+typedef struct {
+    hashring_plan plan; // first, so that its pointer frees the whole
+    hashring_pin_move *pin_moves;
+    size_t pin_move_capacity;
+    hr_arena arena;
+} owned_plan;
+
+typedef struct {
+    const hashring *ring;
+    const double *held;
+    double *fair;
+    double copies;
+} side;
+
+static side describe_side(const hashring *ring, const double *held) {
+    side result = {ring, held, hr_fair_shares(ring), 0};
+    for (size_t id = 1; id < ring->roster.id_limit; id++) {
+        result.copies += held[id];
+    }
+    return result;
+}
+
+static double share_of(const side *of, double copies) {
+    return of->copies > 0 ? copies / of->copies : 0;
+}
+
+// Sums taken in different orders differ in their last bits, which must not count as a rise.
+static double rise(double before, double after) {
+    return after - before > 1e-12 * after ? after - before : 0;
+}
+
+static const char *address_of(const hashring_node *node) {
+    return node->address ? node->address : node->name;
+}
+
+static void add_node(hashring_plan *plan, hashring_node_plan *entry, const side *before,
+                     const side *after, const hr_matching *matching) {
+    uint16_t old_id = hr_id_of(entry->before);
+    uint16_t new_id = hr_id_of(entry->after);
+    double had = old_id ? before->held[old_id] : 0;
+    double has = new_id ? after->held[new_id] : 0;
+    entry->changed = matching->old_changed[old_id];
+    entry->readdressed = entry->before && entry->after &&
+                         !hr_equal(address_of(entry->before), address_of(entry->after));
+    entry->share_before = share_of(before, had);
+    entry->share_after = share_of(after, has);
+    plan->minimum += share_of(after, rise(had, has));
+    plan->ideal += share_of(
+        after, rise(before->fair[old_id] * before->copies, after->fair[new_id] * after->copies));
+}
+
+static void describe_nodes(owned_plan *result, const side *before, const side *after,
+                           const hr_matching *matching) {
+    hashring_plan *plan = &result->plan;
+    size_t old_count = hashring_node_count(before->ring);
+    size_t all = old_count + hashring_node_count(after->ring);
+    hashring_node_plan *nodes = HR_ARENA_NEW(&result->arena, hashring_node_plan, all);
+    plan->nodes = nodes;
+    for (size_t i = 0; nodes && i < all; i++) {
+        const char *name = (i < old_count ? hashring_node_at(before->ring, i)
+                                          : hashring_node_at(after->ring, i - old_count))
+                               ->name;
+        hashring_node_plan entry = {.name = name,
+                                    .before = hashring_find_node(before->ring, name),
+                                    .after = hashring_find_node(after->ring, name)};
+        if (i < old_count || !entry.before) {
+            add_node(plan, &entry, before, after, matching);
+            nodes[plan->node_count++] = entry;
+        }
+    }
+}
+
+static int by_share_then_names(const void *left, const void *right) {
+    const hashring_transfer *a = left;
+    const hashring_transfer *b = right;
+    if (a->share != b->share) {
+        return HR_ORDER(b->share, a->share);
+    }
+    int order = strcmp(a->from ? a->from->name : "", b->from ? b->from->name : "");
+    return order ? order : strcmp(a->to->name, b->to->name);
+}
+
+static void describe_transfers(owned_plan *result, const hr_flows *flows, const side *after) {
+    hashring_plan *plan = &result->plan;
+    const hr_matching *matching = &flows->matching;
+    hashring_transfer *all =
+        HR_ARENA_NEW(&result->arena, hashring_transfer, flows->transfers.count);
+    if (!all) {
+        return;
+    }
+    for (size_t i = 0; i < flows->transfers.capacity; i++) {
+        hr_pair pair = flows->transfers.slots[i];
+        if (pair.to) {
+            hashring_transfer *transfer = &all[plan->transfer_count++];
+            *transfer = (hashring_transfer){
+                hr_node_of(matching->before, pair.from), hr_node_of(matching->after, pair.to),
+                share_of(after, pair.sum),
+                !matching->old_changed[pair.from] && !matching->new_changed[pair.to]};
+            plan->moved += transfer->share;
+            plan->between_unchanged += transfer->between_unchanged ? transfer->share : 0;
+        }
+    }
+    qsort(all, plan->transfer_count, sizeof *all, by_share_then_names);
+    plan->transfers = all;
+}
+
+typedef struct {
+    owned_plan *result;
+    hr_flows *flows;
+    const hr_map *done; // pins that have been looked at already
+} pin_check;
+
+static void add_pin(void *context, hashring_key key, const hashring_node *node) {
+    (void)node;
+    const pin_check *check = context;
+    owned_plan *result = check->result;
+    const hr_matching *matching = &check->flows->matching;
+    size_t moves =
+        hr_map_get(check->done, key.data, key.length) ? 0 : hr_moves_of_key(check->flows, key);
+    if (!HR_RESERVE(result->pin_moves, result->pin_move_capacity,
+                    result->plan.pin_move_count + moves)) {
+        result->arena.failed = true;
+        return;
+    }
+    for (size_t i = 0; i < moves; i++) {
+        result->pin_moves[result->plan.pin_move_count++] =
+            (hashring_pin_move){key, hr_node_of(matching->before, matching->senders[i]),
+                                hr_node_of(matching->after, matching->receivers[i])};
+    }
+}
+
+static int by_key_then_target(const void *left, const void *right) {
+    const hashring_pin_move *a = left;
+    const hashring_pin_move *b = right;
+    int order = hr_compare_keys(a->key, b->key);
+    return order ? order : strcmp(a->to->name, b->to->name);
+}
+
+static void describe_pins(owned_plan *result, hr_flows *flows) {
+    const hashring *before = flows->matching.before;
+    hashring_each_pin(before, add_pin, &(pin_check){result, flows, &(hr_map){0}});
+    hashring_each_pin(flows->matching.after, add_pin, &(pin_check){result, flows, &before->pins});
+    if (result->pin_moves) {
+        qsort(result->pin_moves, result->plan.pin_move_count, sizeof *result->pin_moves,
+              by_key_then_target);
+    }
+    result->plan.pin_moves = result->pin_moves;
+}
+
+static void warn(owned_plan *result, const hr_flows *flows) {
+    hashring_plan *plan = &result->plan;
+    const hashring *before = flows->matching.before;
+    const hashring *after = flows->matching.after;
+    hr_warnings warnings = {.arena = &result->arena};
+    hr_warner warner = hr_warnings_begin(&warnings, after);
+    if (plan->method == HASHRING_SAMPLED) {
+        hr_warn(&warner, "%s, so these figures are sampled on %llu generated keys",
+                hr_why_incomparable(before, after), (unsigned long long)plan->key_count);
+    }
+    if (plan->method != HASHRING_GIVEN_KEYS) {
+        hr_warn_if_unhashed(&warner, before->layout.kind == HR_RANGES ? before : after);
+        if (!hr_equal(before->settings.tag, after->settings.tag)) {
+            hr_warn(&warner,
+                    "nearly every key that has a hash tag moves too, and generated keys seldom "
+                    "have one; measure real keys with --keys");
+        }
+    }
+    if (plan->between_unchanged > 0) {
+        hr_warn(&warner, "%.3g%% of the copies move between nodes that did not change",
+                100 * plan->between_unchanged);
+    }
+    if (flows->orphaned > 0) {
+        hr_warn(&warner, "some keys have an owner in the old ring and none in the new; they do not "
+                         "count as moved");
+    }
+    plan->warnings = warnings.texts;
+    plan->warning_count = warnings.count;
+}
+
+static hashring_status measure(owned_plan *result, hr_flows *flows,
+                               const hashring_plan_options *options, hashring_error *error) {
+    hashring_plan *plan = &result->plan;
+    const hr_matching *matching = &flows->matching;
+    if (options && options->keys) {
+        plan->method = HASHRING_GIVEN_KEYS;
+        hr_flows_of_keys(flows, options);
+    } else if (hr_why_incomparable(matching->before, matching->after)) {
+        plan->method = HASHRING_SAMPLED;
+        hr_flows_of_sample(flows);
+    } else {
+        HR_TRY(hr_flows_of_arcs(flows, error));
+    }
+    hr_tally_flush(&flows->transfers);
+    plan->key_count = flows->key_count;
+    plan->moved_key_count = flows->moved_key_count;
+    side before = describe_side(matching->before, flows->held_before);
+    side after = describe_side(matching->after, flows->held_after);
+    bool measured = before.fair && after.fair && !flows->transfers.failed;
+    if (measured) {
+        describe_nodes(result, &before, &after, matching);
+        describe_transfers(result, flows, &after);
+        describe_pins(result, flows);
+        warn(result, flows);
+    }
+    free(before.fair);
+    free(after.fair);
+    return measured && !result->arena.failed ? HASHRING_OK : hr_no_memory(error);
+}
+
+hashring_plan *hashring_plan_new(const hashring *before, const hashring *after,
+                                 const hashring_plan_options *options, hashring_error *error) {
+    hr_flows flows;
+    owned_plan *result = calloc(1, sizeof *result);
+    hashring_status status = hr_flows_init(&flows, before, after) && result
+                                 ? measure(result, &flows, options, error)
+                                 : hr_no_memory(error);
+    hr_flows_free(&flows);
+    if (status != HASHRING_OK) {
+        hashring_plan_free((hashring_plan *)result);
+        return NULL;
+    }
+    return &result->plan;
+}
+
+void hashring_plan_free(hashring_plan *plan) {
+    if (plan) {
+        owned_plan *owned = (owned_plan *)plan;
+        hr_arena_free(&owned->arena);
+        free(owned->pin_moves);
+        free(owned);
+    }
+}

@@ -1,0 +1,183 @@
+// Each node's and zone's share beside its due, and what is wrong with them.
+#include "analysis/loads.h"
+#include "analysis/warnings.h"
+#include "base/text.h"
+
+#include <math.h>
+
+typedef struct {
+    hashring_stats stats; // first, so that its pointer frees the whole
+    hashring_node_stats *nodes;
+    hr_arena arena;
+} owned_stats;
+
+static double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
+}
+
+static void describe_nodes(owned_stats *result, const hashring *ring, const hr_loads *loads,
+                           const double *fair) {
+    hashring_stats *stats = &result->stats;
+    size_t due = 0;
+    double squares = 0;
+    for (size_t i = 0; i < stats->node_count; i++) {
+        const hr_member *member = ring->roster.members.at[i];
+        hashring_node_stats *node = &result->nodes[i];
+        *node = (hashring_node_stats){
+            .node = &member->node,
+            .points = member->points,
+            .share = ratio(loads->held[member->id], loads->copies),
+            .fair_share = fair[member->id],
+            .primary_share = ratio(loads->primary[member->id], loads->keys - loads->unowned)};
+        if (node->fair_share > 0) {
+            double load = node->share / node->fair_share;
+            stats->peak_to_mean = fmax(stats->peak_to_mean, load);
+            stats->low_to_mean = due++ ? fmin(stats->low_to_mean, load) : load;
+            squares += (load - 1) * (load - 1);
+        }
+    }
+    stats->spread = sqrt(ratio(squares, (double)due));
+}
+
+static void add_heir(hashring_node_stats *node, hashring_heir heir) {
+    size_t at = HR_MIN(node->heir_count, HASHRING_MAX_HEIRS);
+    node->heir_count++;
+    for (; at > 0 && node->heirs[at - 1].fraction < heir.fraction; at--) {
+        if (at < HASHRING_MAX_HEIRS) {
+            node->heirs[at] = node->heirs[at - 1];
+        }
+    }
+    if (at < HASHRING_MAX_HEIRS) {
+        node->heirs[at] = heir;
+    }
+}
+
+static void describe_heirs(owned_stats *result, const hashring *ring, const hr_loads *loads) {
+    hashring_node_stats **by_id =
+        HR_ARENA_NEW(&result->arena, hashring_node_stats *, ring->roster.id_limit);
+    for (size_t i = 0; by_id && i < result->stats.node_count; i++) {
+        by_id[hr_id_of(result->nodes[i].node)] = &result->nodes[i];
+    }
+    for (size_t i = 0; by_id && i < loads->heirs.capacity; i++) {
+        hr_pair pair = loads->heirs.slots[i];
+        if (pair.to) {
+            add_heir(by_id[pair.from], (hashring_heir){hr_node_of(ring, pair.to),
+                                                       pair.sum / loads->primary[pair.from]});
+        }
+    }
+}
+
+static void describe_zones(owned_stats *result, const hashring *ring) {
+    size_t limit = ring->roster.members.zone_limit;
+    hashring_zone_stats *zones = HR_ARENA_NEW(&result->arena, hashring_zone_stats, limit);
+    hashring_zone_stats **by_id = HR_ARENA_NEW(&result->arena, hashring_zone_stats *, limit);
+    result->stats.zones = zones;
+    for (size_t i = 0; zones && by_id && i < result->stats.node_count; i++) {
+        const hashring_node_stats *each = &result->nodes[i];
+        if (each->node->zone || each->node->datacenter) {
+            hashring_zone_stats **zone = &by_id[hr_member_of(each->node)->zone];
+            *zone = *zone ? *zone : &zones[result->stats.zone_count++];
+            (*zone)->zone = each->node->zone;
+            (*zone)->datacenter = each->node->datacenter;
+            (*zone)->node_count++;
+            (*zone)->share += each->share;
+            (*zone)->fair_share += each->fair_share;
+            (*zone)->primary_share += each->primary_share;
+        }
+    }
+}
+
+static void warn_of_nodes(const hashring_stats *stats, const hr_warner *warner) {
+    enum { STARVED, EXCUSED, UNDUE, KINDS };
+    const char *const complaints[KINDS] = {
+        stats->key_count ? "nodes that get none of these keys"
+                         : "nodes that own nothing despite their weight",
+        "nodes that own nothing, being drained, down or in a datacenter with no replicas",
+        "nodes that still hold data despite weight 0; run `hashring rebalance`"};
+    hr_name_list lists[KINDS] = {0};
+    for (size_t i = 0; i < stats->node_count; i++) {
+        const hashring_node_stats *each = &stats->nodes[i];
+        if (each->share == 0 || each->fair_share == 0) {
+            hr_list_name(&lists[each->fair_share > 0 ? STARVED
+                                : each->share > 0    ? UNDUE
+                                                     : EXCUSED],
+                         each->node->name);
+        }
+    }
+    for (size_t kind = 0; kind < KINDS; kind++) {
+        if (lists[kind].count) {
+            hr_warn(warner, "%s (%zu): %s", complaints[kind], lists[kind].count, lists[kind].text);
+        }
+    }
+}
+
+static void warn(owned_stats *result, const hashring *ring, const hr_loads *loads) {
+    hashring_stats *stats = &result->stats;
+    hr_warnings warnings = {.arena = &result->arena};
+    hr_warner warner = hr_warnings_begin(&warnings, ring);
+    warn_of_nodes(stats, &warner);
+    if (stats->collisions) {
+        hr_warn(&warner,
+                "%zu token collisions: where points share a token, only one of them gets its arc",
+                stats->collisions);
+    }
+    if (loads->on_one_node > 0) {
+        hr_warn(&warner, "one node holds every copy of %.3g%% of the keys",
+                100 * loads->on_one_node / loads->keys);
+    } else if (stats->zone_count && loads->in_one_zone > 0) {
+        hr_warn(&warner, "one zone holds every copy of %.3g%% of the keys",
+                100 * loads->in_one_zone / loads->keys);
+    }
+    if (!stats->key_count) {
+        hr_warn_if_unhashed(&warner, ring);
+    } else if (stats->unowned > 0) {
+        hr_warn(&warner, "%.3g%% of these keys have no owner", 100 * stats->unowned);
+    }
+    stats->warnings = warnings.texts;
+    stats->warning_count = warnings.count;
+}
+
+static owned_stats *describe(const hashring *ring, const hr_loads *loads) {
+    owned_stats *result = calloc(1, sizeof *result);
+    double *fair = hr_fair_shares(ring);
+    size_t count = ring->roster.members.count;
+    bool described =
+        result && fair &&
+        (result->nodes = HR_ARENA_NEW(&result->arena, hashring_node_stats, count)) != NULL;
+    if (described) {
+        result->stats = (hashring_stats){.unowned = ratio(loads->unowned, loads->keys),
+                                         .collisions = ring->layout.table.collisions,
+                                         .key_count = loads->key_count,
+                                         .nodes = result->nodes,
+                                         .node_count = count};
+        describe_nodes(result, ring, loads, fair);
+        describe_heirs(result, ring, loads);
+        describe_zones(result, ring);
+        warn(result, ring, loads);
+    }
+    free(fair);
+    if (!described || result->arena.failed) {
+        hashring_stats_free((hashring_stats *)result);
+        return NULL;
+    }
+    return result;
+}
+
+hashring_stats *hashring_stats_new(const hashring *ring, const hashring_key_source *keys,
+                                   hashring_error *error) {
+    hr_loads loads;
+    owned_stats *result = NULL;
+    if (hr_measure_loads(&loads, ring, keys, error) == HASHRING_OK &&
+        (result = describe(ring, &loads)) == NULL) {
+        (void)hr_no_memory(error);
+    }
+    hr_loads_free(&loads);
+    return (hashring_stats *)result;
+}
+
+void hashring_stats_free(hashring_stats *stats) {
+    if (stats) {
+        hr_arena_free(&((owned_stats *)stats)->arena);
+        free(stats);
+    }
+}

@@ -1,0 +1,135 @@
+// The report's frame: its style, verdict and warnings.
+#include "report/page.h"
+
+#include "base/file.h"
+#include "ring/ring.h"
+
+#include <locale.h>
+
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=en><head><meta charset=utf-8>\n"
+    "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
+    "'unsafe-inline'\">\n"
+    "<title>hashring report</title>\n<style>\n"
+    "body{font:15px/1.45 "
+    "system-ui,sans-serif;color:#1f2937;background:#fff;max-width:1180px;margin:0 "
+    "auto;padding:20px}\n"
+    "h1{font-size:23px;margin:0 0 4px}h2{font-size:17px;margin:12px 0 4px}p{margin:4px 0}\n"
+    "main{display:flex;flex-wrap:wrap;gap:16px 36px;margin-top:16px;align-items:flex-start}\n"
+    "figure{flex:1 1 340px;max-width:480px;margin:0}section{flex:1.3 1 420px;min-width:0}\n"
+    "figcaption,.note{font-size:13px;color:#556070;margin-top:8px}\n"
+    "text{text-anchor:middle;fill:#556070}.big{font-size:38px;font-weight:600;fill:#1f2937}\n"
+    "#loads{width:100%;height:110px}\n"
+    "table{border-collapse:collapse;width:100%;font-size:14px;font-variant-numeric:tabular-nums}\n"
+    "td,th{padding:2px 10px 2px "
+    "0;text-align:right}th{font-weight:500;color:#556070;border-bottom:1px solid #d1d5db}\n"
+    ".name{text-align:left;overflow-wrap:anywhere}em{font-size:12px;color:#9a3412}\n"
+    "i{display:inline-block;width:10px;height:10px;border-radius:2px;margin-right:6px}\n"
+    ".bar{width:30%;position:relative;padding:0}.bar b{display:block;height:11px}\n"
+    ".bar u{position:absolute;top:15%;height:70%;border-left:2px solid #111;margin-left:-1px}\n"
+    ".warning{background:#fff7ed;border-left:4px solid #ea580c;padding:5px "
+    "10px;overflow-wrap:anywhere}\n"
+    "summary{cursor:pointer;color:#1d4ed8;margin:6px 0}\n"
+    "</style></head><body>\n";
+
+static void describe_ring(hr_page *page, const char *title, const hashring *ring,
+                          const hashring_stats *stats) {
+    size_t copies = hashring_copies(ring);
+    hr_text_printf(
+        &page->html,
+        "<p>%s%zu node%s, %zu cop%s of each key, scheme %s. Loads run from %.3f to %.3f.</p>\n",
+        title, stats->node_count, stats->node_count == 1 ? "" : "s", copies,
+        copies == 1 ? "y" : "ies", hashring_get_config(ring)->scheme, stats->low_to_mean,
+        stats->peak_to_mean);
+}
+
+static void put_verdict(hr_page *page) {
+    hr_text *html = &page->html;
+    if (!page->plan) {
+        hr_text_printf(html, "<h1>The busiest node is %.1f%% over its fair share</h1>\n",
+                       100 * HR_MAX(page->stats[0]->peak_to_mean - 1, 0));
+        describe_ring(page, "", page->before, page->stats[0]);
+        return;
+    }
+    hr_text_puts(html, "<h1>");
+    hr_put_percent(page, page->plan->moved);
+    hr_text_puts(html, " of the copies move; the least for these shares is ");
+    hr_put_percent(page, page->plan->minimum);
+    hr_text_puts(html, "</h1>\n");
+    describe_ring(page, "Before: ", page->before, page->stats[0]);
+    describe_ring(page, "After: ", page->after, page->stats[1]);
+}
+
+// The plan's and the resulting ring's, which have some in common.
+static void put_warnings(hr_page *page) {
+    const hashring_stats *stats = page->stats[page->plan != NULL];
+    size_t of_plan = page->plan ? page->plan->warning_count : 0;
+    for (size_t i = 0; i < of_plan + stats->warning_count; i++) {
+        const char *warning = i < of_plan ? page->plan->warnings[i] : stats->warnings[i - of_plan];
+        bool repeated = false;
+        for (size_t earlier = 0; i >= of_plan && earlier < of_plan; earlier++) {
+            repeated = repeated || hr_equal(warning, page->plan->warnings[earlier]);
+        }
+        if (!repeated) {
+            hr_text_puts(&page->html, "<p class=warning>Warning: ");
+            hr_put_text(page, warning);
+            hr_text_puts(&page->html, "</p>\n");
+        }
+    }
+}
+
+static hashring_status write_page(hr_page *page, hashring_error *error) {
+    hr_text_puts(&page->html, head);
+    put_verdict(page);
+    put_warnings(page);
+    hr_text_puts(&page->html, "<main>\n");
+    HR_TRY(hr_draw_circle(page, error));
+    hr_text_puts(&page->html, "<section>\n");
+    HR_TRY(hr_put_shares(page, error));
+    if (page->plan) {
+        hr_put_transfers(page);
+    }
+    hr_text_puts(&page->html, "</section></main></body></html>\n");
+    return HASHRING_OK;
+}
+
+// A decimal comma from the caller's locale would break the drawing.
+static hashring_status write_in_c_locale(hr_page *page, hashring_error *error) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain) {
+        return hr_no_memory(error);
+    }
+    locale_t previous = uselocale(plain);
+    hashring_status status = write_page(page, error);
+    uselocale(previous);
+    freelocale(plain);
+    return status;
+}
+
+char *hashring_report(const hashring *ring, const hashring *after, hashring_error *error) {
+    hashring_stats *stats[2] = {NULL, NULL};
+    hashring_plan *plan = NULL;
+    bool measured = hr_check_owned(ring, error) == HASHRING_OK &&
+                    (stats[0] = hashring_stats_new(ring, NULL, error)) != NULL &&
+                    (!after || (hr_check_owned(after, error) == HASHRING_OK &&
+                                (stats[1] = hashring_stats_new(after, NULL, error)) != NULL &&
+                                (plan = hashring_plan_new(ring, after, NULL, error)) != NULL));
+    hr_page page = {.before = ring, .after = after, .stats = {stats[0], stats[1]}, .plan = plan};
+    bool written = measured && write_in_c_locale(&page, error) == HASHRING_OK;
+    hashring_stats_free(stats[0]);
+    hashring_stats_free(stats[1]);
+    hashring_plan_free(plan);
+    if (!written) {
+        free(page.html.bytes);
+        return NULL;
+    }
+    return hr_text_finish(&page.html, error);
+}
+
+hashring_status hashring_save_report(const hashring *ring, const hashring *after, const char *path,
+                                     hashring_error *error) {
+    hashring_error ignored;
+    error = error ? error : &ignored;
+    return hr_save_string(hashring_report(ring, after, error), path, error);
+}
