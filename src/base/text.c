@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <stdarg.h>
 
@@ -169,9 +170,11 @@ bool hr_parse_decimal(const char *text, double *value) {
         return false;
     }
     char *end;
+    errno = 0;
     *value = strtod_l(text, &end, plain);
+    bool parsed = *end == '\0' && errno != ERANGE;
     freelocale(plain);
-    return *end == '\0';
+    return parsed;
 }
 
 bool hr_equal(const char *a, const char *b) {

@@ -19,3 +19,7 @@ foreach(file ${tests})
   target_link_libraries(${target} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
+
+foreach(function malloc calloc realloc aligned_alloc posix_memalign free)
+  target_link_options(test_allocation PRIVATE LINKER:--wrap=${function})
+endforeach()

@@ -1,0 +1,25 @@
+// The C side of the benchmark; scripts/bench runs all of it.
+#include "bench.h"
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } sections[] = {{"ring", bench_ring},         {"peers", bench_peers},
+                    {"balanced", bench_balanced}, {"threads", bench_threads},
+                    {"bounded", bench_bounded},   {"qsort", bench_qsort}};
+    if (argc > 2 && strcmp(argv[1], "survey") == 0) {
+        bench_survey(argv + 2, (size_t)argc - 2);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; argc == 2 && i < HR_COUNT(sections); i++) {
+        if (strcmp(argv[1], sections[i].name) == 0) {
+            sections[i].run();
+            return EXIT_SUCCESS;
+        }
+    }
+    fputs("Usage: hashring-bench ring|peers|balanced|threads|bounded|qsort\n"
+          "       hashring-bench survey RING...\n",
+          stderr);
+    return 2;
+}

@@ -1,0 +1,157 @@
+// The shared handle against a plain lookup and a pthread rwlock; and bounded loads.
+#include "bench.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { NODES = 100, LAPS = 40 };
+
+typedef struct {
+    hashring *ring;
+    hashring_shared *shared;
+    pthread_rwlock_t *lock;
+} guarded;
+
+static uintptr_t pass_plain(const void *subject, const hashring_key *keys) {
+    return pass_get_node(((const guarded *)subject)->ring, keys);
+}
+
+static uintptr_t pass_shared(const void *subject, const hashring_key *keys) {
+    hashring_reader *reader =
+        must(hashring_reader_new(((const guarded *)subject)->shared, NULL), NULL);
+    uintptr_t sum = 0;
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        sum += (uintptr_t)hashring_get_node(hashring_reader_acquire(reader), keys[i].data,
+                                            keys[i].length);
+        hashring_reader_release(reader);
+    }
+    hashring_reader_free(reader);
+    return sum;
+}
+
+static uintptr_t pass_locked(const void *subject, const hashring_key *keys) {
+    const guarded *state = subject;
+    uintptr_t sum = 0;
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        pthread_rwlock_rdlock(state->lock);
+        sum += (uintptr_t)hashring_get_node(state->ring, keys[i].data, keys[i].length);
+        pthread_rwlock_unlock(state->lock);
+    }
+    return sum;
+}
+
+typedef struct {
+    pass_fn *pass;
+    const guarded *state;
+    size_t readers;
+    bool publishes;
+} crew;
+
+static atomic_size_t running;
+
+static void *read_laps(void *context) {
+    const crew *team = context;
+    for (int lap = 0; lap < LAPS; lap++) {
+        team->pass(team->state, keys_of_length(USUAL_LENGTH));
+    }
+    running--;
+    return NULL;
+}
+
+// Each publish is of a real change, made on a clone.
+static void publish_while_running(hashring_shared *shared) {
+    double start = seconds_now();
+    for (size_t count = 0; running; usleep(1000)) {
+        if (seconds_now() - start >= (double)count / 100) {
+            hashring *next = must(hashring_shared_clone(shared, NULL), NULL);
+            must_succeed(hashring_set_weight(next, hashring_node_at(next, 0)->name,
+                                             (double)(1 + count++ % 2), NULL),
+                         NULL);
+            must_succeed(hashring_shared_publish(shared, &next, NULL), NULL);
+        }
+    }
+}
+
+static uintptr_t pass_crew(const void *subject, const hashring_key *keys) {
+    (void)keys;
+    crew team = *(const crew *)subject;
+    pthread_t threads[2];
+    running = team.readers;
+    for (size_t i = 0; i < team.readers; i++) {
+        pthread_create(&threads[i], NULL, read_laps, &team);
+    }
+    if (team.publishes) {
+        publish_while_running(team.state->shared);
+    }
+    for (size_t i = 0; i < team.readers; i++) {
+        pthread_join(threads[i], NULL);
+    }
+    return 0;
+}
+
+void bench_threads(void) {
+    static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+    hashring *ring = make_ring((hashring_config){.vnodes = POINTS}, NODES, 0);
+    hashring *copy = must(hashring_clone(ring, NULL), NULL);
+    guarded state = {ring, must(hashring_shared_new(&copy, NULL), NULL), &lock};
+    contender alone[] = {{pass_shared, &state, 0}, {pass_plain, &state, 0}};
+    race(alone, HR_COUNT(alone), keys_of_length(USUAL_LENGTH));
+    crew crews[] = {{pass_shared, &state, 1, false},
+                    {pass_shared, &state, 2, false},
+                    {pass_locked, &state, 2, false},
+                    {pass_shared, &state, 2, true}};
+    contender teams[HR_COUNT(crews)];
+    double each[HR_COUNT(crews)];
+    for (size_t i = 0; i < HR_COUNT(crews); i++) {
+        teams[i] = (contender){pass_crew, &crews[i], 0};
+    }
+    race(teams, HR_COUNT(teams), NULL);
+    for (size_t i = 0; i < HR_COUNT(crews); i++) {
+        each[i] = teams[i].best / (double)(crews[i].readers * LAPS * KEY_COUNT);
+    }
+    print_heading();
+    print_row("acquire, look up, release", alone[0].best / KEY_COUNT, "a plain lookup",
+              alone[1].best / KEY_COUNT, AT_MOST, 1.5);
+    print_row("two readers, time per lookup", each[1], "one reader", each[0], FASTER, 1.8);
+    print_row("", each[1], "two with a pthread rwlock", each[2], FASTER, 5);
+    print_row("the same, 100 publishes a second", each[3], "none", each[1], AT_MOST, 1.25);
+    hashring_shared_free(state.shared);
+    hashring_free(ring);
+}
+
+static void run_zipf(const hashring *ring, double factor, const char *title) {
+    enum { IN_FLIGHT = 2000, REQUESTS = 1000000, DISTINCT = 100000 };
+    static hashring_lease leases[IN_FLIGHT];
+    const hashring_key *keys = keys_of_length(USUAL_LENGTH);
+    hashring_bounded *bounded = must(hashring_bounded_new(ring, factor, NULL), NULL);
+    memset(leases, 0, sizeof leases);
+    uint64_t seed = 1;
+    uint64_t peak = 0;
+    size_t stayed = 0;
+    for (size_t request = 0; request < REQUESTS; request++) {
+        hashring_lease *lease = &leases[request % IN_FLIGHT];
+        hashring_key key = keys[(size_t)pow(DISTINCT, ldexp((double)next_random(&seed), -64))];
+        hashring_bounded_release(bounded, lease);
+        const hashring_node *node = hashring_bounded_acquire(bounded, key.data, key.length, lease);
+        uint64_t load = hashring_bounded_load(bounded, node->name);
+        peak = HR_MAX(peak, load);
+        stayed += strcmp(node->name, hashring_get_node(ring, key.data, key.length)->name) == 0;
+    }
+    printf("| %s | %s | %llu | %.1f%% |\n", title,
+           factor < NODES ? TEXT("%.0f", ceil(factor * IN_FLIGHT / NODES)) : "",
+           (unsigned long long)peak, 100.0 * (double)stayed / REQUESTS);
+    hashring_bounded_free(bounded);
+}
+
+void bench_bounded(void) {
+    hashring *ring = make_ring((hashring_config){0}, NODES, 0);
+    puts(
+        "| factor | bound | highest load seen | requests on their first node |\n|---|---|---|---|");
+    run_zipf(ring, 2 * NODES, "unbounded");
+    run_zipf(ring, 2, "2");
+    run_zipf(ring, 1.25, "1.25");
+    run_zipf(ring, 1, "1");
+    hashring_free(ring);
+}

@@ -1,0 +1,128 @@
+// Bounded loads.
+#include "support.h"
+
+#include <math.h>
+#include <pthread.h>
+
+// Key k comes up about 1/k as often as the first.
+static size_t zipf_key(uint64_t *seed) {
+    return (size_t)exp(log(10000) * (double)random_below(seed, 1 << 20) / (1 << 20));
+}
+
+TEST(a_key_goes_to_the_first_node_with_room_on_a_zipf_workload) {
+    enum { NODES = 8, IN_FLIGHT = 200, REQUESTS = 20000 };
+    hashring *ring = example_ring(2, NODES);
+    hashring_bounded *bounded = hashring_bounded_new(ring, 0, NULL);
+    assert_ok(hashring_bounded_set_down(bounded, "4", true, NULL));
+    double live_weight = 0;
+    for (size_t i = 0; i < NODES; i++) {
+        live_weight += i == 4 ? 0 : hashring_node_at(ring, i)->weight;
+    }
+    hashring_lease leases[IN_FLIGHT] = {0};
+    uint64_t seed = 1;
+    size_t diverted = 0;
+    for (size_t request = 0; request < REQUESTS; request++) {
+        hashring_lease *lease = &leases[random_below(&seed, IN_FLIGHT)];
+        hashring_bounded_release(bounded, lease);
+        words key = format_words("k%zu", zipf_key(&seed));
+        const hashring_node *order[NODES];
+        assert_int_equal(hashring_get_replicas(ring, key.text, strlen(key.text), order, NODES),
+                         NODES);
+        double total = (double)hashring_bounded_load(bounded, NULL) + 1;
+        size_t rank = 0;
+        while (rank < NODES && (strcmp(order[rank]->name, "4") == 0 ||
+                                (double)hashring_bounded_load(bounded, order[rank]->name) >=
+                                    ceil(1.25 * order[rank]->weight * total / live_weight))) {
+            rank++;
+        }
+        require(rank < NODES &&
+                hashring_bounded_acquire(bounded, key.text, strlen(key.text), lease));
+        assert_string_equal(lease->node->name, order[rank]->name);
+        diverted += rank > 0;
+    }
+    assert_in_range(diverted, REQUESTS / 20, REQUESTS / 2);
+    hashring_bounded_free(bounded);
+    hashring_free(ring);
+}
+
+TEST(loads_leases_and_marks_survive_a_change_of_ring) {
+    hashring *both = parse_ring("nodes: [a, b]");
+    hashring *other = parse_ring("nodes: [c, b]");
+    hashring_bounded *bounded = hashring_bounded_new(both, 1, NULL);
+    hashring_lease leases[5];
+    for (size_t i = 0; i < 4; i++) {
+        hashring_bounded_acquire(bounded, "hot", 3, &leases[i]);
+    }
+    assert_ok(hashring_bounded_set_down(bounded, "b", true, NULL));
+    assert_ok(hashring_bounded_set_ring(bounded, other, NULL));
+    assert_int_equal(hashring_bounded_load(bounded, "a"), 2);
+    assert_int_equal(hashring_bounded_load(bounded, "b"), 2);
+    assert_int_equal(hashring_bounded_set_down(bounded, "a", true, NULL), HASHRING_NOT_FOUND);
+    assert_ok(hashring_bounded_set_down(bounded, "c", true, NULL));
+    assert_null(hashring_bounded_acquire(bounded, "hot", 3, &leases[4]));
+    assert_ok(hashring_bounded_set_ring(bounded, both, NULL));
+    assert_string_equal(hashring_bounded_acquire(bounded, "hot", 3, &leases[4])->name, "a");
+    assert_int_equal(hashring_bounded_load(bounded, "a"), 3);
+    hashring_free(both);
+    hashring_free(other);
+    for (size_t i = 0; i < 5; i++) {
+        uint64_t before = hashring_bounded_load(bounded, NULL);
+        assert_non_null(strchr("ab", leases[i].node->name[0]));
+        hashring_bounded_release(bounded, &leases[i]);
+        hashring_bounded_release(bounded, &leases[i]);
+        assert_int_equal(hashring_bounded_load(bounded, NULL), before - 1);
+    }
+    assert_int_equal(hashring_bounded_load(bounded, "a"), 0);
+    hashring_bounded_free(bounded);
+}
+
+TEST(a_factor_below_1_is_refused) {
+    hashring *ring = parse_ring("nodes: [a]");
+    assert_null(hashring_bounded_new(ring, 0.9, NULL));
+    assert_null(hashring_bounded_new(ring, NAN, NULL));
+    hashring_free(ring);
+}
+
+static void *acquire_and_release(void *bounded) {
+    hashring_lease leases[16] = {0};
+    bool served = true;
+    for (size_t i = 0; i < 20000 + HR_COUNT(leases); i++) {
+        hashring_lease *lease = &leases[i % HR_COUNT(leases)];
+        served = served && (!lease->node || lease->node->name[0]);
+        hashring_bounded_release(bounded, lease);
+        served = served && (i >= 20000 || hashring_bounded_acquire(bounded, &i, 1, lease));
+    }
+    return served ? bounded : NULL;
+}
+
+TEST(every_request_is_served_and_counted_under_threads) {
+    hashring *rings[] = {example_ring(0, 3), example_ring(5, 8)};
+    hashring_bounded *bounded = hashring_bounded_new(rings[0], 0, NULL);
+    pthread_t threads[4];
+    for (size_t i = 0; i < HR_COUNT(threads); i++) {
+        assert_int_equal(pthread_create(&threads[i], NULL, acquire_and_release, bounded), 0);
+    }
+    for (size_t i = 0; i < 300; i++) {
+        assert_ok(hashring_bounded_set_ring(bounded, rings[i % 2], NULL));
+        assert_ok(hashring_bounded_set_down(bounded, "1", i % 3, NULL));
+    }
+    for (size_t i = 0; i < HR_COUNT(threads); i++) {
+        void *served;
+        pthread_join(threads[i], &served);
+        assert_non_null(served);
+    }
+    assert_int_equal(hashring_bounded_load(bounded, NULL), 0);
+    hashring_bounded_free(bounded);
+    hashring_free(rings[0]);
+    hashring_free(rings[1]);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_key_goes_to_the_first_node_with_room_on_a_zipf_workload),
+        cmocka_unit_test(loads_leases_and_marks_survive_a_change_of_ring),
+        cmocka_unit_test(a_factor_below_1_is_refused),
+        cmocka_unit_test(every_request_is_served_and_counted_under_threads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
