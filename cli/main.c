@@ -1,6 +1,10 @@
 // Finds the command and runs it.
 #include "cli.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 static const cli_command *const commands[] = {
     &cli_new,       &cli_import, &cli_add,   &cli_set,  &cli_remove,  &cli_pin,    &cli_unpin,
     &cli_rebalance, &cli_lookup, &cli_stats, &cli_plan, &cli_compare, &cli_report,
@@ -55,6 +59,11 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+#ifdef __GLIBC__
+    // Reusing the scratch memory of one step in the next spares a large ring many page faults.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
     int status = run(argc, argv);
     cli_flush();
     cli_free_kept();

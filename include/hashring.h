@@ -33,6 +33,13 @@ extern "C" {
 #pragma GCC visibility push(default)
 #endif
 
+/* Lookups are short enough for a jump through the procedure linkage table to show. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define HASHRING_HOT __attribute__((noplt))
+#else
+#define HASHRING_HOT
+#endif
+
 #define HASHRING_VERSION "0.1.0"
 
 #define HASHRING_MAX_NODES 65535
@@ -219,15 +226,16 @@ hashring_status hashring_name_server(const char *scheme, const char *server,
 /* ---- Lookups --------------------------------------------------------------------------------- */
 
 /* NULL when no node owns the key: an empty ring, an unassigned slot, a riak key with no bucket. */
-const hashring_node *hashring_get_node(const hashring *ring, const void *key, size_t length);
+HASHRING_HOT const hashring_node *hashring_get_node(const hashring *ring, const void *key,
+                                                    size_t length);
 void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
                         const hashring_node *nodes[]);
 
 /* Writes the key's preference list, primary first, and returns its length. `ring` and `custom` give
  * `count` nodes if they have that many; other schemes, at most hashring_copies. May use 17 KiB of
  * stack. */
-size_t hashring_get_replicas(const hashring *ring, const void *key, size_t length,
-                             const hashring_node *nodes[], size_t count);
+HASHRING_HOT size_t hashring_get_replicas(const hashring *ring, const void *key, size_t length,
+                                          const hashring_node *nodes[], size_t count);
 /* The lists of many keys: `width` entries of `nodes` for each, padded with NULL. */
 void hashring_get_replica_lists(const hashring *ring, const hashring_key *keys, size_t count,
                                 const hashring_node *nodes[], size_t width);
@@ -490,8 +498,8 @@ void hashring_shared_free(hashring_shared *shared);
 hashring_reader *hashring_reader_new(hashring_shared *shared, hashring_error *error);
 /* The current ring; it and its nodes stay valid until the matching release. Calls nest, and the
  * inner ones give the same ring. A release with nothing held does nothing. */
-const hashring *hashring_reader_acquire(hashring_reader *reader);
-void hashring_reader_release(hashring_reader *reader);
+HASHRING_HOT const hashring *hashring_reader_acquire(hashring_reader *reader);
+HASHRING_HOT void hashring_reader_release(hashring_reader *reader);
 void hashring_reader_free(hashring_reader *reader);
 
 /* ---- Bounded loads ---------------------------------------------------------------------------

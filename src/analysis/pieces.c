@@ -23,20 +23,21 @@ static void measure(hr_pieces *pieces) {
 hashring_status hr_pieces_init(hr_pieces *pieces, const hashring *ring, size_t width,
                                hashring_error *error) {
     const hr_layout *layout = &ring->layout;
-    *pieces = (hr_pieces){.ring = ring, .lists = layout->lists, .width = HR_MAX(layout->width, 1)};
+    *pieces = (hr_pieces){.ring = ring, .width = HR_MAX(layout->width, 1)};
     measure(pieces);
     if (layout->kind != HR_POINTS || width <= pieces->width) {
         return HASHRING_OK;
     }
     hr_zones zones = hr_walk_zones(ring);
     HR_TRY(hr_check_sweep(&layout->table, width, error));
-    pieces->lists = pieces->swept = hr_sweep_zones(&layout->table, &zones, width);
+    pieces->swept = hr_sweep_zones(&layout->table, &zones, width);
     pieces->width = width;
     return pieces->swept ? HASHRING_OK : hr_no_memory(error);
 }
 
 void hr_pieces_rewind(hr_pieces *pieces) {
-    pieces->end_cell = 0;
+    pieces->end_cell = pieces->slot_count = pieces->slots_taken = 0;
+    pieces->next_chunk = pieces->points_passed = 0;
     pieces->is_last = false;
 }
 
@@ -45,14 +46,28 @@ static double share_upto(const hr_pieces *pieces, hr_u128 position) {
     return (double)(int64_t)((hr_high(position) >> 2) + 1) * 4 * pieces->scale;
 }
 
+// The table's end, once the points have run out.
+static size_t take_slot(hr_pieces *pieces) {
+    const hr_table *table = &pieces->ring->layout.table;
+    for (; pieces->slots_taken == pieces->slot_count; pieces->next_chunk += HR_CHUNK) {
+        if (pieces->next_chunk >= table->end) {
+            pieces->points_passed++;
+            return table->end;
+        }
+        pieces->slot_count = hr_table_list_points(table, pieces->next_chunk, pieces->slots);
+        pieces->slots_taken = 0;
+    }
+    pieces->points_passed++;
+    return pieces->slots[pieces->slots_taken++];
+}
+
 // A point's piece has its slot and the gaps before it. The last has the slots past the end.
 static size_t next_point(hr_pieces *pieces) {
     const hr_table *table = &pieces->ring->layout.table;
-    size_t slot = pieces->first_cell;
-    while (slot < table->end && (hr_table_is_gap(table, slot) ||
-                                 (table->collisions && hr_table_ties_previous(table, slot)))) {
-        slot++;
-    }
+    size_t slot;
+    do {
+        slot = take_slot(pieces);
+    } while (table->collisions && hr_table_ties_previous(table, slot));
     pieces->bound.last = hr_table_token(table, slot) | pieces->step;
     pieces->bound.upto = share_upto(pieces, pieces->bound.last);
     // A hash that is narrower than its ring never reaches the points after this.
@@ -90,7 +105,10 @@ bool hr_pieces_next(hr_pieces *pieces) {
     hr_layout_kind kind = pieces->ring->layout.kind;
     pieces->first_cell = pieces->end_cell;
     size_t cell = kind == HR_POINTS ? next_point(pieces) : next_cell(pieces);
-    pieces->owners = pieces->lists ? pieces->lists + cell * pieces->width : &pieces->owner;
+    const hr_layout *layout = &pieces->ring->layout;
+    pieces->owners = pieces->swept   ? pieces->swept + (pieces->points_passed - 1) * pieces->width
+                     : layout->lists ? hr_layout_list(layout, cell)
+                                     : &pieces->owner;
     if (pieces->is_last) {
         pieces->bound = (hr_bound){.last = kind == HR_RESIDUES ? cell : HR_U128_MAX, .upto = 1};
     }

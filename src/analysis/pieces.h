@@ -20,8 +20,9 @@ typedef struct {
 
     const hashring *ring;
     size_t width;
-    const uint16_t *lists;
-    uint16_t *swept;
+    uint16_t *swept;          // by point, where the layout's own lists will not do
+    uint32_t slots[HR_CHUNK]; // of the coming points
+    size_t slot_count, slots_taken, next_chunk, points_passed;
     uint16_t owner;
     hr_u128 step;       // what a position stands for beyond itself: a hash value or a partition
     double scale;       // from the top half of a position to the share of keys up to it

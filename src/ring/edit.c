@@ -66,6 +66,10 @@ hashring_status hashring_remove_node(hashring *ring, const char *name, hashring_
     HR_TRY(hr_check_unpinned(member, "remove", error));
     HR_TRY(resize_member(ring, member, 0, error));
     hr_roster_remove(&ring->roster, member);
+    if (ring->roster.capacity > 2 * ring->roster.members.count + 4) {
+        // Renumbers the members to give back their predecessors' memory; it does no harm to fail.
+        (void)hashring_apply(ring, &(hashring_change){0}, NULL);
+    }
     return HASHRING_OK;
 }
 

@@ -26,15 +26,20 @@ static uint64_t of_list(const hashring *ring, uint64_t cell_digest, size_t cell)
     return cell_digest;
 }
 
-static uint64_t of_points(const hashring *ring) {
+static uint64_t of_point(const hashring *ring, size_t slot) {
+    const hr_table *table = &ring->layout.table;
+    hr_u128 token = hr_table_token(table, slot);
+    uint64_t digest = mix(hr_high(token), (uint64_t)token);
+    return ring->layout.lists ? of_list(ring, digest, slot) : mix(digest, of_owner(ring, hr_table_owner(table, slot)));
+}
+
+__attribute__((flatten)) static uint64_t of_points(const hashring *ring) {
     const hr_table *table = &ring->layout.table;
     uint64_t sum = 0;
-    for (size_t slot = 0; slot < table->end; slot++) {
-        if (!hr_table_is_gap(table, slot) && !hr_table_is_hidden(table, slot)) {
-            hr_u128 token = hr_table_token(table, slot);
-            uint64_t digest = mix(hr_high(token), (uint64_t)token);
-            sum += ring->layout.lists ? of_list(ring, digest, slot)
-                                      : mix(digest, of_owner(ring, hr_table_owner(table, slot)));
+    for (size_t first = 0; first < table->end; first += HR_CHUNK) {
+        uint32_t slots[HR_CHUNK];
+        for (size_t i = hr_table_list_points(table, first, slots); i-- > 0;) {
+            sum += hr_table_is_hidden(table, slots[i]) ? 0 : of_point(ring, slots[i]);
         }
     }
     return sum;

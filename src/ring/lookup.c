@@ -14,15 +14,23 @@ HR_NOINLINE static const hashring_node *search_table(const hashring *ring, hr_u1
     return hr_node_of(ring, hr_table_owner(table, hr_table_search(table, position)));
 }
 
-HR_INLINE const hashring_node *node_at(const hashring *ring, hr_layout_kind kind, hr_u128 position,
-                                       hashring_key key) {
-    size_t cell;
-    if (kind != HR_POINTS) {
-        cell = hr_layout_cell(&ring->layout, kind, position, key);
-    } else if (HR_UNLIKELY(!hr_table_try_find(&ring->layout.table, hr_high(position), &cell))) {
+HR_INLINE const hashring_node *point_at(const hashring *ring, hr_u128 position, bool crowded) {
+    const hr_table *table = &ring->layout.table;
+    const uint32_t *entry;
+    if (HR_UNLIKELY(!hr_table_try_find(table, hr_table_coordinate(table, hr_high(position)),
+                                       crowded, &entry))) {
         return search_table(ring, position);
     }
-    return hr_node_of(ring, hr_layout_owner(&ring->layout, kind, cell));
+    return hr_node_of(ring, (uint16_t)*entry);
+}
+
+HR_INLINE const hashring_node *node_at(const hashring *ring, hr_layout_kind kind, hr_u128 position,
+                                       hashring_key key) {
+    if (kind == HR_POINTS) {
+        return point_at(ring, position, ring->layout.table.directory);
+    }
+    return hr_node_of(ring, hr_layout_owner(&ring->layout, kind,
+                                            hr_layout_cell(&ring->layout, kind, position, key)));
 }
 
 static const hashring_node *get_point(const hashring *ring, const void *key, size_t length) {
@@ -32,17 +40,23 @@ static const hashring_node *get_point(const hashring *ring, const void *key, siz
     return node_at(ring, HR_POINTS, ring->settings.hash->of(key, length), (hashring_key){0});
 }
 
+// XXH3 does not crowd its tokens, and the hints are right even when they are slow.
+HR_INLINE const hashring_node *xxh3_node(const hashring *ring, hr_layout_kind kind, const void *key,
+                                         size_t length) {
+    hr_u128 position = hr_position64(XXH3_64bits(key, length));
+    return kind == HR_POINTS ? point_at(ring, position, false)
+                             : node_at(ring, kind, position, (hashring_key){0});
+}
+
 #define DEFINE_XXH3_ROUTE(name, kind)                                                              \
-    HR_NOINLINE static const hashring_node *name##_long(const hashring *ring, const void *key,     \
-                                                        size_t length) {                           \
-        return node_at(ring, kind, hr_position64(XXH3_64bits(key, length)), (hashring_key){0});    \
+    HR_NOINLINE __attribute__((flatten)) static const hashring_node *name##_long(                  \
+        const hashring *ring, const void *key, size_t length) {                                    \
+        return xxh3_node(ring, kind, key, length);                                                 \
     }                                                                                              \
     __attribute__((flatten)) static const hashring_node *name(const hashring *ring,                \
                                                               const void *key, size_t length) {    \
-        if (length > HR_SHORT_KEY) {                                                               \
-            return name##_long(ring, key, length);                                                 \
-        }                                                                                          \
-        return node_at(ring, kind, hr_position64(XXH3_64bits(key, length)), (hashring_key){0});    \
+        return length > HR_SHORT_KEY ? name##_long(ring, key, length)                              \
+                                     : xxh3_node(ring, kind, key, length);                         \
     }
 
 DEFINE_XXH3_ROUTE(get_xxh3_point, HR_POINTS)
@@ -83,33 +97,19 @@ static void hash_batch(const hr_settings *settings, const hashring_key *keys, si
     }
 }
 
-HR_INLINE void prefetch_point(const hr_table *table, hr_u128 position) {
-    const int32_t *home = table->entries + hr_table_home(table, hr_high(position));
+HR_INLINE void prefetch_home(const hr_table *table, uint64_t coordinate) {
+    const uint32_t *home = table->entries + (coordinate >> HR_HINT_BITS);
     __builtin_prefetch(home);
     __builtin_prefetch(home + 7);
 }
 
-__attribute__((flatten)) static void prepare_xxh3_points(const hr_table *table,
-                                                         const hashring_key *keys, size_t count,
-                                                         hr_u128 *positions) {
-    for (size_t i = 0; i < count; i++) {
-        hr_u128 position = hr_position64(XXH3_64bits(keys[i].data, keys[i].length));
-        prefetch_point(table, position);
-        positions[i] = position;
-    }
-}
-
 void hr_prepare_batch(const hashring *ring, const hashring_key *keys, size_t count,
                       hr_u128 *positions) {
-    const hr_table table = ring->layout.table;
-    if (ring->get_node == get_xxh3_point) {
-        prepare_xxh3_points(&table, keys, count, positions);
-        return;
-    }
-    hash_batch(&ring->settings, keys, count, positions);
     enum { FITS_CACHE = 1 << 16 };
+    const hr_table table = ring->layout.table;
+    hash_batch(&ring->settings, keys, count, positions);
     for (size_t i = 0; table.length > FITS_CACHE && i < count; i++) {
-        prefetch_point(&table, positions[i]);
+        prefetch_home(&table, hr_table_coordinate(&table, hr_high(positions[i])));
     }
 }
 
@@ -135,10 +135,32 @@ static void apply_exceptions(const hashring *ring, const hashring_key *keys, siz
     }
 }
 
+// The commonest batch keeps only the coordinates between its two passes.
+__attribute__((flatten)) static void get_xxh3_points(const hashring *ring, const hashring_key *keys,
+                                                     size_t count, const hashring_node *nodes[]) {
+    const hr_table table = ring->layout.table;
+    hr_member *const *by_id = ring->roster.by_id;
+    uint64_t coordinates[HR_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        coordinates[i] = hr_table_coordinate(&table, XXH3_64bits(keys[i].data, keys[i].length));
+        prefetch_home(&table, coordinates[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *entry;
+        nodes[i] = HR_UNLIKELY(!hr_table_try_find(&table, coordinates[i], false, &entry))
+                       ? get_any(ring, keys[i].data, keys[i].length)
+                       : (const hashring_node *)by_id[(uint16_t)*entry];
+    }
+}
+
 void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
                         const hashring_node *nodes[]) {
     for (size_t done = 0; done < count; done += HR_BATCH) {
         size_t batch = HR_MIN(count - done, HR_BATCH);
+        if (ring->get_node == get_xxh3_point) {
+            get_xxh3_points(ring, keys + done, batch, nodes + done);
+            continue;
+        }
         hr_u128 positions[HR_BATCH];
         hr_prepare_batch(ring, keys + done, batch, positions);
         if (ring->layout.kind == HR_POINTS) {

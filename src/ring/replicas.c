@@ -114,6 +114,13 @@ __attribute__((flatten)) static size_t get_xxh3_partition(const hashring *ring, 
     const hr_layout *layout = &ring->layout;
     hr_u128 position = hr_position64(XXH3_64bits(key, length));
     size_t cell = hr_layout_cell(layout, HR_PARTITIONS, position, (hashring_key){0});
+    if (layout->width == 3 && count >= 3) { // unrolled for the usual number
+        const uint16_t *list = layout->lists + cell * 3;
+        const hashring_node *found[] = {hr_node_of(ring, list[0]), hr_node_of(ring, list[1]),
+                                        hr_node_of(ring, list[2])};
+        memcpy(nodes, found, sizeof found);
+        return 3;
+    }
     return copy_list(ring, layout->lists + cell * layout->width, nodes, count);
 }
 

@@ -65,6 +65,9 @@ static hashring_status build(hashring *ring, const hashring_config *config,
         HR_TRY(hr_reassign(settings, ring->roster.members, how, error));
     }
     HR_TRY(settings->scheme->build(settings, ring->roster.members, &ring->layout, error));
+    if (!hr_layout_finish(&ring->layout)) {
+        return hr_no_memory(error);
+    }
     hr_roster_count_live(&ring->roster);
     hr_choose_routes(ring);
     return HASHRING_OK;

@@ -2,21 +2,22 @@
 
 #include "base/text.h"
 
-static bool grow_array(void *array, size_t capacity, size_t wanted, size_t size) {
-    return hr_reserve(array, &capacity, wanted, size);
+static bool resize_array(void *array, size_t count, size_t size) {
+    return hr_reserve(array, &(size_t){0}, count, size);
 }
 
+// Grows gently, because the arrays count towards the memory per point.
 static bool reserve(hr_roster *roster, size_t needed) {
     size_t old = roster->capacity;
     if (needed <= old) {
         return true;
     }
-    size_t wanted = HR_MAX(needed, old * 2);
-    if (!grow_array(&roster->by_id, old, wanted, sizeof(hr_member *)) ||
-        !grow_array(&roster->members.at, old, wanted, sizeof(hr_member *)) ||
-        !grow_array(&roster->zone_of, old, wanted, sizeof *roster->zone_of) ||
-        !grow_array(&roster->zone_members, old, wanted, sizeof *roster->zone_members) ||
-        !grow_array(&roster->zone_sizes, old, wanted, sizeof *roster->zone_sizes)) {
+    size_t wanted = HR_MAX(needed, old + old / 4);
+    if (!resize_array(&roster->by_id, wanted, sizeof(hr_member *)) ||
+        !resize_array(&roster->members.at, wanted, sizeof(hr_member *)) ||
+        !resize_array(&roster->zone_of, wanted, sizeof *roster->zone_of) ||
+        !resize_array(&roster->zone_members, wanted, sizeof *roster->zone_members) ||
+        !resize_array(&roster->zone_sizes, wanted, sizeof *roster->zone_sizes)) {
         return false;
     }
     for (size_t i = old; i < wanted; i++) {

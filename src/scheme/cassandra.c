@@ -162,10 +162,16 @@ static hashring_status list_replicas(hr_members members, topology *map, hr_layou
         return HASHRING_OK;
     }
     HR_TRY(hr_check_sweep(&layout->table, map->width, error));
-    layout->width = map->width;
-    layout->cells = layout->table.end + 1;
-    layout->lists = hr_sweep(&layout->table, members.count + 1, map->width, choose, map);
-    return layout->lists ? HASHRING_OK : hr_no_memory(error);
+    const hr_table *table = &layout->table;
+    uint16_t *lists = hr_sweep(table, members.count + 1, map->width, choose, map);
+    bool listed = lists && hr_layout_init(layout, HR_POINTS, table->end + 1, map->width);
+    for (size_t slot = 0, point = 0; listed && slot <= table->end; slot++) {
+        memcpy(layout->lists + slot * map->width, lists + point * map->width,
+               map->width * sizeof *lists);
+        point += !hr_table_is_gap(table, slot);
+    }
+    free(lists);
+    return listed ? HASHRING_OK : hr_no_memory(error);
 }
 
 static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,

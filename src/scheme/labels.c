@@ -21,39 +21,58 @@ void hr_labels_init(hr_labels *labels, const char *template, const char *name, s
         }
     }
     labels->numbers[labels->number_count] = labels->length;
-    labels->stride = labels->length + labels->number_count * MOST_DIGITS + 1;
+    labels->stride = labels->length + (labels->number_count + 1) * MOST_DIGITS;
 }
 
-// Splits the number into eight digits side by side in one word. Stores all eight bytes.
-static size_t write_number(uint8_t *at, uint64_t number) {
+typedef struct {
+    uint64_t text; // the digits, as they lie in a little-endian word
+    size_t length;
+} numeral;
+
+// Splits the number into eight digits side by side in one word.
+static numeral numeral_of(uint64_t number) {
     uint64_t halves = number / 10000 | number % 10000 << 32;
     uint64_t hundreds = halves * 10486 >> 20 & 0x0000007F0000007F;
     uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
     uint64_t tens = pairs * 103 >> 10 & 0x000F000F000F000F;
     uint64_t digits = tens | (pairs - 10 * tens) << 8;
     unsigned leading_zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-    hr_store_le64(at, (digits | 0x3030303030303030) >> 8 * leading_zeros);
-    return MOST_DIGITS - leading_zeros;
+    return (numeral){(digits | 0x3030303030303030) >> 8 * leading_zeros,
+                     MOST_DIGITS - leading_zeros};
+}
+
+// What follows the first {i}, for the few templates that do not end there. Returns the length.
+static size_t finish_label(const hr_labels *labels, uint8_t *row, size_t length, numeral number) {
+    for (size_t n = 0; n < labels->number_count; n++) {
+        size_t between = labels->numbers[n + 1] - labels->numbers[n];
+        hr_store_le64(row + length, number.text);
+        memcpy(row + length + number.length, labels->text + labels->numbers[n], between);
+        length += number.length + between;
+    }
+    return length;
 }
 
 size_t hr_labels_next(hr_labels *labels, size_t first, size_t end) {
-    size_t count = HR_MIN(end - first, HR_MIN(HR_BATCH, sizeof labels->rows / labels->stride));
-    size_t prefix = labels->numbers[0];
+    const size_t stride = labels->stride;
+    const size_t prefix = labels->numbers[0];
+    const bool ends_in_number = labels->number_count == 1 && prefix == labels->length;
+    size_t count =
+        HR_MIN(end - first, HR_MIN(HR_COUNT(labels->batch), sizeof labels->rows / stride));
     for (; labels->rows_started < count; labels->rows_started++) {
-        memcpy(labels->rows + labels->rows_started * labels->stride, labels->text, prefix);
+        memcpy(labels->rows + labels->rows_started * stride, labels->text, prefix);
     }
-    for (size_t i = 0; i < count; i++) {
-        uint8_t *row = labels->rows + i * labels->stride;
-        size_t length = prefix;
-        for (size_t n = 0; n < labels->number_count; n++) {
-            size_t between = labels->numbers[n + 1] - labels->numbers[n];
-            length += write_number(row + length, first + i);
-            if (between) {
-                memcpy(row + length, labels->text + labels->numbers[n], between);
-                length += between;
-            }
+    for (size_t i = 0; i < count;) {
+        // Within a run of ten, only the last digit changes.
+        numeral number = numeral_of(first + i);
+        uint64_t one = (uint64_t)1 << 8 * (number.length - 1);
+        size_t run_end = HR_MIN(count, i + 10 - (first + i) % 10);
+        for (; i < run_end; i++, number.text += one) {
+            uint8_t *row = labels->rows + i * stride;
+            hr_store_le64(row + prefix, number.text);
+            labels->batch[i] =
+                (hashring_key){row, ends_in_number ? prefix + number.length
+                                                   : finish_label(labels, row, prefix, number)};
         }
-        labels->batch[i] = (hashring_key){row, length};
     }
     return count;
 }

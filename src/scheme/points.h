@@ -14,7 +14,7 @@ typedef struct {
     size_t number_count;
     uint8_t rows[2 * HR_LONGEST_LABEL];
     size_t stride, rows_started;
-    hashring_key batch[HR_BATCH];
+    hashring_key batch[HR_BATCH / 2];
 } hr_labels;
 
 void hr_labels_init(hr_labels *labels, const char *template, const char *name, size_t name_length);

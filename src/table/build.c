@@ -5,36 +5,6 @@
 
 enum { LOOK_AHEAD = 24, LONG_RUN = 32 };
 
-// Until `finish`, an entry is just its owner, and 0 in a gap.
-static bool allocate(hr_table *table, size_t spare, bool wide, bool zoned) {
-    size_t length = HR_MAX(table->end, hr_table_homes(table)) + spare + HR_PADDING;
-    table->length = length;
-    table->entries = hr_table_memory(length, sizeof *table->entries);
-    table->high = hr_table_memory(length, sizeof *table->high);
-    table->low = wide ? hr_table_memory(length, sizeof *table->low) : NULL;
-    table->zones = zoned ? hr_table_memory(length, sizeof *table->zones) : NULL;
-    if (!table->entries || !table->high || (wide && !table->low) || (zoned && !table->zones)) {
-        return false;
-    }
-    memset(table->entries, 0, length * sizeof *table->entries);
-    memset(table->high, 0xFF, length * sizeof *table->high);
-    if (wide) {
-        memset(table->low, 0xFF, length * sizeof *table->low);
-    }
-    return true;
-}
-
-void hr_table_close(hr_table *table) {
-    int32_t entry = HR_GAP | (table->count ? hr_table_owner(table, 0) : 0);
-    for (size_t slot = table->end; slot < table->length; slot++) {
-        table->entries[slot] = entry;
-    }
-    if (table->zones) {
-        memset(table->zones + table->end, table->count ? table->zones[0] : 0,
-               table->length - table->end);
-    }
-}
-
 // Adds the hints and fills the gaps.
 static void finish(hr_table *table, const uint16_t *zone_of) {
     const hr_table fixed = *table;
@@ -43,19 +13,16 @@ static void finish(hr_table *table, const uint16_t *zone_of) {
         uint16_t owner = hr_table_owner(&fixed, slot);
         uint32_t gap = -(uint32_t)(owner == 0);
         next_owner = owner | (next_owner & gap);
-        uint32_t point = (uint32_t)hr_point_entry(&fixed, slot, fixed.high[slot], owner);
-        fixed.entries[slot] = (int32_t)((point & ~gap) | ((HR_GAP | next_owner) & gap));
+        uint32_t point = hr_point_entry(&fixed, slot, fixed.high[slot], owner);
+        fixed.entries[slot] = (point & ~gap) | (hr_gap_entry(slot, next_owner) & gap);
     }
-    for (size_t slot = 0; zone_of && slot < fixed.end; slot++) {
-        fixed.zones[slot] = (uint8_t)zone_of[hr_table_owner(&fixed, slot)];
-    }
-    hr_table_close(table);
+    hr_table_finish(table, zone_of);
 }
 
 typedef struct {
     hr_u128 token;
     size_t order;
-    int32_t owner;
+    uint32_t owner;
 } sortable;
 
 static int by_token(const void *left, const void *right) {
@@ -64,7 +31,7 @@ static int by_token(const void *left, const void *right) {
     return a->token != b->token ? HR_ORDER(a->token, b->token) : HR_ORDER(a->order, b->order);
 }
 
-HR_INLINE void put(const hr_table *table, size_t slot, hr_u128 token, int32_t owner) {
+HR_INLINE void put(const hr_table *table, size_t slot, hr_u128 token, uint32_t owner) {
     table->high[slot] = hr_high(token);
     table->entries[slot] = owner;
     if (table->low) {
@@ -90,14 +57,13 @@ static bool sort_long_run(hr_table *table, size_t first, size_t count) {
 
 // Insertion sort, which also counts the collisions. It never passes a gap or leaves a home.
 static void sort_neighbours(hr_table *table) {
-    enum { CHUNK = 256 };
     const hr_table fixed = *table;
-    for (size_t first = 1; first < fixed.end; first += CHUNK) {
+    for (size_t first = 1; first < fixed.end; first += HR_CHUNK) {
         // Listing the points that are not above all before them avoids a branch on each slot.
-        uint32_t suspects[CHUNK];
+        uint32_t suspects[HR_CHUNK];
         size_t count = 0;
         uint64_t largest = fixed.entries[first - 1] ? fixed.high[first - 1] : 0;
-        for (size_t slot = first; slot < HR_MIN(first + CHUNK, fixed.end); slot++) {
+        for (size_t slot = first; slot < HR_MIN(first + HR_CHUNK, fixed.end); slot++) {
             uint64_t is_point = fixed.entries[slot] != 0;
             uint64_t high = fixed.high[slot] & -is_point;
             suspects[count] = (uint32_t)slot;
@@ -107,7 +73,7 @@ static void sort_neighbours(hr_table *table) {
         for (size_t i = 0; i < count; i++) {
             size_t slot = suspects[i];
             hr_u128 token = hr_table_token(&fixed, slot);
-            int32_t owner = fixed.entries[slot];
+            uint32_t owner = fixed.entries[slot];
             for (; slot > 0 && fixed.entries[slot - 1]; slot--) {
                 hr_u128 previous = hr_table_token(&fixed, slot - 1);
                 if (previous <= token) {
@@ -198,8 +164,10 @@ bool hr_table_build(hr_table *table, const hr_points *points, const uint16_t *zo
         return false;
     }
     crowding found = plan_homes(&built, points, cursors);
-    bool done = allocate(&built, HR_SPARE, points->low != NULL, zone_of != NULL);
+    bool done = hr_table_allocate(&built, HR_SPARE, points->low != NULL, zone_of != NULL);
     if (done) {
+        // Until `finish`, an entry is just its owner, and 0 in a gap.
+        memset(built.entries, 0, built.end * sizeof *built.entries);
         scatter(&built, points, cursors);
         done = found.longest_run <= LONG_RUN || sort_long_runs(&built, cursors);
     }
@@ -217,39 +185,6 @@ bool hr_table_build(hr_table *table, const hr_points *points, const uint16_t *zo
         *table = built;
     }
     return done;
-}
-
-// Copies the points in order, without a branch: a gap writes a gap where the next point may land.
-HR_INLINE size_t spread(const hr_table old, const hr_table resized, bool write) {
-    size_t next = 0;
-    for (size_t slot = 0; slot < old.end; slot++) {
-        uint64_t is_point = !hr_table_is_gap(&old, slot);
-        size_t home = hr_table_home(&resized, old.high[slot] & -is_point);
-        next = HR_MAX(next, home);
-        if (write) {
-            put(&resized, next, hr_table_token(&old, slot),
-                hr_table_owner(&old, slot) & -(int32_t)is_point);
-        }
-        next += is_point;
-    }
-    return next;
-}
-
-bool hr_table_resize(hr_table *table, size_t homes, size_t spare, const uint16_t *zone_of) {
-    hr_table resized = {.scale = homes << HR_HINT_BITS,
-                        .count = table->count,
-                        .collisions = table->collisions,
-                        .hides_ties = table->hides_ties};
-    resized.end = spread(*table, resized, false);
-    if (!allocate(&resized, spare, table->low != NULL, zone_of != NULL)) {
-        hr_table_free(&resized);
-        return false;
-    }
-    spread(*table, resized, true);
-    finish(&resized, zone_of);
-    hr_table_free(table);
-    *table = resized;
-    return true;
 }
 
 bool hr_table_exclude(hr_table *table, const bool *excluded) {

@@ -24,9 +24,9 @@ HR_INLINE void move_point(const hr_table *table, size_t to, size_t from) {
 
 // Makes the gaps just before `slot` carry its owner.
 HR_INLINE void refill_gaps(const hr_table *table, size_t slot) {
-    int32_t entry = HR_GAP | hr_table_owner(table, slot);
+    uint16_t owner = hr_table_owner(table, slot);
     for (size_t gap = slot; gap-- > 0 && hr_table_is_gap(table, gap);) {
-        table->entries[gap] = entry;
+        table->entries[gap] = hr_gap_entry(gap, owner);
         if (table->zones) {
             table->zones[gap] = table->zones[slot];
         }
@@ -96,11 +96,12 @@ HR_INLINE void erase(hr_table *table, hr_u128 token, uint16_t owner) {
         slot++;
     }
     size_t vacant = slot;
-    for (; table->entries[vacant + 1] < 0; vacant++) { // while the next point is past its home
+    for (; hr_table_lead(table, vacant + 1) < 0;
+         vacant++) { // while the next point is past its home
         move_point(table, vacant, vacant + 1);
     }
     put_point(table, vacant, HR_U128_MAX, 0, 0);
-    table->entries[vacant] = HR_GAP;
+    table->entries[vacant] = hr_gap_entry(vacant, 0);
     refill_gaps(table, vacant + 1);
     refill_gaps(table, slot);
     while (table->end > 0 && hr_table_is_gap(table, table->end - 1)) {

@@ -56,6 +56,18 @@ size_t hr_layout_range(const hr_layout *layout, hr_u128 prefix, hashring_key key
     return first;
 }
 
+bool hr_layout_finish(hr_layout *layout) {
+    if (layout->kind == HR_POINTS || layout->width == 1) {
+        layout->primaries = layout->lists;
+        return true;
+    }
+    layout->primaries = hr_table_memory(layout->cells, sizeof *layout->primaries);
+    for (size_t cell = 0; layout->primaries && cell < layout->cells; cell++) {
+        layout->primaries[cell] = *hr_layout_list(layout, cell);
+    }
+    return layout->primaries != NULL;
+}
+
 bool hr_layout_copy(hr_layout *copy, const hr_layout *layout) {
     *copy = (hr_layout){.kind = layout->kind, .shift = layout->shift, .width = layout->width};
     if (!hr_table_copy(&copy->table, &layout->table)) {
@@ -68,17 +80,23 @@ bool hr_layout_copy(hr_layout *copy, const hr_layout *layout) {
         return false;
     }
     memcpy(copy->lists, layout->lists, layout->cells * layout->width * sizeof *layout->lists);
-    return !layout->starts || hr_layout_set_starts(copy, layout->starts);
+    return hr_layout_finish(copy) &&
+           (!layout->starts || hr_layout_set_starts(copy, layout->starts));
 }
 
 size_t hr_layout_memory(const hr_layout *layout) {
     size_t ranges = layout->starts ? layout->start_bytes + layout->cells * sizeof(hr_u128) : 0;
     return hr_table_memory_used(&layout->table) +
-           layout->cells * layout->width * sizeof *layout->lists + ranges;
+           layout->cells * (layout->width + (layout->primaries != layout->lists)) *
+               sizeof *layout->lists +
+           ranges;
 }
 
 void hr_layout_free(hr_layout *layout) {
     hr_table_free(&layout->table);
+    if (layout->primaries != layout->lists) {
+        free(layout->primaries);
+    }
     free(layout->lists);
     free(layout->starts);
     free(layout->prefixes);

@@ -16,7 +16,8 @@ typedef enum {
 typedef struct {
     hr_table table;
     hr_layout_kind kind;
-    uint16_t *lists; // `width` owners per cell, padded with 0; optional for points
+    uint16_t *lists;     // `width` owners per cell, padded with 0; optional for points
+    uint16_t *primaries; // the first of each list, packed to stay in the cache; not for points
     size_t width, cells;
     unsigned shift;       // residues: from the top half of a position to the hash value
     hashring_key *starts; // ranges: sorted, with their bytes in the same allocation
@@ -28,6 +29,8 @@ typedef struct {
 bool hr_layout_init(hr_layout *layout, hr_layout_kind kind, size_t cells, size_t width);
 // One start per cell, sorted, the first being empty.
 bool hr_layout_set_starts(hr_layout *layout, const hashring_key *starts);
+// Once the lists are filled in.
+bool hr_layout_finish(hr_layout *layout);
 bool hr_layout_copy(hr_layout *copy, const hr_layout *layout);
 size_t hr_layout_memory(const hr_layout *layout);
 void hr_layout_free(hr_layout *layout);
@@ -64,8 +67,7 @@ HR_INLINE const uint16_t *hr_layout_list(const hr_layout *layout, size_t cell) {
 }
 
 HR_INLINE uint16_t hr_layout_owner(const hr_layout *layout, hr_layout_kind kind, size_t cell) {
-    return kind == HR_POINTS ? hr_table_owner(&layout->table, cell)
-                             : layout->lists[cell * layout->width];
+    return kind == HR_POINTS ? hr_table_owner(&layout->table, cell) : layout->primaries[cell];
 }
 
 #endif

@@ -5,15 +5,15 @@
 #include "table/table.h"
 
 enum {
-    HR_GAP = INT16_MAX << 16,
-    HR_PADDING = 48, // slots past the last usable one that a lookup may read
-    HR_SPARE = 16,   // usable slots past the last home or point
+    HR_FARTHEST = 16 * HR_HINT_ONE, // a hint is from its slot, so that comparisons do not wrap
+    HR_PADDING = 48,                // slots past the last usable one that a lookup may read
+    HR_SPARE = 16,                  // usable slots past the last home or point
 
     // Points per hundred homes. A slot takes 12 bytes, so the lower bound sets the memory per
     // point.
-    HR_LEAST_LOAD = 49,
-    HR_GROWN_LOAD = 50,
-    HR_BUILT_LOAD = 54,
+    HR_LEAST_LOAD = 50,
+    HR_GROWN_LOAD = 51,
+    HR_BUILT_LOAD = 52,
     HR_SHRUNK_LOAD = 58,
     HR_MOST_LOAD = 70,
 };
@@ -22,12 +22,21 @@ HR_INLINE size_t hr_table_homes(const hr_table *table) {
     return table->scale >> HR_HINT_BITS;
 }
 
-HR_INLINE int32_t hr_point_entry(const hr_table *table, size_t slot, uint64_t high,
-                                 uint16_t owner) {
-    int64_t hint = (int64_t)(hr_table_coordinate(table, high) - (slot << HR_HINT_BITS));
-    return (int32_t)((uint32_t)HR_MAX(hint, INT16_MIN) << 16 | owner);
+HR_INLINE uint32_t hr_point_entry(const hr_table *table, size_t slot, uint64_t high,
+                                  uint16_t owner) {
+    int64_t farthest = (int64_t)(slot << HR_HINT_BITS) - HR_FARTHEST;
+    return (uint32_t)HR_MAX((int64_t)hr_table_coordinate(table, high), farthest) << 16 | owner;
 }
 
+HR_INLINE uint32_t hr_gap_entry(size_t slot, uint32_t owner) {
+    return (uint32_t)((slot << HR_HINT_BITS) + HR_FARTHEST) << 16 | owner;
+}
+
+// Makes the arrays for a table that has its scale and end; every token is a gap's. Free the table
+// even after a failure.
+bool hr_table_allocate(hr_table *table, size_t spare, bool wide, bool zoned);
+// Once the entries up to the end are written, fills in the zones and closes the table.
+void hr_table_finish(hr_table *table, const uint16_t *zone_of);
 // Moves the points into new arrays with the given number of homes and spare slots.
 bool hr_table_resize(hr_table *table, size_t homes, size_t spare, const uint16_t *zone_of);
 // Gives the slots past the end the first point's owner.

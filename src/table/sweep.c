@@ -13,98 +13,156 @@ hashring_status hr_check_sweep(const hr_table *table, size_t width, hashring_err
     return HASHRING_OK;
 }
 
-// The distinct owners of a walk from the first slot.
-static size_t all_in_order(const hr_table *table, uint16_t *owners, bool *seen) {
+// Puts an owner at the front of the walk, and writes the list that results.
+typedef void prepend_fn(void *rule, size_t width, uint16_t owner, uint16_t *list);
+
+// The first point's walk is brought about by prepending its distinct owners, last first.
+HR_INLINE bool prepend_first_walk(const hr_table *table, size_t owner_limit, size_t width,
+                                  prepend_fn *prepend, void *rule, uint16_t *list) {
+    uint16_t *owners = HR_NEW(uint16_t, owner_limit);
+    bool *seen = HR_NEW(bool, owner_limit);
+    bool ready = owners && seen;
     size_t count = 0;
-    for (size_t slot = 0; slot < table->end; slot++) {
+    for (size_t slot = 0; ready && slot < table->end; slot++) {
         uint16_t owner = hr_table_owner(table, slot);
         if (!seen[owner] && !hr_table_is_hidden(table, slot)) {
             seen[owner] = true;
             owners[count++] = owner;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        seen[owners[i]] = false;
+    memset(list, 0, width * sizeof *list);
+    while (count-- > 0) {
+        prepend(rule, width, owners[count], list);
     }
-    return count;
+    free(owners);
+    free(seen);
+    return ready;
 }
 
-// Fills `list`, and leaves only the chosen among the candidates.
-static size_t narrow(uint16_t *candidates, size_t count, uint16_t *list, bool *chosen,
-                     hr_choose_fn *choose, void *context) {
-    size_t length = choose(context, candidates, count, list);
-    for (size_t i = 0; i < length; i++) {
-        chosen[list[i]] = true;
+HR_INLINE uint16_t *sweep(const hr_table *table, size_t owner_limit, size_t width,
+                          prepend_fn *prepend, void *rule) {
+    uint16_t *lists = hr_table_memory((table->count + 1) * width, sizeof *lists);
+    uint16_t *list = lists ? lists + table->count * width : NULL;
+    if (!lists || !prepend_first_walk(table, owner_limit, width, prepend, rule, list)) {
+        free(lists);
+        return NULL;
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint16_t owner = candidates[i];
-        candidates[kept] = owner;
-        kept += chosen[owner];
-        chosen[owner] = false;
-    }
-    return kept;
-}
-
-static size_t move_to_front(uint16_t *candidates, size_t count, uint16_t owner) {
-    uint16_t carried = owner;
-    for (size_t i = 0; i < count; i++) {
-        uint16_t displaced = candidates[i];
-        candidates[i] = carried;
-        if (displaced == owner) {
-            return count;
-        }
-        carried = displaced;
-    }
-    candidates[count] = carried;
-    return count + 1;
-}
-
-uint16_t *hr_sweep(const hr_table *table, size_t owner_limit, size_t width, hr_choose_fn *choose,
-                   void *context) {
-    uint16_t *lists = hr_table_memory((table->end + 1) * width, sizeof *lists);
-    uint16_t *candidates = HR_NEW(uint16_t, owner_limit + 1);
-    bool *marks = HR_NEW(bool, owner_limit);
-    if (lists && candidates && marks) {
-        memset(lists, 0, (table->end + 1) * width * sizeof *lists);
-        size_t count = all_in_order(table, candidates, marks);
-        count = narrow(candidates, count, lists + table->end * width, marks, choose, context);
-        for (size_t slot = table->end; slot-- > 0;) {
-            uint16_t *list = lists + slot * width;
-            if (hr_table_is_gap(table, slot) || hr_table_is_hidden(table, slot)) {
+    for (size_t chunk = table->end / HR_CHUNK + 1; chunk-- > 0;) {
+        uint32_t slots[HR_CHUNK];
+        for (size_t i = hr_table_list_points(table, chunk * HR_CHUNK, slots); i-- > 0;) {
+            list -= width;
+            if (HR_UNLIKELY(hr_table_is_hidden(table, slots[i]))) {
                 memcpy(list, list + width, width * sizeof *list);
             } else {
-                count = move_to_front(candidates, count, hr_table_owner(table, slot));
-                count = narrow(candidates, count, list, marks, choose, context);
+                prepend(rule, width, hr_table_owner(table, slots[i]), list);
             }
         }
-    } else {
-        free(lists);
-        lists = NULL;
     }
-    free(candidates);
-    free(marks);
     return lists;
 }
 
 typedef struct {
-    const hr_zones *zones;
-    size_t width;
-    hr_walk walk;
+    hr_choose_fn *choose;
+    void *context;
+    uint16_t *candidates; // in walk order
+    size_t count;
+    bool *chosen; // scratch, by owner
+} any_rule;
+
+static void prepend_and_choose(void *context, size_t width, uint16_t owner, uint16_t *list) {
+    any_rule *rule = context;
+    uint16_t *candidates = rule->candidates;
+    size_t at = 0;
+    while (at < rule->count && candidates[at] != owner) {
+        at++;
+    }
+    rule->count += at == rule->count;
+    memmove(candidates + 1, candidates, at * sizeof *candidates);
+    candidates[0] = owner;
+    size_t length = rule->choose(rule->context, candidates, rule->count, list);
+    memset(list + length, 0, (width - length) * sizeof *list);
+    for (size_t i = 0; i < length; i++) {
+        rule->chosen[list[i]] = true;
+    }
+    for (size_t i = 0, kept = 0; i < rule->count; i++) {
+        uint16_t candidate = candidates[kept] = candidates[i];
+        kept += rule->chosen[candidate];
+        rule->chosen[candidate] = false;
+    }
+    rule->count = length;
+}
+
+uint16_t *hr_sweep(const hr_table *table, size_t owner_limit, size_t width, hr_choose_fn *choose,
+                   void *context) {
+    any_rule rule = {choose, context, HR_NEW(uint16_t, width + 1), 0, HR_NEW(bool, owner_limit)};
+    uint16_t *lists = rule.candidates && rule.chosen
+                          ? sweep(table, owner_limit, width, prepend_and_choose, &rule)
+                          : NULL;
+    free(rule.candidates);
+    free(rule.chosen);
+    return lists;
+}
+
+// Under the zone rule, owners are in order of their round, which is their place within their zone,
+// and then of distance. An entry has the three as round * 2^47 + distance * 2^16 + owner.
+static const uint64_t one_round = (uint64_t)1 << 47;
+static const uint64_t nobody = UINT64_MAX << 16;
+
+typedef struct {
+    const uint16_t *zone_of;
+    uint64_t distance; // of the newest owner; it falls as the sweep goes back
+    uint64_t *entries; // sorted
 } zone_rule;
 
-static size_t choose_by_zone(void *context, const uint16_t *candidates, size_t count,
-                             uint16_t *list) {
+enum { FEW = 4 };
+
+HR_INLINE void prepend_by_zone(void *context, size_t width, uint16_t owner, uint16_t *list) {
     zone_rule *rule = context;
-    hr_walk_start(&rule->walk, (hr_circle){.owners = candidates, .length = count}, 0, rule->zones);
-    size_t length = 0;
-    while (length < rule->width && (list[length] = hr_walk_next(&rule->walk)) != 0) {
-        length++;
+    uint64_t *entries = rule->entries;
+    // The owner's old entry goes, and those of its zone that were before it fall back one round.
+    uint64_t before_old = UINT64_MAX;
+    for (size_t i = 0; i < width; i++) {
+        uint16_t other = (uint16_t)entries[i];
+        uint64_t is_old = -(uint64_t)(other == owner);
+        if (rule->zone_of) {
+            before_old &= ~is_old;
+            entries[i] +=
+                one_round & before_old &
+                -(uint64_t)((rule->zone_of[other] == rule->zone_of[owner]) & (other != 0));
+        }
+        entries[i] = (entries[i] & ~is_old) | (nobody & is_old);
     }
-    return length;
+    for (size_t i = 1; i < width; i++) { // a few are sorted fastest without an early exit
+        for (size_t at = i; at > 0 && (width <= FEW || entries[at - 1] > entries[at]); at--) {
+            uint64_t larger = HR_MAX(entries[at - 1], entries[at]);
+            entries[at - 1] = HR_MIN(entries[at - 1], entries[at]);
+            entries[at] = larger;
+        }
+    }
+    for (size_t i = width; i-- > 1;) {
+        entries[i] = entries[i - 1];
+        list[i] = (uint16_t)entries[i];
+    }
+    entries[0] = --rule->distance << 16 | owner;
+    list[0] = owner;
+}
+
+HR_INLINE uint16_t *sweep_zones(const hr_table *table, const hr_zones *zones, size_t width,
+                                uint64_t *entries) {
+    for (size_t i = 0; i < width; i++) {
+        entries[i] = nobody;
+    }
+    zone_rule rule = {zones->zone_of, one_round >> 16, entries};
+    return sweep(table, zones->owner_limit, width, prepend_by_zone, &rule);
 }
 
 uint16_t *hr_sweep_zones(const hr_table *table, const hr_zones *zones, size_t width) {
-    zone_rule rule = {.zones = zones, .width = width};
-    return hr_sweep(table, zones->owner_limit, width, choose_by_zone, &rule);
+    if (width == 2 || width == 3) { // compiled apart, so that the entries stay in registers
+        return width == 2 ? sweep_zones(table, zones, 2, (uint64_t[2]){0})
+                          : sweep_zones(table, zones, 3, (uint64_t[3]){0});
+    }
+    uint64_t *entries = HR_NEW(uint64_t, width);
+    uint16_t *lists = entries ? sweep_zones(table, zones, width, entries) : NULL;
+    free(entries);
+    return lists;
 }

@@ -43,6 +43,16 @@ size_t hr_table_search(const hr_table *table, hr_u128 position) {
     return first + (hr_table_token(table, first) < position);
 }
 
+size_t hr_table_list_points(const hr_table *table, size_t first, uint32_t slots[HR_CHUNK]) {
+    const hr_table fixed = *table;
+    size_t count = 0;
+    for (size_t slot = first; slot < HR_MIN(first + HR_CHUNK, fixed.end); slot++) {
+        slots[count] = (uint32_t)slot;
+        count += !hr_table_is_gap(&fixed, slot);
+    }
+    return count;
+}
+
 size_t hr_table_next_point(const hr_table *table, size_t slot) {
     slot = slot < table->end ? slot : 0;
     while (hr_table_is_gap(table, slot)) {

@@ -10,8 +10,8 @@
 // A gap carries the owner of the next point, and the slots past the end carry that of the first, so
 // a key takes the owner of the first slot from its own home that is not a smaller token.
 //
-// Lookups read only `entries`: the owner, and a hint that is the token's distance from its slot in
-// 1/1024ths of a slot. Eight hints are compared at once. The full tokens are needed only when a
+// Lookups read only `entries`: the owner, and a hint that says where the token lies in 1/1024ths of
+// a slot, modulo 64 slots. Eight hints are compared at once. The full tokens are needed only when a
 // hint ties with the key's or all eight are smaller, about once in a few hundred lookups.
 //
 // Hand-placed tokens can crowd into long runs. Such a table also has a directory of each home's
@@ -21,13 +21,11 @@
 
 #include "table/vector.h"
 
-#include <stdbool.h>
-
 enum { HR_HINT_BITS = 10, HR_HINT_ONE = 1 << HR_HINT_BITS };
 
 // Owners are numbered from 1; 0 is nobody.
 typedef struct {
-    int32_t *entries;    // hint * 65536 + owner
+    uint32_t *entries;   // hint * 65536 + owner
     uint64_t scale;      // homes * HR_HINT_ONE
     uint32_t *directory; // the first point at or after each home; NULL unless crowded
     uint64_t *high;      // of each token; all ones in a gap
@@ -88,8 +86,13 @@ HR_INLINE uint16_t hr_table_owner(const hr_table *table, size_t slot) {
     return (uint16_t)table->entries[slot];
 }
 
+// How far the slot's hint lies after the slot's own start.
+HR_INLINE int hr_table_lead(const hr_table *table, size_t slot) {
+    return (int16_t)((table->entries[slot] >> 16) - (slot << HR_HINT_BITS));
+}
+
 HR_INLINE bool hr_table_is_gap(const hr_table *table, size_t slot) {
-    return table->entries[slot] >= HR_HINT_ONE << 16;
+    return hr_table_lead(table, slot) >= HR_HINT_ONE;
 }
 
 HR_INLINE hr_u128 hr_table_token(const hr_table *table, size_t slot) {
@@ -108,28 +111,38 @@ HR_INLINE bool hr_table_is_hidden(const hr_table *table, size_t slot) {
 // The slot that a position's walk starts at, from the full tokens.
 size_t hr_table_search(const hr_table *table, hr_u128 position);
 
-// The same from the hints alone; false when they cannot tell. The slot may be a gap or past the
-// end.
-HR_INLINE bool hr_table_try_find(const hr_table *table, uint64_t high, size_t *slot) {
-    uint64_t coordinate = hr_table_coordinate(table, high);
+// The entry of that slot, from the hints or the directory alone; false when they cannot tell. The
+// slot may be a gap or past the end.
+HR_INLINE bool hr_table_try_find(const hr_table *table, uint64_t coordinate, bool crowded,
+                                 const uint32_t **entry) {
     size_t home = coordinate >> HR_HINT_BITS;
-    if (HR_UNLIKELY(table->directory)) {
-        *slot = table->directory[home];
-        return *slot == table->directory[home + 1];
+    if (crowded) {
+        *entry = table->entries + table->directory[home];
+        return table->directory[home] == table->directory[home + 1];
     }
-    int32_t hint = (int32_t)(coordinate % HR_HINT_ONE);
-    size_t passed = hr_count_below(table->entries + home, hint << 16, HR_HINT_ONE << 16);
-    *slot = home + passed;
-    return (table->entries[*slot] >> 16) + (int32_t)passed * HR_HINT_ONE > hint;
+    size_t index;
+    *entry = table->entries + home;
+    if (HR_UNLIKELY(!hr_first_above(*entry, (uint32_t)coordinate << 16, &index))) {
+        return false;
+    }
+    *entry += index;
+    return **entry >> 16 != (uint16_t)coordinate;
 }
 
 HR_INLINE size_t hr_table_find(const hr_table *table, hr_u128 position) {
-    size_t slot;
-    if (HR_UNLIKELY(!hr_table_try_find(table, hr_high(position), &slot))) {
+    const uint32_t *entry;
+    uint64_t coordinate = hr_table_coordinate(table, hr_high(position));
+    if (HR_UNLIKELY(!hr_table_try_find(table, coordinate, table->directory, &entry))) {
         return hr_table_search(table, position);
     }
-    return slot;
+    return (size_t)(entry - table->entries);
 }
+
+enum { HR_CHUNK = 256 };
+
+// Lists the points among the HR_CHUNK slots from `first`, without a branch on each. Returns how
+// many.
+size_t hr_table_list_points(const hr_table *table, size_t first, uint32_t slots[HR_CHUNK]);
 
 // The slot of the point that a walk from `slot` meets first. The table must have one.
 size_t hr_table_next_point(const hr_table *table, size_t slot);

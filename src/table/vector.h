@@ -4,6 +4,8 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 
@@ -12,27 +14,31 @@ HR_INLINE __m128i hr_load_vector(const void *at) {
 }
 #endif
 
-// How many of entries[0] to entries[7] are below `limit`, which falls by `step` for each. Those
-// that are must come first.
-HR_INLINE size_t hr_count_below(const int32_t *entries, int32_t limit, int32_t step) {
+// Finds the first of eight entries that lies above `limit` on the circle of 32-bit numbers. Those
+// that do must come last.
+HR_INLINE bool hr_first_above(const uint32_t *entries, uint32_t limit, size_t *index) {
 #ifdef __SSE2__
-    __m128i limits = _mm_set1_epi32(limit);
-    __m128i first = _mm_sub_epi32(limits, _mm_setr_epi32(0, step, 2 * step, 3 * step));
-    __m128i second = _mm_sub_epi32(limits, _mm_setr_epi32(4 * step, 5 * step, 6 * step, 7 * step));
-    __m128i below = _mm_packs_epi32(_mm_cmpgt_epi32(first, hr_load_vector(entries)),
-                                    _mm_cmpgt_epi32(second, hr_load_vector(entries + 4)));
-    return (unsigned)__builtin_ctz(~(unsigned)_mm_movemask_epi8(below)) / 2;
-#else
-    uint32_t count = 0;
-    for (int32_t i = 0; i < 8; i++) {
-        count += entries[i] < limit - i * step;
+    __m128i limits = _mm_set1_epi32((int)limit);
+    __m128i signs = _mm_packs_epi32(_mm_sub_epi32(limits, hr_load_vector(entries)),
+                                    _mm_sub_epi32(limits, hr_load_vector(entries + 4)));
+    unsigned above = (unsigned)_mm_movemask_epi8(_mm_packs_epi16(signs, signs));
+    if (HR_UNLIKELY(!above)) {
+        return false;
     }
-    return count;
+    *index = (unsigned)__builtin_ctz(above);
+    return true;
+#else
+    uint32_t count = 8;
+    for (size_t i = 0; i < 8; i++) {
+        count -= (limit - entries[i]) >> 31;
+    }
+    *index = count;
+    return count < 8;
 #endif
 }
 
 // Bit i is set if the low half of entries[i] is `owner`, for 16 entries.
-HR_INLINE uint32_t hr_match_owners(const int32_t *entries, uint16_t owner) {
+HR_INLINE uint32_t hr_match_owners(const uint32_t *entries, uint16_t owner) {
 #ifdef __SSE2__
     __m128i owners[4];
 #pragma GCC unroll 4

@@ -46,7 +46,7 @@ uint16_t hr_walk_next(hr_walk *walk);
 
 enum { HR_NEARBY_MOST = 8 };
 
-HR_INLINE uint32_t hr_nearby_owner_slots(const int32_t *entries, uint16_t owner, bool wide) {
+HR_INLINE uint32_t hr_nearby_owner_slots(const uint32_t *entries, uint16_t owner, bool wide) {
     return hr_match_owners(entries, owner) |
            (wide ? hr_match_owners(entries + 16, owner) << 16 : 0);
 }
@@ -55,7 +55,7 @@ HR_INLINE uint32_t hr_nearby_owner_slots(const int32_t *entries, uint16_t owner,
 // Writes the offsets of `count` slots, or returns false if the window is not enough to tell.
 HR_INLINE bool hr_walk_nearby(const hr_table *table, size_t slot, size_t zones_in_round, bool zoned,
                               bool wide, size_t count, uint32_t offsets[HR_NEARBY_MOST]) {
-    const int32_t *entries = table->entries + slot;
+    const uint32_t *entries = table->entries + slot;
     uint32_t unseen = wide ? UINT32_MAX : UINT16_MAX;
     uint32_t open = unseen;
     size_t round_start = 0;
@@ -92,8 +92,8 @@ typedef size_t hr_choose_fn(void *context, const uint16_t *candidates, size_t co
 
 // Refuses a sweep whose lists would take more than a gigabyte.
 hashring_status hr_check_sweep(const hr_table *table, size_t width, hashring_error *error);
-// The preference list of every slot up to and including `end`, `width` owners each, in time linear
-// in their number however long the walks would be. NULL when memory runs out.
+// The preference list of each point in turn, `width` owners each, and then the first point's again.
+// Takes time linear in their number however long the walks would be. NULL when memory runs out.
 uint16_t *hr_sweep(const hr_table *table, size_t owner_limit, size_t width, hr_choose_fn *choose,
                    void *context);
 // The same under the zone rule above.
