@@ -1,0 +1,12 @@
+"""Consistent hashing: which node owns a key, and what moves when the nodes change.
+
+>>> ring = ConsistentHashRing(["cache-1", "cache-2", "cache-3"])
+>>> ring.get_node("user:42") in ring
+True
+"""
+from ._hashring import ConsistentHashRing, __version__
+
+__all__ = ["ConsistentHashRing", "__version__", "load", "loads"]
+
+load = ConsistentHashRing.load
+loads = ConsistentHashRing.loads

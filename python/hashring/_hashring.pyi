@@ -1,0 +1,152 @@
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, TypeVar
+
+__version__: str
+
+_Ring = TypeVar("_Ring", bound=ConsistentHashRing)
+_Key: TypeAlias = str | bytes
+_Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
+_Fields: TypeAlias = Mapping[str, Any]
+_Nodes: TypeAlias = Iterable[str | _Fields] | Mapping[str, float | _Fields]
+_Copies: TypeAlias = int | Mapping[str, int]
+_Options: TypeAlias = Mapping[str, str | int]
+
+class _Node(TypedDict):
+    weight: float
+    zone: NotRequired[str]
+    address: NotRequired[str]
+    datacenter: NotRequired[str]
+    down: NotRequired[bool]
+    tokens: NotRequired[list[int]]
+    partitions: NotRequired[list[tuple[int, int, int]]]
+    starts: NotRequired[list[_Key]]
+
+class _Settings(TypedDict):
+    scheme: str
+    vnodes: NotRequired[int]
+    copies: int | dict[str, int]
+    hash: NotRequired[str]
+    label: NotRequired[str]
+    tie: NotRequired[str]
+    hash_tag: NotRequired[str]
+    options: NotRequired[dict[str, str]]
+    source: NotRequired[dict[str, str]]
+
+class _Heir(TypedDict):
+    name: str
+    fraction: float
+
+class _Shares(TypedDict):
+    share: float
+    fair_share: float
+    primary_share: float
+    datacenter: NotRequired[str]
+
+class _NodeStats(_Shares):
+    name: str
+    weight: float
+    zone: NotRequired[str]
+    points: int
+    heir_count: int
+    heirs: list[_Heir]
+
+class _ZoneStats(_Shares):
+    name: str | None
+    nodes: int
+
+class _Stats(TypedDict):
+    peak_to_mean: float
+    low_to_mean: float
+    spread: float
+    scheme: str
+    copies: int
+    fingerprint: str
+    keys: int
+    collisions: int
+    unowned: float
+    pins: int
+    nodes: list[_NodeStats]
+    zones: list[_ZoneStats]
+    warnings: list[str]
+
+_Move = TypedDict("_Move", {"from": str | None, "to": str})
+
+class _Transfer(_Move):
+    share: float
+    between_unchanged: bool
+
+class _AddressChange(_Move):
+    name: str
+
+class _PinMove(_Move, total=False):
+    key: str
+    key_hex: str
+
+class _NodePlan(TypedDict):
+    name: str
+    before: float
+    after: float
+    change: Literal["added", "removed", "changed"] | None
+
+class _Plan(TypedDict):
+    moved: float
+    minimum: float
+    ideal: float
+    between_unchanged: float
+    method: Literal["exact", "sampled", "keys"]
+    keys: int
+    moved_keys: int
+    transfers: list[_Transfer]
+    nodes: list[_NodePlan]
+    address_changes: list[_AddressChange]
+    pins: list[_PinMove]
+    warnings: list[str]
+
+class ConsistentHashRing:
+    def __init__(
+        self, nodes: _Nodes | None = None, *, scheme: str | None = None, vnodes: int | None = None,
+        copies: _Copies | None = None, hash: str | None = None, label: str | None = None,
+        tie: str | None = None, hash_tag: str | None = None, options: _Options | None = None,
+        source: _Options | None = None) -> None: ...
+    def get_node(self, key: _Key, /) -> str | None: ...
+    def get_nodes(self, keys: Iterable[_Key], /) -> list[str | None]: ...
+    def get_replicas(self, key: _Key, /, count: int | None = None) -> list[str]: ...
+    def add_node(
+        self, name: str, weight: float = 1, zone: str | None = None, *, address: str | None = None,
+        datacenter: str | None = None, down: bool = False, tokens: Iterable[int] | None = None,
+        partitions: Iterable[tuple[int, int] | tuple[int, int, int]] | None = None,
+        starts: Iterable[_Key] | None = None) -> None: ...
+    def remove_node(self, name: str) -> None: ...
+    def set_weight(self, name: str, weight: float) -> None: ...
+    def apply(self, *, add: _Nodes | None = None, remove: Iterable[str] | None = None) -> None: ...
+    def rebalance(self, max_move: float = 1.0) -> None: ...
+    def split_ranges(self, keys: Iterable[_Key], /) -> None: ...
+    def pin(self, key: _Key, /, name: str) -> None: ...
+    def unpin(self, key: _Key, /) -> None: ...
+    def stats(self, keys: Iterable[_Key] | None = None) -> _Stats: ...
+    def plan(self, new: ConsistentHashRing, keys: Iterable[_Key] | None = None) -> _Plan: ...
+    def report(self, new: ConsistentHashRing | None = None) -> str: ...
+    @classmethod
+    def load(
+        cls: type[_Ring], path: _Path, /, format: str | None = None, *, pool: str | None = None,
+        copies: _Copies | None = None, rebalance: bool = False) -> _Ring: ...
+    @classmethod
+    def loads(
+        cls: type[_Ring], text: str | bytes, /, format: str | None = None, *,
+        pool: str | None = None, copies: _Copies | None = None,
+        rebalance: bool = False) -> _Ring: ...
+    def save(self, path: _Path, /) -> None: ...
+    def dumps(self) -> str: ...
+    def copy(self: _Ring) -> _Ring: ...
+    @property
+    def nodes(self) -> dict[str, _Node]: ...
+    @property
+    def settings(self) -> _Settings: ...
+    @property
+    def pins(self) -> dict[_Key, str]: ...
+    @property
+    def fingerprint(self) -> str: ...
+    def __len__(self) -> int: ...
+    def __contains__(self, name: object, /) -> bool: ...
+    def __iter__(self) -> Iterator[str]: ...

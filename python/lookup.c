@@ -1,0 +1,114 @@
+// get_node, get_nodes and get_replicas. They keep the GIL, which costs more to release than they
+// do.
+#include "binding.h"
+
+enum { BATCH = 192, SHORT_LIST = 32 };
+
+PyObject *hrpy_get_node(PyObject *self, PyObject *key_object) {
+    hashring_key key;
+    if (!hrpy_read_key(key_object, &key)) {
+        return NULL;
+    }
+    return hrpy_new_name(hashring_get_node(hrpy_current(self), key.data, key.length));
+}
+
+static void set_names(PyObject *list, size_t first, const hashring_node *const *nodes,
+                      size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        PyList_SetItem(list, (Py_ssize_t)(first + i), hrpy_new_name(nodes[i]));
+    }
+}
+
+// No other code runs in here, so neither the ring nor the list of keys can change.
+static bool fill_owners(const hashring *ring, PyObject *keys, PyObject *owners) {
+    size_t total = (size_t)PyList_Size(keys);
+    for (size_t done = 0; done < total; done += BATCH) {
+        size_t count = total - done < BATCH ? total - done : BATCH;
+        hashring_key batch[BATCH];
+        const hashring_node *nodes[BATCH];
+        for (size_t i = 0; i < count; i++) {
+            if (!hrpy_read_key(PyList_GetItem(keys, (Py_ssize_t)(done + i)), &batch[i])) {
+                return false;
+            }
+        }
+        hashring_get_nodes(ring, batch, count, nodes);
+        set_names(owners, done, nodes, count);
+    }
+    return true;
+}
+
+static PyObject *list_as_long_as(PyObject *other) {
+    PyObject *list = PyList_New(PyList_Size(other));
+    // Allocating may collect garbage, and a finalizer may resize `other`.
+    while (list && PyList_Size(list) != PyList_Size(other)) {
+        Py_DECREF(list);
+        list = PyList_New(PyList_Size(other));
+    }
+    return list;
+}
+
+PyObject *hrpy_get_nodes(PyObject *self, PyObject *iterable) {
+    if (!hrpy_check_collection(iterable, HRPY_KEYS_REQUIREMENT)) {
+        return NULL;
+    }
+    PyObject *keys = PyList_CheckExact(iterable) ? Py_NewRef(iterable) : PySequence_List(iterable);
+    PyObject *owners = keys ? list_as_long_as(keys) : NULL;
+    if (owners && !fill_owners(hrpy_current(self), keys, owners)) {
+        Py_CLEAR(owners);
+    }
+    Py_XDECREF(keys);
+    return owners;
+}
+
+static PyObject *list_replicas(const hashring *ring, hashring_key key, size_t count) {
+    const hashring_node *few[SHORT_LIST];
+    const hashring_node **nodes = few;
+    if (count > SHORT_LIST) {
+        size_t most =
+            Py_MAX(hashring_node_count(ring), hashring_copies(ring)); // riak repeats nodes
+        count = Py_MIN(count, most);
+        nodes = PyMem_Malloc(count * sizeof(const hashring_node *));
+        if (!nodes) {
+            return PyErr_NoMemory();
+        }
+    }
+    size_t found = hashring_get_replicas(ring, key.data, key.length, nodes, count);
+    PyObject *names = PyList_New((Py_ssize_t)found);
+    if (names) {
+        set_names(names, 0, nodes, found);
+    }
+    if (nodes != few) {
+        PyMem_Free(nodes);
+    }
+    return names;
+}
+
+// The stable ABI has no parser for METH_FASTCALL, and the others take longer than the lookup.
+static PyObject *count_argument(PyObject *const *args, Py_ssize_t positional, PyObject *names) {
+    Py_ssize_t total = positional + (names ? PyTuple_Size(names) : 0);
+    if (positional == 0 || total > 2 ||
+        (total > positional &&
+         PyUnicode_CompareWithASCIIString(PyTuple_GetItem(names, 0), "count") != 0)) {
+        PyErr_SetString(PyExc_TypeError, "the arguments of get_replicas are (key, /, count=None)");
+        return NULL;
+    }
+    return total == 2 ? args[1] : Py_None;
+}
+
+PyObject *hrpy_get_replicas(PyObject *self, PyObject *const *args, Py_ssize_t positional,
+                            PyObject *names) {
+    PyObject *given = count_argument(args, positional, names);
+    hashring_key key;
+    if (!given || !hrpy_read_key(args[0], &key)) {
+        return NULL;
+    }
+    Py_ssize_t count = given == Py_None ? (Py_ssize_t)hashring_copies(hrpy_current(self))
+                                        : PyNumber_AsSsize_t(given, NULL);
+    if (count < 0) {
+        return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "count must be 0 or more");
+    }
+    hrpy_snapshot *snapshot = hrpy_hold(self);
+    PyObject *replicas = list_replicas(snapshot->ring, key, (size_t)count);
+    hrpy_release(snapshot);
+    return replicas;
+}

@@ -1,0 +1,186 @@
+// The class ConsistentHashRing: its life, its protocols and its table of methods.
+#include "binding.h"
+
+PyTypeObject *hrpy_ring_type;
+
+// Even a subclass that never calls __init__ has a ring.
+static PyObject *new_ring(PyTypeObject *type, PyObject *Py_UNUSED(args),
+                          PyObject *Py_UNUSED(kwargs)) {
+    hashring_error error;
+    hrpy_snapshot *empty = hrpy_adopt(hashring_new(NULL, &error), &error);
+    PyObject *self = empty ? hrpy_with_snapshot(PyType_GenericNew(type, NULL, NULL), empty) : NULL;
+    hrpy_release(empty);
+    return self;
+}
+
+static int init_ring(PyObject *self, PyObject *args, PyObject *kwargs) {
+    hrpy_snapshot *snapshot = hrpy_build(args, kwargs);
+    if (!snapshot) {
+        return -1;
+    }
+    hrpy_replace_snapshot(self, snapshot);
+    return 0;
+}
+
+static void free_ring(PyObject *self) {
+    hrpy_replace_snapshot(self, NULL);
+    hrpy_free_object(self);
+}
+
+static Py_ssize_t count_nodes(PyObject *self) {
+    return (Py_ssize_t)hashring_node_count(hrpy_current(self));
+}
+
+static int has_node(PyObject *self, PyObject *object) {
+    const char *name = hrpy_text(object, HRPY_NAME_REQUIREMENT);
+    if (name) {
+        return hashring_find_node(hrpy_current(self), name) != NULL;
+    }
+    if (PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        return -1;
+    }
+    PyErr_Clear(); // what cannot be a name is no member
+    return 0;
+}
+
+static PyObject *iterate_names(const hashring *ring) {
+    size_t count = hashring_node_count(ring);
+    PyObject *names = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; names && i < count; i++) {
+        PyTuple_SetItem(names, (Py_ssize_t)i, hrpy_new_name(hashring_node_at(ring, i)));
+    }
+    PyObject *iterator = names ? PyObject_GetIter(names) : NULL;
+    Py_XDECREF(names);
+    return iterator;
+}
+
+static PyObject *describe(PyObject *self, void *describer) {
+    hrpy_snapshot *snapshot = hrpy_hold(self);
+    PyObject *description = ((PyObject * (*)(const hashring *)) describer)(snapshot->ring);
+    hrpy_release(snapshot);
+    return description;
+}
+
+static PyObject *iterate(PyObject *self) {
+    return describe(self, iterate_names);
+}
+
+static PyObject *represent(PyObject *self) {
+    PyObject *type = PyType_GetName(Py_TYPE(self));
+    Py_ssize_t count = count_nodes(self);
+    PyObject *text = type ? PyUnicode_FromFormat("<%U: scheme %s, %zd node%s>", type,
+                                                 hashring_get_config(hrpy_current(self))->scheme,
+                                                 count, count == 1 ? "" : "s")
+                          : NULL;
+    Py_XDECREF(type);
+    return text;
+}
+
+static PyObject *from_snapshot(PyObject *type, PyObject *snapshot) {
+    if (!Py_IS_TYPE(snapshot, hrpy_snapshot_type)) {
+        return hrpy_wrong_type("a pickled ring must hold a snapshot", snapshot);
+    }
+    return hrpy_with_snapshot(PyObject_CallMethod(type, "__new__", "O", type),
+                              (hrpy_snapshot *)snapshot);
+}
+
+// Serves the copy module too, whose copies thus share the snapshot. The state is a subclass's own.
+static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(none)) {
+    PyObject *restore = PyObject_GetAttrString((PyObject *)Py_TYPE(self), "_from_snapshot");
+    PyObject *state = restore ? PyObject_CallMethod(self, "__getstate__", NULL) : NULL;
+    return Py_BuildValue("N(N)N", restore, hrpy_hold(self), state);
+}
+
+static PyObject *copy(PyObject *self, PyObject *Py_UNUSED(none)) {
+    PyObject *module = PyImport_ImportModule("copy");
+    PyObject *result = module ? PyObject_CallMethod(module, "copy", "O", self) : NULL;
+    Py_XDECREF(module);
+    return result;
+}
+
+#define KEYWORDS (METH_VARARGS | METH_KEYWORDS)
+#define METHOD(name, function, flags, signature, doc)                                              \
+    { name, (PyCFunction)(void (*)(void))(function), flags, name signature "\n--\n\n" doc }
+
+static PyMethodDef methods[] = {
+    METHOD("get_node", hrpy_get_node, METH_O, "($self, key, /)",
+           "The name of the node that owns the key (str or bytes), or None if no node does."),
+    METHOD("get_nodes", hrpy_get_nodes, METH_O, "($self, keys, /)",
+           "A list of what get_node gives for each key."),
+    METHOD("get_replicas", hrpy_get_replicas, METH_FASTCALL | METH_KEYWORDS,
+           "($self, key, /, count=None)",
+           "The key's nodes, primary first: at most `count`, or the ring's number of copies."),
+    METHOD("add_node", hrpy_add_node, KEYWORDS,
+           "($self, /, name, weight=1, zone=None, *, address=None, datacenter=None, down=False, "
+           "tokens=None, partitions=None, starts=None)",
+           "Add a node. Adding it again with the same fields does nothing."),
+    METHOD("remove_node", hrpy_remove_node, KEYWORDS, "($self, /, name)",
+           "Remove a node, or raise KeyError."),
+    METHOD("set_weight", hrpy_set_weight, KEYWORDS, "($self, /, name, weight)",
+           "Change a node's weight. Weight 0 drains it: it stays a member but owns nothing."),
+    METHOD("apply", hrpy_apply, KEYWORDS, "($self, /, *, add=None, remove=None)",
+           "Add and remove many nodes in one step, which happens wholly or not at all."),
+    METHOD(
+        "rebalance", hrpy_rebalance, KEYWORDS, "($self, /, max_move=1.0)",
+        "Even out a balanced or redis-cluster ring, moving at most this fraction of the copies."),
+    METHOD("split_ranges", hrpy_split_ranges, METH_O, "($self, keys, /)",
+           "From a sample of keys, choose starts for the nodes of a range ring that have none."),
+    METHOD("pin", hrpy_pin, KEYWORDS, "($self, key, /, name)", "Send one key to a chosen node."),
+    METHOD("unpin", hrpy_unpin, METH_O, "($self, key, /)", "Remove a pin, or raise KeyError."),
+    METHOD("stats", hrpy_stats, KEYWORDS, "($self, /, keys=None)",
+           "How evenly the ring spreads all keys, or the given ones, as a dict."),
+    METHOD("plan", hrpy_plan, KEYWORDS, "($self, /, new, keys=None)",
+           "What moves if `new` replaces this ring, as a dict."),
+    METHOD("report", hrpy_report, KEYWORDS, "($self, /, new=None)",
+           "An HTML page on this ring, or on the change to `new`."),
+    METHOD("load", hrpy_load, KEYWORDS | METH_CLASS,
+           "($type, path, /, format=None, *, pool=None, copies=None, rebalance=False)",
+           "Read a ring file or, given a format such as 'twemproxy', import a server's own file."),
+    METHOD("loads", hrpy_loads, KEYWORDS | METH_CLASS,
+           "($type, text, /, format=None, *, pool=None, copies=None, rebalance=False)",
+           "Like load, from the file's text."),
+    METHOD("save", hrpy_save, METH_O, "($self, path, /)", "Write the ring file atomically."),
+    METHOD("dumps", hrpy_dumps, METH_NOARGS, "($self, /)", "The ring file as a str."),
+    METHOD("copy", copy, METH_NOARGS, "($self, /)", "An independent ring that places keys alike."),
+    METHOD("__reduce__", reduce, METH_NOARGS, "($self, /)", "Support pickle and copy."),
+    {"_from_snapshot", from_snapshot, METH_O | METH_CLASS, NULL},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"nodes", describe, NULL, "A new dict from each name to the node's fields.",
+     hrpy_describe_nodes},
+    {"settings", describe, NULL, "A new dict of the constructor's keywords, defaults filled in.",
+     hrpy_describe_settings},
+    {"pins", describe, NULL, "A new dict from each pinned key to its node.", hrpy_describe_pins},
+    {"fingerprint", describe, NULL, "Sixteen hex digits. Rings that share them place keys alike.",
+     hrpy_describe_fingerprint},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "ConsistentHashRing(nodes=None, *, scheme=None, vnodes=None, copies=None, "
+                "hash=None, label=None, tie=None, hash_tag=None, options=None, source=None)\n--\n\n"
+                "Which node owns a key.\n\n"
+                "`nodes` is an iterable of names, or a mapping from name to weight or to a dict\n"
+                "of add_node's keywords. `vnodes` is the number of points for each unit of weight\n"
+                "(1024 by default) and `copies` the number of nodes that hold each key (1). The\n"
+                "other keywords are the fields of a ring file."},
+    {Py_tp_new, new_ring},
+    {Py_tp_init, init_ring},
+    {Py_tp_dealloc, free_ring},
+    {Py_tp_repr, represent},
+    {Py_tp_iter, iterate},
+    {Py_sq_length, count_nodes},
+    {Py_sq_contains, has_node},
+    {Py_tp_methods, methods},
+    {Py_tp_getset, properties},
+    {0},
+};
+
+PyType_Spec hrpy_ring_spec = {
+    .name = "hashring.ConsistentHashRing",
+    .basicsize = sizeof(hrpy_ring),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = slots,
+};
