@@ -1,0 +1,209 @@
+"""Threads, code that runs in the middle of a call, and reference counts."""
+import contextlib
+import gc
+import pickle
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from module import KEYS, Ring
+from test_python_errors import MISTAKES
+
+NAMES = [f"node-{number}" for number in range(8)]
+
+
+@pytest.fixture
+def eager_switching():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(interval)
+
+
+def toggle(ring):
+    if "extra" in ring:
+        ring.remove_node("extra")
+    else:
+        ring.add_node("extra")
+
+
+def readings(ring):
+    """Functions whose answers depend on every member."""
+    other = Ring(NAMES[:3], vnodes=20)
+    return [lambda: ring.get_nodes(key for key in KEYS),
+            lambda: ring.get_replicas("key", 100),
+            lambda: list(ring),
+            lambda: ring.nodes,
+            lambda: ring.fingerprint,
+            lambda: ring.plan(other),
+            lambda: pickle.loads(pickle.dumps(ring)).dumps(),
+            ring.stats, ring.dumps, ring.report]
+
+
+def readings_with_both_answers(ring):
+    without, with_extra = (readings(Ring(names, vnodes=20)) for names in (NAMES, [*NAMES, "extra"]))
+    return [(read, (first(), second()))
+            for read, first, second in zip(readings(ring), without, with_extra)]
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_readers_see_the_ring_before_or_after_each_change():
+    ring = Ring(NAMES, vnodes=20)
+    finished = threading.Event()
+
+    def write():
+        while not finished.is_set():
+            toggle(ring)
+
+    def wrong_answers(reading):
+        read, answers = reading
+        return sum(read() not in answers for _ in range(100))
+
+    with ThreadPoolExecutor(4) as pool:
+        writer = pool.submit(write)
+        try:
+            assert not any(pool.map(wrong_answers, readings_with_both_answers(ring)))
+        finally:
+            finished.set()
+        writer.result()
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_writers_lose_no_change():
+    ring = Ring(NAMES, vnodes=20)
+    added = [f"added-{number}" for number in range(200)]
+
+    def add(name):
+        ring.add_node(name)
+        ring.stats()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, added))
+    assert ring.get_nodes(KEYS) == Ring(NAMES + added, vnodes=20).get_nodes(KEYS)
+
+
+@contextlib.contextmanager
+def at_every_collection(action):
+    def callback(phase, _):
+        if phase == "start":
+            action()
+        else:  # uses up the spare lists, whose reuse would not count towards a collection
+            hoard.append([[] for _ in range(100)])
+
+    hoard = []
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(callback)
+    gc.set_threshold(1, 10**9, 10**9)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(callback)
+
+
+def test_the_collector_may_change_the_ring():
+    ring = Ring(NAMES, vnodes=20)
+    for read, answers in readings_with_both_answers(ring):
+        with at_every_collection(lambda: toggle(ring)):
+            seen = [read() for _ in range(10)]
+        assert all(answer in answers for answer in seen)
+
+
+def test_the_collector_may_change_the_list_of_keys():
+    ring = Ring(["a"])
+    keys = KEYS[:]
+    with at_every_collection(lambda: keys and keys.pop()):
+        batches = [ring.get_nodes(keys) for _ in range(100)]
+    assert len(batches[-1]) < len(batches[0])
+    assert all(batch == ["a"] * len(batch) for batch in batches)
+
+
+def test_an_argument_may_replace_the_ring():
+    ring = Ring()
+
+    class Meddler:
+        def meddle(self, result):
+            ring.__init__(["x", "y"])
+            return result
+
+        def __iter__(self):
+            yield self.meddle("x")
+
+        def __fspath__(self):
+            return self.meddle("ring.yaml")
+
+        def __index__(self):
+            return self.meddle(2)
+
+    def outcome(call):
+        ring.__init__(NAMES)
+        return call(Meddler())
+
+    assert outcome(ring.get_nodes) == Ring(["x", "y"]).get_nodes(["x"])
+    assert sorted(outcome(lambda count: ring.get_replicas("key", count))) == ["x", "y"]
+    assert len(outcome(ring.stats)["nodes"]) == 2
+    outcome(ring.save)
+    assert list(Ring.load("ring.yaml")) == ["x", "y"]
+    outcome(lambda weight: ring.add_node("z", weight))
+    assert list(ring) == ["x", "y", "z"]
+    outcome(lambda names: ring.apply(remove=names))
+    assert list(ring) == ["y"]
+
+
+@pytest.mark.parametrize("scheme", ["ring", "balanced"])
+@pytest.mark.parametrize("leave", [lambda ring: ring.remove_node("first"),
+                                   lambda ring: ring.apply(remove=["first"]),
+                                   Ring.__init__])
+def test_a_name_is_one_object_held_while_it_is_a_member(scheme, leave):
+    ring = Ring(["first"], scheme=scheme)
+    name = ring.get_node("key")
+    held = sys.getrefcount(name)
+    copy = ring.copy()
+    ring.add_node("second", 0)
+    ring.set_weight("first", 2)
+    assert ring.get_node("other") is ring.get_nodes(["other"])[0] is name
+    del copy
+    assert sys.getrefcount(name) == held
+    leave(ring)
+    assert sys.getrefcount(name) == held - 1
+
+
+def use_everything(mistakes):
+    ring = Ring({"aa": {"zone": "z1"}, "bb": {"zone": "z2"}}, vnodes=4, copies=2)
+    ring.pin(b"\xff", "aa")
+    new = pickle.loads(pickle.dumps(ring)).copy()
+    new.apply(add=[{"name": "cc", "zone": "z3"}])
+    new.pin(b"\xff", "cc")
+    new.add_node("dd", zone="z3")
+    new.remove_node("dd")
+    for read in readings(new):
+        read()
+    ring.plan(new, {"key": 300.5})
+    Ring.loads(ring.dumps()).save("/dev/null")
+    Ring({"aa": {"tokens": [1 << 40], "datacenter": "dc"}}, scheme="cassandra",
+         copies={"dc": 1}).__reduce__()[1][0].__reduce__()
+    Ring().get_nodes(KEYS)
+    ring = Ring(["a", "b"], vnodes=100)
+    ring.pin("pinned", "a")
+    for code in mistakes:
+        with contextlib.suppress(Exception):
+            eval(code, {"Ring": Ring, "Path": Path, "ring": ring})
+
+
+def test_nothing_leaks():
+    mistakes = [compile(row[0], "", "eval") for row in MISTAKES if "65536" not in row[0]]
+    rounds = 100
+
+    def counts_after_use():
+        for _ in range(rounds):
+            use_everything(mistakes)
+        sys._clear_type_cache()
+        gc.collect()
+        shared = [None, True, False, ..., Ring, KEYS[0]]
+        return [sys.getallocatedblocks(), *map(sys.getrefcount, shared)]
+
+    for before, after in zip(counts_after_use(), counts_after_use()):
+        assert abs(after - before) < rounds / 2
