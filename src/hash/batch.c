@@ -24,12 +24,6 @@ void hr_md5_many(const hashring_key *keys, size_t count, hr_md5_digest *digests)
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions) {
     if (hash->many) {
         hash->many(keys, count, positions);
-    } else if (hash->from_md5) {
-        hr_md5_digest digests[HR_BATCH];
-        hr_md5_many(keys, count, digests);
-        for (size_t i = 0; i < count; i++) {
-            positions[i] = hash->from_md5(&digests[i]);
-        }
     } else {
         for (size_t i = 0; i < count; i++) {
             positions[i] = hash->of(keys[i].data, keys[i].length);

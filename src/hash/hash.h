@@ -19,9 +19,8 @@ typedef struct hr_hash {
     unsigned bits;       // the width of its ring
     unsigned value_bits; // set when its values are narrower than that
     hr_u128 (*of)(const uint8_t *key, size_t length);
-    // At most one of these, where a batch is faster than a loop over `of`.
+    // Where a batch is faster than a loop over `of`.
     void (*many)(const hashring_key *keys, size_t count, hr_u128 *positions);
-    hr_u128 (*from_md5)(const hr_md5_digest *digest);
 } hr_hash;
 
 HR_INLINE hr_u128 hr_position32(uint32_t value) {

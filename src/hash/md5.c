@@ -10,13 +10,34 @@ HR_NOINLINE static void compress_early_block(md5_word state[4][1], md5_word bloc
     md5_compress(state, block);
 }
 
+// Writes the padded message's block at `offset` into zeroed words. Unlike the lanes' wide copies,
+// word-sized stores reach the first round without waiting for the cache, which is worth a quarter.
+HR_INLINE void pack_words(const uint8_t *key, size_t length, size_t offset, md5_word words[16][1]) {
+    if (offset <= length) {
+        size_t whole = HR_MIN((length - offset) / 4, 16);
+        for (size_t i = 0; i < whole; i++) {
+            uint32_t word = hr_le32(key + offset + 4 * i);
+            MD5_SETTLE(word); // or the loop becomes a memcpy
+            words[i][0] = word;
+        }
+        if (whole < 16) {
+            words[whole][0] =
+                (uint32_t)hr_le_tail(key, length, length % 4) | 0x80U << 8 * (length % 4);
+        }
+    }
+    if (md5_is_last_block(length, offset)) {
+        words[14][0] = (uint32_t)(length << 3);
+        words[15][0] = (uint32_t)(length >> 29);
+    }
+}
+
 // Inlined, so that a caller that wants one word of the digest skips the steps after it.
 HR_INLINE hr_md5_digest digest_of(const uint8_t *key, size_t length) {
     md5_word state[4][1];
     memcpy(state, md5_initial, sizeof state);
     for (size_t offset = 0;; offset += 64) {
         md5_word block[16][1] = {{0}};
-        md5_pack(key, length, offset, (uint32_t *)block, 1);
+        pack_words(key, length, offset, block);
         if (md5_is_last_block(length, offset)) {
             md5_compress(state, block);
             return (hr_md5_digest){{state[0][0], state[1][0], state[2][0], state[3][0]}};
@@ -63,8 +84,15 @@ static hr_u128 cassandra_md5_from(const hr_md5_digest *digest) {
         hr_md5_digest digest = digest_function(key, length);                                       \
         return name##_from(&digest);                                                               \
     }                                                                                              \
+    static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
+        hr_md5_digest digests[HR_BATCH];                                                           \
+        hr_md5_many(keys, count, digests);                                                         \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            positions[i] = name##_from(&digests[i]);                                               \
+        }                                                                                          \
+    }                                                                                              \
     const hr_hash hr_hash_##name = {                                                               \
-        .id = #name, .bits = (width), .of = name##_position, .from_md5 = name##_from}
+        .id = #name, .bits = (width), .of = name##_position, .many = name##_many}
 
 DEFINE_MD5_HASH(md5, 128, hr_md5);
 DEFINE_MD5_HASH(md5_64, 64, hr_md5);

@@ -70,26 +70,4 @@ HR_INLINE bool md5_is_last_block(size_t length, size_t offset) {
     return length < offset + 56;
 }
 
-// Writes the padded message's block at `offset` into zeroed words that lie `stride` apart.
-HR_INLINE void md5_pack(const uint8_t *key, size_t length, size_t offset, uint32_t *words,
-                        size_t stride) {
-    if (offset <= length) {
-        size_t whole = HR_MIN((length - offset) / 4, 16);
-        for (size_t i = 0; i < whole; i++) {
-            uint32_t word = hr_le32(key + offset + 4 * i);
-            __asm__(""
-                    : "+r"(word)); // as a call to memcpy, this loop would stall the loads after it
-            words[i * stride] = word;
-        }
-        if (whole < 16) {
-            words[whole * stride] =
-                (uint32_t)hr_le_tail(key, length, length % 4) | 0x80U << 8 * (length % 4);
-        }
-    }
-    if (md5_is_last_block(length, offset)) {
-        words[14 * stride] = (uint32_t)(length << 3);
-        words[15 * stride] = (uint32_t)(length >> 29);
-    }
-}
-
 #endif

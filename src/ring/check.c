@@ -9,7 +9,7 @@ hashring_status hr_check_owned(const hashring *ring, hashring_error *error) {
     for (size_t i = 0; i < members.count; i++) {
         weighted = weighted || members.at[i]->millionths;
     }
-    if (ring->roster.live) {
+    if (ring->roster.live && weighted) {
         return HASHRING_OK;
     }
     const char *cause = !members.count                       ? "the ring has no nodes"

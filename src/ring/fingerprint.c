@@ -30,7 +30,8 @@ static uint64_t of_point(const hashring *ring, size_t slot) {
     const hr_table *table = &ring->layout.table;
     hr_u128 token = hr_table_token(table, slot);
     uint64_t digest = mix(hr_high(token), (uint64_t)token);
-    return ring->layout.lists ? of_list(ring, digest, slot) : mix(digest, of_owner(ring, hr_table_owner(table, slot)));
+    return ring->layout.lists ? of_list(ring, digest, slot)
+                              : mix(digest, of_owner(ring, hr_table_owner(table, slot)));
 }
 
 __attribute__((flatten)) static uint64_t of_points(const hashring *ring) {

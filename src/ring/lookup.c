@@ -21,7 +21,7 @@ HR_INLINE const hashring_node *point_at(const hashring *ring, hr_u128 position, 
                                        crowded, &entry))) {
         return search_table(ring, position);
     }
-    return hr_node_of(ring, (uint16_t)*entry);
+    return hr_node_of(ring, hr_entry_half(entry, HR_OWNER_HALF));
 }
 
 HR_INLINE const hashring_node *node_at(const hashring *ring, hr_layout_kind kind, hr_u128 position,
@@ -135,32 +135,48 @@ static void apply_exceptions(const hashring *ring, const hashring_key *keys, siz
     }
 }
 
-// The commonest batch keeps only the coordinates between its two passes.
+HR_NOINLINE __attribute__((flatten)) static uint64_t long_xxh3(hashring_key key) {
+    return XXH3_64bits(key.data, key.length);
+}
+
+HR_INLINE uint64_t locate_ahead(const hr_table *table, hashring_key key) {
+    uint64_t coordinate = hr_table_coordinate(table, HR_UNLIKELY(key.length > HR_SHORT_KEY)
+                                                         ? long_xxh3(key)
+                                                         : XXH3_64bits(key.data, key.length));
+    prefetch_home(table, coordinate);
+    return coordinate;
+}
+
+// The commonest batch hashes one key while it resolves an earlier one, as the two use different
+// parts of the processor.
 __attribute__((flatten)) static void get_xxh3_points(const hashring *ring, const hashring_key *keys,
                                                      size_t count, const hashring_node *nodes[]) {
+    enum { AHEAD = 32 };
     const hr_table table = ring->layout.table;
     hr_member *const *by_id = ring->roster.by_id;
-    uint64_t coordinates[HR_BATCH];
-    for (size_t i = 0; i < count; i++) {
-        coordinates[i] = hr_table_coordinate(&table, XXH3_64bits(keys[i].data, keys[i].length));
-        prefetch_home(&table, coordinates[i]);
+    uint64_t coordinates[AHEAD];
+    for (size_t i = 0; i < HR_MIN(count, AHEAD); i++) {
+        coordinates[i] = locate_ahead(&table, keys[i]);
     }
     for (size_t i = 0; i < count; i++) {
         const uint32_t *entry;
-        nodes[i] = HR_UNLIKELY(!hr_table_try_find(&table, coordinates[i], false, &entry))
+        nodes[i] = HR_UNLIKELY(!hr_table_try_find(&table, coordinates[i % AHEAD], false, &entry))
                        ? get_any(ring, keys[i].data, keys[i].length)
-                       : (const hashring_node *)by_id[(uint16_t)*entry];
+                       : (const hashring_node *)by_id[hr_entry_half(entry, HR_OWNER_HALF)];
+        if (i + AHEAD < count) {
+            coordinates[i % AHEAD] = locate_ahead(&table, keys[i + AHEAD]);
+        }
     }
 }
 
 void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
                         const hashring_node *nodes[]) {
+    if (ring->get_node == get_xxh3_point) {
+        get_xxh3_points(ring, keys, count, nodes);
+        return;
+    }
     for (size_t done = 0; done < count; done += HR_BATCH) {
         size_t batch = HR_MIN(count - done, HR_BATCH);
-        if (ring->get_node == get_xxh3_point) {
-            get_xxh3_points(ring, keys + done, batch, nodes + done);
-            continue;
-        }
         hr_u128 positions[HR_BATCH];
         hr_prepare_batch(ring, keys + done, batch, positions);
         if (ring->layout.kind == HR_POINTS) {

@@ -104,31 +104,40 @@ __attribute__((flatten)) static size_t get_xxh3_points(const hashring *ring, con
     return walk_from(ring, hr_table_find(table, hr_position64(hash)), nodes, count);
 }
 
-__attribute__((flatten)) static size_t get_xxh3_partition(const hashring *ring, const void *key,
-                                                          size_t length,
-                                                          const hashring_node *nodes[],
-                                                          size_t count) {
-    if (length > HR_SHORT_KEY) {
+HR_INLINE size_t copy_partition(const hashring *ring, const void *key, size_t length,
+                                const hashring_node *nodes[], size_t count, size_t width) {
+    if (HR_UNLIKELY(length > HR_SHORT_KEY || count < width)) {
         return get_any(ring, key, length, nodes, count);
     }
-    const hr_layout *layout = &ring->layout;
     hr_u128 position = hr_position64(XXH3_64bits(key, length));
-    size_t cell = hr_layout_cell(layout, HR_PARTITIONS, position, (hashring_key){0});
-    if (layout->width == 3 && count >= 3) { // unrolled for the usual number
-        const uint16_t *list = layout->lists + cell * 3;
-        const hashring_node *found[] = {hr_node_of(ring, list[0]), hr_node_of(ring, list[1]),
-                                        hr_node_of(ring, list[2])};
-        memcpy(nodes, found, sizeof found);
-        return 3;
+    const uint16_t *list =
+        ring->layout.lists +
+        hr_layout_cell(&ring->layout, HR_PARTITIONS, position, (hashring_key){0}) * width;
+    hr_member *const *by_id = ring->roster.by_id;
+    for (size_t i = 0; i < width; i++) {
+        nodes[i] = (const hashring_node *)by_id[list[i]];
     }
-    return copy_list(ring, layout->lists + cell * layout->width, nodes, count);
+    return width;
 }
+
+#define DEFINE_PARTITION_ROUTE(name, width)                                                        \
+    __attribute__((flatten)) static size_t name(const hashring *ring, const void *key,             \
+                                                size_t length, const hashring_node *nodes[],       \
+                                                size_t count) {                                    \
+        return copy_partition(ring, key, length, nodes, count, width);                             \
+    }
+
+DEFINE_PARTITION_ROUTE(get_xxh3_pair, 2)
+DEFINE_PARTITION_ROUTE(get_xxh3_triple, 3)
 
 void hr_choose_replica_route(hashring *ring) {
     bool inlined = hr_is_plain(ring) && ring->settings.hash == &hr_hash_xxh3;
-    ring->get_replicas = inlined && ring->layout.kind == HR_POINTS       ? get_xxh3_points
-                         : inlined && ring->layout.kind == HR_PARTITIONS ? get_xxh3_partition
-                                                                         : get_any;
+    size_t width = ring->layout.width; // above 1 only in a `balanced` ring that has all its copies
+    ring->get_replicas = !inlined                         ? get_any
+                         : ring->layout.kind == HR_POINTS ? get_xxh3_points
+                         : width == 3                     ? get_xxh3_triple
+                         : width == 2                     ? get_xxh3_pair
+                                                          : get_any;
 }
 
 size_t hashring_get_replicas(const hashring *ring, const void *key, size_t length,

@@ -14,8 +14,12 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
                              hashring_error *error) {
     HR_TRY(hr_list_partitions(settings, members, settings->partitions, layout, error));
     uint32_t copies = hr_partition_copies(settings, members);
+    bool any_listed = false;
+    for (size_t i = 0; i < members.count; i++) {
+        any_listed = any_listed || members.at[i]->points;
+    }
     size_t incomplete = layout->width < copies ? 0 : hr_first_incomplete_partition(layout);
-    if (copies && incomplete < layout->cells) {
+    if ((copies || any_listed) && incomplete < layout->cells) {
         return hr_fail_field(error, HASHRING_INVALID, "nodes",
                              "partition %zu has no owner for one of its copies; run `hashring "
                              "rebalance` to assign them",

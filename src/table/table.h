@@ -82,6 +82,15 @@ HR_INLINE size_t hr_table_home(const hr_table *table, uint64_t high) {
     return hr_table_coordinate(table, high) >> HR_HINT_BITS;
 }
 
+enum { HR_OWNER_HALF = __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__, HR_HINT_HALF = !HR_OWNER_HALF };
+
+// Loading a half saves lookups the shifts that would take an entry apart.
+HR_INLINE uint16_t hr_entry_half(const uint32_t *entry, size_t half) {
+    uint16_t value;
+    memcpy(&value, (const char *)entry + half * sizeof value, sizeof value);
+    return value;
+}
+
 HR_INLINE uint16_t hr_table_owner(const hr_table *table, size_t slot) {
     return (uint16_t)table->entries[slot];
 }
@@ -126,7 +135,7 @@ HR_INLINE bool hr_table_try_find(const hr_table *table, uint64_t coordinate, boo
         return false;
     }
     *entry += index;
-    return **entry >> 16 != (uint16_t)coordinate;
+    return hr_entry_half(*entry, HR_HINT_HALF) != (uint16_t)coordinate;
 }
 
 HR_INLINE size_t hr_table_find(const hr_table *table, hr_u128 position) {

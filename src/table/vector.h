@@ -21,11 +21,11 @@ HR_INLINE bool hr_first_above(const uint32_t *entries, uint32_t limit, size_t *i
     __m128i limits = _mm_set1_epi32((int)limit);
     __m128i signs = _mm_packs_epi32(_mm_sub_epi32(limits, hr_load_vector(entries)),
                                     _mm_sub_epi32(limits, hr_load_vector(entries + 4)));
-    unsigned above = (unsigned)_mm_movemask_epi8(_mm_packs_epi16(signs, signs));
+    uint64_t above = (unsigned)_mm_movemask_epi8(_mm_packs_epi16(signs, signs));
     if (HR_UNLIKELY(!above)) {
         return false;
     }
-    *index = (unsigned)__builtin_ctz(above);
+    *index = (size_t)__builtin_ctzll(above);
     return true;
 #else
     uint32_t count = 8;
