@@ -2,6 +2,8 @@
 include(CMakePackageConfigHelpers)
 
 install(FILES include/hashring.h TYPE INCLUDE)
+install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 install(TARGETS hashring hashring_static EXPORT hashring)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hashring)
@@ -17,4 +19,10 @@ install(FILES ${PROJECT_BINARY_DIR}/hashring.pc DESTINATION ${CMAKE_INSTALL_LIBD
 
 if(HASHRING_COMMAND)
   install(TARGETS hashring_command)
+  install(FILES completion/hashring.bash RENAME hashring
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  # Debian's zsh looks in one folder under /usr, and in another under other prefixes.
+  foreach(folder vendor-completions site-functions)
+    install(FILES completion/_hashring DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+  endforeach()
 endif()

@@ -1,4 +1,7 @@
 add_subdirectory(unit)
+if(NOT HASHRING_COMMAND)
+  return()
+endif()
 
 # Debian's Python, for which the packages that the tests import are installed.
 find_program(HASHRING_PYTHON python3 HINTS /usr/bin REQUIRED)

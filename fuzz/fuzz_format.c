@@ -1,0 +1,65 @@
+// A libFuzzer target, compiled once for the ring file and once for each importer.
+#include <hashring.h>
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+// The linker sends the allocation of large tables here, so that a huge weight costs no time.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker chooses the name.
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
+    (void)memory, (void)alignment, (void)size;
+    return ENOMEM;
+}
+
+static void require(bool condition, const hashring_error *error) {
+    if (!condition && error->status != HASHRING_NO_MEMORY) {
+        fprintf(stderr, "broken promise: %s\n", error->message);
+        abort();
+    }
+}
+
+// Whatever loads must save, load again as the same ring, and have shares that add up.
+static void exercise(const hashring *ring, const uint8_t *data, size_t size) {
+    hashring_error error = {.message = "the results disagree"};
+    const hashring_node *nodes[4] = {NULL};
+    hashring_get_replicas(ring, data, size, nodes, 4);
+    require(nodes[0] == hashring_get_node(ring, data, size), &error);
+
+    char *text = hashring_dump(ring, &error);
+    hashring *again = text ? hashring_parse(text, strlen(text), NULL, &error) : NULL;
+    require(again && hashring_fingerprint(again) == hashring_fingerprint(ring), &error);
+    hashring_free(again);
+    free(text);
+
+    hashring_stats *stats = hashring_stats_new(ring, NULL, &error);
+    double total = 0;
+    for (size_t i = 0; stats && i < stats->node_count; i++) {
+        total += stats->nodes[i].share;
+    }
+    require(total > 0.999999 && total < 1.000001, &error);
+    hashring_stats_free(stats);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    // The size picks among the options, so that a real file is a seed as it stands.
+    static const hashring_datacenter datacenters[] = {{"dc1", 3}, {"dc2", 2}};
+    hashring_read_options options = {.format = strcmp(FORMAT, "ring") == 0 ? NULL : FORMAT};
+    options.rebalance = !options.format && size % 4 == 0 && memmem(data, size, "balanced", 8);
+    if (strcmp(FORMAT, "cassandra") == 0) {
+        options.replicas = size % 2 ? 2 : 0;
+        options.datacenters = datacenters;
+        options.datacenter_count = size % 2 ? 0 : 2;
+    }
+    hashring_error error = {0};
+    hashring *ring = hashring_parse((const char *)data, size, &options, &error);
+    if (ring) {
+        exercise(ring, data, size);
+    } else {
+        require(error.status != HASHRING_OK && error.message[0], &error);
+    }
+    hashring_free(ring);
+    return 0;
+}

@@ -1,0 +1,17 @@
+# Makes a manual page with scdoc. Each command's section is its own --help, so the two cannot differ.
+file(READ ${SOURCE} page)
+execute_process(COMMAND ${PROGRAM} --help OUTPUT_VARIABLE overview COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "Commands:(\n  [^\n]+)+" listing "${overview}")
+string(REGEX MATCHALL "\n  [a-z]+" names "${listing}")
+set(COMMANDS "")
+foreach(name ${names})
+  string(STRIP ${name} name)
+  execute_process(COMMAND ${PROGRAM} help ${name} OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\\" "\\\\" help "${help}")
+  string(TOUPPER ${name} heading)
+  string(APPEND COMMANDS "# ${heading}\n\n```\n${help}```\n\n")
+endforeach()
+string(REPLACE "@COMMANDS@\n\n" "${COMMANDS}" page "${page}")
+file(WRITE ${TARGET}.scd "${page}")
+execute_process(COMMAND ${SCDOC} INPUT_FILE ${TARGET}.scd OUTPUT_FILE ${TARGET}
+  COMMAND_ERROR_IS_FATAL ANY)
