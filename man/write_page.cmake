@@ -1,4 +1,5 @@
 # Makes a manual page with scdoc. Each command's section is its own --help, so the two cannot differ.
+cmake_minimum_required(VERSION 3.21)
 file(READ ${SOURCE} page)
 execute_process(COMMAND ${PROGRAM} --help OUTPUT_VARIABLE overview COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCH "Commands:(\n  [^\n]+)+" listing "${overview}")

@@ -114,12 +114,12 @@ static hashring_status add_alias(builder *tree, const yaml_event_t *event, hashr
     return push(tree, target.value, error);
 }
 
+// The keys under which the ring file and the peers' files list nodes.
 static bool follows_nodes_key(const builder *tree) {
-    if (tree->depth != 1 || tree->height < 2) {
-        return false;
-    }
-    const hr_yaml *key = &tree->stack[tree->height - 1];
-    return key->kind == HR_SCALAR && hr_equal(key->text, "nodes");
+    const hr_yaml *key = tree->height ? &tree->stack[tree->height - 1] : NULL;
+    return key && key->kind == HR_SCALAR &&
+           (hr_equal(key->text, "nodes") || hr_equal(key->text, "servers") ||
+            hr_equal(key->text, "lb_endpoints"));
 }
 
 static hashring_status begin_collection(builder *tree, hr_yaml_kind kind, const yaml_char_t *anchor,

@@ -45,7 +45,7 @@ void hr_put_colour(hr_page *page, const char *name) {
             : hashring_node_count(page->before) +
                   hashring_node_index(page->after, hashring_find_node(page->after, name));
     // Steps of the golden angle keep any run of neighbours apart.
-    hr_text_printf(&page->html, "hsl(%zu,65%%,%zu%%)", (210 + index * 1375 / 10) % 360,
+    hr_text_printf(&page->html, "hsl(%zu,65%%,%zu%%)", (210 + index * 137508 / 1000) % 360,
                    42 + index % 3 * 9);
 }
 

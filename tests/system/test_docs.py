@@ -1,0 +1,64 @@
+"""Runs the examples in the README and the manual.
+
+In each page, in order: a block whose first line is a comment with just a file name is saved as that
+file; every C block is a program, which is compiled and run; and in a `console` block each `$` line
+is run, and must print the lines below it, where `...` stands for any text.
+"""
+import os
+import re
+import subprocess
+
+import pytest
+
+from command import BUILD, ROOT, write
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TESTED_ELSEWHERE = {"python.md", "resharding.md"}
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def output_of(command):
+    path = f"{BUILD}:{os.environ['PATH']}"
+    result = subprocess.run(["bash", "-c", command], env={**os.environ, "PATH": path}, text=True,
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert result.returncode == 0, f"{command}\n{result.stdout}"
+    return result.stdout
+
+
+def assert_matches(printed, shown):
+    pattern = ".*".join(re.escape(part) for part in shown.strip().split("..."))
+    assert re.fullmatch(pattern, printed.expandtabs().strip(), re.S), printed
+
+
+def run_program(source):
+    write("example.c", source)
+    printed = output_of(f"cc -std=c11 -Wall -Wextra -Werror example.c -I'{ROOT}/include' -L'{BUILD}' "
+                        f"-Wl,-rpath,'{BUILD}' -lhashring -pthread && ./a.out")
+    assert_matches(printed, "\n".join(re.findall(r"// prints: (.*)", source)))
+
+
+@pytest.mark.parametrize("page", [
+    page for page in PAGES if page.name not in TESTED_ELSEWHERE and
+    {"c", "console"} & {language for language, _ in blocks_of(page)}], ids=lambda page: page.name)
+def test_examples(page):
+    os.symlink(ROOT / "examples", "examples")
+    os.symlink(BUILD, "build")
+    for language, text in blocks_of(page):
+        if named := re.match(r"# ([\w.-]+\.\w+)\n", text):
+            write(named[1], text)
+        elif language == "c":
+            run_program(text)
+        elif language == "console":
+            for step in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.M)[1:]:
+                command, shown = step.split("\n", 1)
+                assert_matches(output_of(command), shown)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!#|https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
