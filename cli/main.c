@@ -7,7 +7,7 @@
 
 static const cli_command *const commands[] = {
     &cli_new,       &cli_import, &cli_add,   &cli_set,  &cli_remove,  &cli_pin,    &cli_unpin,
-    &cli_rebalance, &cli_lookup, &cli_stats, &cli_plan, &cli_compare, &cli_report,
+    &cli_rebalance, &cli_lookup, &cli_stats, &cli_plan, &cli_compare, &cli_report, &cli_migrate,
 };
 
 static void print_overview(FILE *out) {

@@ -1,0 +1,196 @@
+// One connection to Redis: logging in, single commands and pipelines.
+#include "redis.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+enum { DIGITS = 20, KEPT_BYTES = 1 << 22 };
+
+// Pipelines are written out here: hiredis's formatter allocates several times for each command.
+static char *reserve(connection *line, size_t length) {
+    if (line->used + length > line->capacity) {
+        line->capacity = line->used + length + line->capacity / 2 + 4096;
+        line->commands = cli_resize(line->commands, line->capacity, 1);
+    }
+    line->used += length;
+    return line->commands + line->used - length;
+}
+
+static hashring_key decimal(uint64_t number, char digits[DIGITS]) {
+    size_t first = DIGITS;
+    do {
+        digits[--first] = (char)('0' + number % 10);
+    } while (number /= 10);
+    return (hashring_key){digits + first, DIGITS - first};
+}
+
+static void add_line(connection *line, hashring_key text) {
+    char *at = reserve(line, text.length + 2);
+    memcpy(at, text.data, text.length);
+    at[text.length] = '\r';
+    at[text.length + 1] = '\n';
+}
+
+static void add_header(connection *line, char kind, size_t count) {
+    char digits[DIGITS];
+    *reserve(line, 1) = kind;
+    add_line(line, decimal(count, digits));
+}
+
+void redis_add(connection *line, hashring_key word) {
+    add_header(line, '$', word.length);
+    add_line(line, word);
+}
+
+void redis_add_text(connection *line, const char *word) {
+    redis_add(line, (hashring_key){word, strlen(word)});
+}
+
+void redis_add_number(connection *line, uint64_t number) {
+    char digits[DIGITS];
+    redis_add(line, decimal(number, digits));
+}
+
+void redis_begin(connection *line, size_t count, const char *name) {
+    add_header(line, '*', count);
+    redis_add_text(line, name);
+}
+
+bool redis_fail_connection(connection *line) {
+    int kind = line->context->err;
+    if (kind == REDIS_ERR_PROTOCOL) {
+        return fail_at(line->at, "it does not answer as Redis does; memcached takes --memcached, "
+                                 "and there is no TLS yet");
+    }
+    return fail_connection(line->at, line->purpose, kind == REDIS_ERR_EOF ? 0 : errno);
+}
+
+redisReply *redis_receive(connection *line) {
+    if (line->used && !line->context->err) {
+        redisAppendFormattedCommand(line->context, line->commands, line->used);
+    }
+    line->used = 0;
+    if (line->capacity > KEPT_BYTES) {
+        free(line->commands);
+        line->commands = NULL;
+        line->capacity = 0;
+    }
+    void *reply = NULL;
+    if (line->context->err || redisGetReply(line->context, &reply) != REDIS_OK) {
+        redis_fail_connection(line);
+    }
+    return reply;
+}
+
+redisReply *redis_accept(connection *line, redisReply *reply, const char *what) {
+    if (!reply || reply->type != REDIS_REPLY_ERROR) {
+        return reply;
+    }
+    migration *run = line->at->migration;
+    bool is_forbidden = strncmp(reply->str, "NOPERM", 6) == 0 || strstr(reply->str, "unknown ");
+    (is_forbidden && !run->failed ? refuse : fail)(run, "%s: %.*s failed: %.300s",
+                                                   line->at->address, (int)strcspn(what, "%"), what,
+                                                   reply->str);
+    freeReplyObject(reply);
+    return NULL;
+}
+
+bool redis_skip(connection *line, size_t count, const char *what) {
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        redisReply *reply = redis_accept(line, redis_receive(line), what);
+        ok = ok && reply;
+        freeReplyObject(reply);
+    }
+    return ok;
+}
+
+static redisReply *exchange(connection *line, const char *format, va_list list) {
+    bool is_shared = line == main_of(line->at);
+    if (is_shared) {
+        take_turn(line->at);
+    }
+    redisvAppendCommand(line->context, format, list);
+    redisReply *reply = redis_receive(line);
+    if (is_shared) {
+        end_turn(line->at, true);
+    }
+    return reply;
+}
+
+#define EXCHANGE_INTO(reply, line, format)                                                         \
+    va_list list;                                                                                  \
+    va_start(list, format);                                                                        \
+    redisReply *(reply) = exchange(line, format, list);                                            \
+    va_end(list)
+
+redisReply *redis_try(connection *line, const char *format, ...) {
+    EXCHANGE_INTO(reply, line, format);
+    return reply;
+}
+
+redisReply *redis_ask(connection *line, int expected_type, const char *format, ...) {
+    EXCHANGE_INTO(reply, line, format);
+    reply = redis_accept(line, reply, format);
+    if (reply && reply->type != expected_type) {
+        fail_at(line->at, "unexpected reply to %s", format);
+        freeReplyObject(reply);
+        return NULL;
+    }
+    return reply;
+}
+
+bool redis_do(connection *line, const char *format, ...) {
+    EXCHANGE_INTO(reply, line, format);
+    reply = redis_accept(line, reply, format);
+    bool ok = reply != NULL;
+    freeReplyObject(reply);
+    return ok;
+}
+
+// An error reply to AUTH is never shown, as it can quote the arguments.
+static bool log_in(connection *line) {
+    const settings *given = &line->at->migration->settings;
+    const char *password = given->password ? given->password : "";
+    redisReply *reply = given->user ? redis_try(line, "AUTH %s %s", given->user, password)
+                                    : redis_try(line, "AUTH %s", password);
+    bool ok = reply && reply->type != REDIS_REPLY_ERROR;
+    freeReplyObject(reply);
+    return ok || fail_at(line->at, "it did not accept the user and password");
+}
+
+// The password goes only to a server that speaks Redis and, unless there is a user, asks for one.
+static bool greet(connection *line) {
+    const settings *given = &line->at->migration->settings;
+    redisReply *reply = redis_try(line, "PING");
+    if (!reply) {
+        return false;
+    }
+    bool asks = reply->type == REDIS_REPLY_ERROR &&
+                (strncmp(reply->str, "NOAUTH", 6) == 0 || strncmp(reply->str, "NOPERM", 6) == 0);
+    freeReplyObject(reply);
+    if (asks && !given->user && !given->password) {
+        return fail_at(line->at, "it needs a password; set HASHRING_PASSWORD or give --auth-file");
+    }
+    return !(asks || given->user) || log_in(line);
+}
+
+bool redis_open(connection *line, server *at, const char *purpose) {
+    int descriptor = open_socket(at, "6379");
+    if (descriptor < 0) {
+        return false;
+    }
+    *line = (connection){.at = at, .purpose = purpose, .context = redisConnectFd(descriptor)};
+    if (!line->context) {
+        close(descriptor);
+        return fail(at->migration, "out of memory");
+    }
+    return greet(line);
+}
+
+void redis_close(connection *line) {
+    redisFree(line->context);
+    free(line->commands);
+    *line = (connection){0};
+}
