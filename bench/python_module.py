@@ -1,66 +1,15 @@
-"""Times the Python module beside uhashring or, with --survey, in every feature and scheme.
-
-HASHRING_BUILD names the build folder, which is `build` by default.
-"""
-import argparse
-import math
-import os
-import random
-import string
+"""The Python module beside uhashring, and in every feature and scheme."""
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import uhashring
 
-BUILD = Path(os.environ.get("HASHRING_BUILD", Path(__file__).resolve().parents[1] / "build"))
-sys.path.insert(0, str(BUILD / "python"))
-sys.dont_write_bytecode = True
-
-from hashring import ConsistentHashRing  # noqa: E402
-from python_rings import IMPORTS, SCHEMES, make_ring, node_names  # noqa: E402
-
-Operation = Callable[[], object]
-
-
-def seconds_for(operation: Operation) -> float:
-    start = time.perf_counter()
-    operation()
-    return time.perf_counter() - start
-
-
-def best_of(operation: Operation, budget: float = 0.05) -> float:
-    best, deadline = math.inf, time.perf_counter() + budget
-    while time.perf_counter() < deadline:
-        best = min(best, seconds_for(operation))
-    return best
-
-
-def time_text(seconds: float) -> str:
-    units = [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]
-    size, unit = next((each for each in units if seconds >= each[0]), units[-1])
-    return f"{seconds / size:.{int(seconds < 100 * size)}f} {unit}"
-
-
-def print_row(cells: Iterable[object]) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_heading(titles: list[str]) -> None:
-    print_row(titles)
-    print("|---" * len(titles) + "|")
-
-
-def make_keys(count: int, shortest: int, longest: int) -> list[str]:
-    """Each has a slash, since riak's keys have a bucket."""
-    generator = random.Random(longest)
-    alphabet = string.ascii_lowercase + string.digits
-    texts = ("".join(generator.choices(alphabet, k=generator.randint(shortest, longest)))
-             for _ in range(count))
-    return [f"{text[:2]}/{text[3:]}" for text in texts]
+from measuring import (TARGET_TITLES, Operation, best_of, make_keys, print_heading, print_row,
+                       print_times, race, survey_keys, time_text)
+from rings import IMPORTS, SCHEMES, SIZES, ConsistentHashRing, make_ring, node_names, without_last
 
 
 def loop_over(ring: object, method: str, keys: list[str]) -> Operation:
@@ -80,18 +29,15 @@ def compare_with_uhashring() -> None:
     if alike.get_nodes(keys) != [theirs.get_node(key) for key in keys]:
         sys.exit("the custom ring does not give uhashring's answers")
     measures: list[tuple[str, Operation, int]] = [
-        ("Python get_node", loop_over(ours, "get_node", keys), 20),
-        ("Python get_nodes, per key", partial(ours.get_nodes, keys), 40),
-        ("Python get_node, uhashring's placement", loop_over(alike, "get_node", keys), 8)]
+        ("`get_node`", loop_over(ours, "get_node", keys), 20),
+        ("`get_nodes`, per key", partial(ours.get_nodes, keys), 40),
+        ("`get_node` on uhashring's own placement", loop_over(alike, "get_node", keys), 8)]
     # uhashring has no batch, so its bare loop, which builds no list, stands for that too.
     operations = [loop_over(theirs, "get_node", keys), *(each[1] for each in measures)]
-    rounds = [[min(seconds_for(each), seconds_for(each)) / len(keys) for each in operations]
-              for _ in range(25)]
-    baseline, *times = [min(column) for column in zip(*rounds)]
-    print_heading(["measure", "ours", "against", "ratio", "target"])
+    baseline, *times = [taken / len(keys) for taken in race(operations, 25)]
+    print_heading(TARGET_TITLES)
     for (title, _, target), taken in zip(measures, times):
-        print_row([f"{title}, 100 nodes", time_text(taken), f"uhashring {baseline * 1e9:.0f} ns",
-                   f"{baseline / taken:.1f}x", f"{target}x"])
+        print_times(title, taken, "uhashring", baseline, faster=target)
 
 
 def time_lookups(ring: ConsistentHashRing, key_sets: list[list[str]]) -> list[str]:
@@ -125,10 +71,8 @@ def time_import(scheme: str, count: int, folder: Path) -> str:
 
 def time_the_rest(ring: ConsistentHashRing, folder: Path) -> list[str]:
     scheme, path = ring.settings["scheme"], folder / "ring.yaml"
-    smaller, change = ring.copy(), ""
-    if scheme != "riak":  # whose ownership is only ever listed
-        smaller.remove_node(list(ring)[-1])
-        change = time_change(ring, smaller)
+    smaller = without_last(ring)
+    change = time_change(ring, smaller) if len(smaller) < len(ring) else ""
     operations: list[Operation] = [partial(ring.save, path), partial(ring.load, path), ring.stats,
                                    partial(smaller.plan, ring), partial(smaller.report, ring)]
     return [change, time_import(scheme, len(ring), folder),
@@ -136,20 +80,12 @@ def time_the_rest(ring: ConsistentHashRing, folder: Path) -> list[str]:
 
 
 def survey() -> None:
-    key_sets = [make_keys(10_000, *lengths) for lengths in [(8, 8), (250, 250), (8, 80)]]
-    lookups = [f"{name}, ns (short / long / mixed)"
-               for name in ["get_node", "get_nodes", "get_replicas"]]
-    print_heading(["scheme", "nodes", *lookups, "add or remove", "import", "save", "load", "stats",
-                   "plan", "report"])
+    key_sets = survey_keys(10_000)
+    print_heading(["scheme", "nodes", "`get_node`", "`get_nodes`", "`get_replicas`", "change",
+                   "import", "save", "load", "stats", "plan", "report"])
     with tempfile.TemporaryDirectory() as folder:
         for scheme in SCHEMES:
-            for count in 3, 100, 10_000:
+            for count in SIZES:
                 ring = make_ring(scheme, count)
                 print_row([scheme, count, *time_lookups(ring, key_sets),
                            *time_the_rest(ring, Path(folder))])
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--survey", action="store_true", help="time every feature and scheme")
-    (survey if parser.parse_args().survey else compare_with_uhashring)()

@@ -156,7 +156,7 @@ static bool is_allowed(const settings *given, const client *other) {
 static bool is_listed(const client_list *clients, const client *other) {
     for (size_t i = 0; i < clients->count; i++) {
         if (strcmp(clients->items[i].id, other->id) == 0 &&
- strcmp(clients->items[i].address, other->address) == 0) {
+            strcmp(clients->items[i].address, other->address) == 0) {
             return true;
         }
     }

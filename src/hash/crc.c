@@ -32,54 +32,52 @@ static const uint32_t crc32_tables[8][256] = {TABLE(0x77073096, 0xEE0E612C, 0x07
                                                     0x7CBB312B, 0xF9766256, 0x299DC2ED,
                                                     0x533B85DA)};
 
+// Byte-swapped, so that as in CRC-32 the lowest byte of the state is the first to leave it.
 static const uint32_t crc16_tables[8][256] = {
-    TABLE(0x1021, 0x2042, 0x4084, 0x8108, 0x1231, 0x2462, 0x48C4, 0x9188),
-    TABLE(0x3331, 0x6662, 0xCCC4, 0x89A9, 0x0373, 0x06E6, 0x0DCC, 0x1B98),
-    TABLE(0x3730, 0x6E60, 0xDCC0, 0xA9A1, 0x4363, 0x86C6, 0x1DAD, 0x3B5A),
-    TABLE(0x76B4, 0xED68, 0xCAF1, 0x85C3, 0x1BA7, 0x374E, 0x6E9C, 0xDD38),
-    TABLE(0xAA51, 0x4483, 0x8906, 0x022D, 0x045A, 0x08B4, 0x1168, 0x22D0),
-    TABLE(0x45A0, 0x8B40, 0x06A1, 0x0D42, 0x1A84, 0x3508, 0x6A10, 0xD420),
-    TABLE(0xB861, 0x60E3, 0xC1C6, 0x93AD, 0x377B, 0x6EF6, 0xDDEC, 0xABF9),
-    TABLE(0x47D3, 0x8FA6, 0x0F6D, 0x1EDA, 0x3DB4, 0x7B68, 0xF6D0, 0xFD81)};
+    TABLE(0x2110, 0x4220, 0x8440, 0x0881, 0x3112, 0x6224, 0xC448, 0x8891),
+    TABLE(0x3133, 0x6266, 0xC4CC, 0xA989, 0x7303, 0xE606, 0xCC0D, 0x981B),
+    TABLE(0x3037, 0x606E, 0xC0DC, 0xA1A9, 0x6343, 0xC686, 0xAD1D, 0x5A3B),
+    TABLE(0xB476, 0x68ED, 0xF1CA, 0xC385, 0xA71B, 0x4E37, 0x9C6E, 0x38DD),
+    TABLE(0x51AA, 0x8344, 0x0689, 0x2D02, 0x5A04, 0xB408, 0x6811, 0xD022),
+    TABLE(0xA045, 0x408B, 0xA106, 0x420D, 0x841A, 0x0835, 0x106A, 0x20D4),
+    TABLE(0x61B8, 0xE360, 0xC6C1, 0xAD93, 0x7B37, 0xF66E, 0xECDD, 0xF9AB),
+    TABLE(0xD347, 0xA68F, 0x6D0F, 0xDA1E, 0xB43D, 0x687B, 0xD0F6, 0x81FD)};
 
-HR_INLINE uint32_t crc_of_word(const uint32_t tables[8][256], uint64_t word) {
-    uint32_t crc = 0;
-#pragma GCC unroll 8
-    for (unsigned i = 0; i < 8; i++) {
-        crc ^= tables[i][word >> (56 - 8 * i) & 0xFF];
-    }
-    return crc;
+// Of four bytes that `zeros` zero bytes follow.
+HR_INLINE uint32_t crc_of_word(const uint32_t tables[8][256], uint32_t word, size_t zeros) {
+    return (tables[zeros + 3][word & 0xFF] ^ tables[zeros + 2][word >> 8 & 0xFF]) ^
+           (tables[zeros + 1][word >> 16 & 0xFF] ^ tables[zeros][word >> 24]);
 }
 
-// The first byte to leave `state` is its lowest, which for CRC-16 means that it is held swapped.
-HR_INLINE uint32_t crc_update(const uint32_t tables[8][256], bool swapped, uint32_t state,
-                              const uint8_t *bytes, size_t length) {
+HR_INLINE uint32_t crc_update(const uint32_t tables[8][256], uint32_t state, const uint8_t *bytes,
+                              size_t length) {
     for (size_t at = 0; at + 8 <= length; at += 8) {
-        state = crc_of_word(tables, hr_le64(bytes + at) ^ state);
-        state = swapped ? __builtin_bswap16((uint16_t)state) : state;
+        uint32_t second = crc_of_word(tables, hr_le32(bytes + at + 4), 0);
+        __asm__(""
+                : "+r"(second)); // keeps this half, which need not wait for `state`, out of its way
+        state = crc_of_word(tables, hr_le32(bytes + at) ^ state, 4) ^ second;
     }
-    // Leading zeros change nothing, so the last few bytes go through as the end of one more word.
+    // Leading zeros change nothing, so the last few bytes go through as the end of one more step.
     size_t left = length % 8;
-    uint64_t tail = hr_le_tail(bytes, length, left) ^ state;
-    uint32_t crc = crc_of_word(tables, tail << 8 << (56 - 8 * left));
-    crc = swapped ? __builtin_bswap16((uint16_t)crc) : crc;
-    return crc ^ (uint32_t)((uint64_t)state >> 8 * left);
+    uint64_t tail = (hr_le_tail(bytes, length, left) ^ state) << 8 << (56 - 8 * left);
+    return crc_of_word(tables, (uint32_t)tail, 4) ^ crc_of_word(tables, (uint32_t)(tail >> 32), 0) ^
+           (uint32_t)((uint64_t)state >> 8 * left);
 }
 
 uint32_t hr_crc32_update(uint32_t state, const uint8_t *bytes, size_t length) {
-    return crc_update(crc32_tables, false, state, bytes, length);
+    return crc_update(crc32_tables, state, bytes, length);
 }
 
 uint32_t hr_crc32_add_word(uint32_t state, uint32_t word) {
-    return crc_of_word(crc32_tables, (uint64_t)(state ^ word) << 32);
+    return crc_of_word(crc32_tables, state ^ word, 0);
 }
 
 HR_INLINE uint32_t crc32(const uint8_t *key, size_t length) {
-    return ~crc_update(crc32_tables, false, UINT32_MAX, key, length);
+    return ~crc_update(crc32_tables, UINT32_MAX, key, length);
 }
 
 HR_INLINE uint32_t crc16(const uint8_t *key, size_t length) {
-    return __builtin_bswap16((uint16_t)crc_update(crc16_tables, true, 0, key, length));
+    return __builtin_bswap16((uint16_t)crc_update(crc16_tables, 0, key, length));
 }
 
 // twemproxy never cuts its CRC-16 to 16 bits, so the upper half keeps traces of the last two steps.
@@ -87,7 +85,7 @@ static uint32_t crc16_uncut(const uint8_t *key, size_t length) {
     size_t at = length - HR_MIN(length, 2);
     uint32_t crc = crc16(key, at);
     for (; at < length; at++) {
-        crc = crc << 8 ^ crc16_tables[0][(crc >> 8 ^ key[at]) & 0xFF];
+        crc = crc << 8 ^ __builtin_bswap16((uint16_t)crc16_tables[0][(crc >> 8 ^ key[at]) & 0xFF]);
     }
     return crc;
 }

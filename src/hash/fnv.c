@@ -2,21 +2,65 @@
 // which 32-bit arithmetic is enough.
 #include "hash/hash.h"
 
-HR_INLINE uint32_t fnv(const uint8_t *key, size_t length, bool low_of_64, bool xor_first,
-                       bool is_signed) {
-    uint32_t hash = low_of_64 ? 0x84222325 : 0x811C9DC5;
-    uint32_t prime = low_of_64 ? 0x1B3 : 0x01000193;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < length; i++) {
-        uint32_t byte = hr_widen(key[i], is_signed);
-        hash = xor_first ? (hash ^ byte) * prime : hash * prime ^ byte;
-    }
-    return hash;
+typedef struct {
+    bool low_of_64, xor_first, is_signed;
+} variant;
+
+HR_INLINE uint32_t start(variant kind) {
+    return kind.low_of_64 ? 0x84222325 : 0x811C9DC5;
 }
 
+HR_INLINE uint32_t step(variant kind, uint32_t hash, uint8_t byte) {
+    uint32_t prime = kind.low_of_64 ? 0x1B3 : 0x01000193;
+    uint32_t wide = hr_widen(byte, kind.is_signed);
+    return kind.xor_first ? (hash ^ wide) * prime : hash * prime ^ wide;
+}
+
+HR_INLINE hr_u128 finish(variant kind, uint32_t hash, const uint8_t *key, size_t at,
+                         size_t length) {
+#pragma GCC unroll 4
+    for (; at < length; at++) {
+        hash = step(kind, hash, key[at]);
+    }
+    return hr_position32(hash);
+}
+
+// Each step waits for a multiplication, so four keys go side by side for as long as all last.
+HR_INLINE void hash_many(variant kind, const hashring_key *keys, size_t count, hr_u128 *positions) {
+    enum { WAYS = 4 };
+    for (; count >= WAYS; count -= WAYS, keys += WAYS, positions += WAYS) {
+        uint32_t hashes[WAYS] = {start(kind), start(kind), start(kind), start(kind)};
+        size_t shared =
+            HR_MIN(HR_MIN(keys[0].length, keys[1].length), HR_MIN(keys[2].length, keys[3].length));
+        for (size_t at = 0; at < shared; at++) {
+#pragma GCC unroll 4
+            for (size_t way = 0; way < WAYS; way++) {
+                hashes[way] = step(kind, hashes[way], ((const uint8_t *)keys[way].data)[at]);
+            }
+        }
+#pragma GCC unroll 4
+        for (size_t way = 0; way < WAYS; way++) {
+            positions[way] = finish(kind, hashes[way], keys[way].data, shared, keys[way].length);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        positions[i] = finish(kind, start(kind), keys[i].data, 0, keys[i].length);
+    }
+}
+
+#define DEFINE_VARIANT(name, ...)                                                                  \
+    static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
+        return finish((variant){__VA_ARGS__}, start((variant){__VA_ARGS__}), key, 0, length);      \
+    }                                                                                              \
+    static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
+        hash_many((variant){__VA_ARGS__}, keys, count, positions);                                 \
+    }                                                                                              \
+    const hr_hash hr_hash_##name = {                                                               \
+        .id = #name, .bits = 32, .of = name##_position, .many = name##_many}
+
 #define DEFINE_FNV(name, low_of_64, xor_first)                                                     \
-    HR_DEFINE_HASH(name##_signed, 32, fnv(key, length, low_of_64, xor_first, true));               \
-    HR_DEFINE_HASH(name##_unsigned, 32, fnv(key, length, low_of_64, xor_first, false))
+    DEFINE_VARIANT(name##_signed, low_of_64, xor_first, true);                                     \
+    DEFINE_VARIANT(name##_unsigned, low_of_64, xor_first, false)
 
 DEFINE_FNV(fnv1_32, false, false);
 DEFINE_FNV(fnv1a_32, false, true);

@@ -46,7 +46,8 @@ hashring_status hr_build_points(const hr_settings *settings, hr_members members,
     }
     layout->kind = HR_POINTS;
     layout->table.hides_ties = !settings->keeps_ties;
-    built = built && hr_table_build(&layout->table, &points, zoned ? zone_of : NULL);
+    built = built && hr_points_group(&points) &&
+            hr_table_build(&layout->table, &points, zoned ? zone_of : NULL);
     hr_points_free(&points);
     free(sorted);
     free(zone_of);

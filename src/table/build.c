@@ -126,7 +126,7 @@ static void scatter(const hr_table *table, const hr_points *points, uint32_t *cu
             __builtin_prefetch(&fixed.high[ahead], 1);
             __builtin_prefetch(&fixed.entries[ahead], 1);
         }
-        hr_u128 token = hr_join(points->high[i], points->low ? points->low[i] : 0);
+        hr_u128 token = hr_points_token(points, i);
         put(&fixed, cursors[hr_table_home(&fixed, points->high[i])]++, token, points->owners[i]);
     }
 }

@@ -37,10 +37,6 @@ HR_INLINE bool holds_token(const hr_table *table, size_t slot, hr_u128 token) {
     return hr_table_token(table, slot) == token && !hr_table_is_gap(table, slot);
 }
 
-HR_INLINE hr_u128 token_at(const hr_points *points, size_t i) {
-    return hr_join(points->high[i], points->low ? points->low[i] : 0);
-}
-
 HR_INLINE void prefetch_point(const hr_table *table, const hr_points *points, size_t i) {
     if (i < points->count) {
         size_t home = hr_table_home(table, points->high[i]);
@@ -113,7 +109,7 @@ static void erase_all(hr_table *table, const hr_points *points) {
     prepare(table, points);
     for (size_t i = 0; i < points->count; i++) {
         prefetch_point(table, points, i + LOOK_AHEAD);
-        erase(table, token_at(points, i), points->owners[i]);
+        erase(table, hr_points_token(points, i), points->owners[i]);
     }
     hr_table_close(table);
 }
@@ -131,7 +127,7 @@ bool hr_table_add(hr_table *table, const hr_points *points, const hr_owner_rules
     size_t spare = HR_SPARE;
     for (size_t i = 0; i < points->count; i++) {
         prefetch_point(table, points, i + LOOK_AHEAD);
-        while (!insert(table, token_at(points, i), points->owners[i], rules)) {
+        while (!insert(table, hr_points_token(points, i), points->owners[i], rules)) {
             spare *= 2;
             if (!hr_table_resize(table, hr_table_homes(table), spare, rules->zone_of)) {
                 hr_points added = *points;

@@ -2,24 +2,6 @@
 #include "base/memory.h"
 #include "table/slots.h"
 
-bool hr_points_init(hr_points *points, size_t capacity, bool wide) {
-    *points = (hr_points){.high = hr_table_memory(capacity, sizeof(uint64_t)),
-                          .low = wide ? hr_table_memory(capacity, sizeof(uint64_t)) : NULL,
-                          .owners = hr_table_memory(capacity, sizeof(uint16_t))};
-    if (!points->high || !points->owners || (wide && !points->low)) {
-        hr_points_free(points);
-        return false;
-    }
-    return true;
-}
-
-void hr_points_free(hr_points *points) {
-    free(points->high);
-    free(points->low);
-    free(points->owners);
-    *points = (hr_points){0};
-}
-
 size_t hr_table_search(const hr_table *table, hr_u128 position) {
     size_t home = hr_table_home(table, hr_high(position));
     size_t first = home;

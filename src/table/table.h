@@ -46,6 +46,9 @@ typedef struct {
 } hr_points;
 
 bool hr_points_init(hr_points *points, size_t capacity, bool wide);
+// Groups many points by their top bits, keeping their order otherwise, so that building a table
+// from them stays in the cache. False when memory runs out.
+bool hr_points_group(hr_points *points);
 void hr_points_free(hr_points *points);
 
 HR_INLINE void hr_points_add(hr_points *points, hr_u128 token, uint16_t owner) {
@@ -54,6 +57,10 @@ HR_INLINE void hr_points_add(hr_points *points, hr_u128 token, uint16_t owner) {
     }
     points->high[points->count] = hr_high(token);
     points->owners[points->count++] = owner;
+}
+
+HR_INLINE hr_u128 hr_points_token(const hr_points *points, size_t index) {
+    return hr_join(points->high[index], points->low ? points->low[index] : 0);
 }
 
 // What a table must know about owners in order to change.

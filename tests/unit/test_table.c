@@ -23,16 +23,12 @@ static hr_u128 random_token(uint64_t *seed, size_t shape, bool wide) {
     return hr_join(highs[shape], wide ? next_random(seed) % 3 - 1 : 0);
 }
 
-static hr_u128 token_at(const hr_points *points, size_t i) {
-    return hr_join(points->high[i], points->low ? points->low[i] : 0);
-}
-
 static uint16_t owner_by_scan(const plain_list *list, hr_u128 position) {
     uint16_t best = 0;
     hr_u128 nearest = 0;
     for (size_t owner = 1; owner <= OWNERS; owner++) {
         for (size_t i = 0; i < list->of[owner].count; i++) {
-            hr_u128 distance = token_at(&list->of[owner], i) - position;
+            hr_u128 distance = hr_points_token(&list->of[owner], i) - position;
             if (!best || distance < nearest) {
                 best = (uint16_t)owner;
                 nearest = distance;
@@ -72,8 +68,8 @@ static void assert_agrees(const hr_table *table, const plain_list *list, uint64_
         const hr_points *points = &list->of[1 + random_below(seed, OWNERS)];
         hr_u128 position = random_token(seed, probe % SHAPES, list->wide);
         if (points->count && probe % 2) {
-            position =
-                token_at(points, random_below(seed, points->count)) + probe % 3 * step - step;
+            position = hr_points_token(points, random_below(seed, points->count)) +
+                       probe % 3 * step - step;
         }
         assert_int_equal(hr_table_owner(table, hr_table_find(table, position)),
                          owner_by_scan(list, position));
@@ -90,7 +86,7 @@ static void rebuild(hr_table *table, const plain_list *list) {
     require(hr_points_init(&all, OWNERS * MOST_EACH, list->wide));
     for (size_t owner = 1; owner <= OWNERS; owner++) {
         for (size_t i = 0; i < list->of[owner].count; i++) {
-            hr_points_add(&all, token_at(&list->of[owner], i), (uint16_t)owner);
+            hr_points_add(&all, hr_points_token(&list->of[owner], i), (uint16_t)owner);
         }
     }
     require(hr_table_build(table, &all, list->zone_of));

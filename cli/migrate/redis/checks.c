@@ -52,8 +52,8 @@ static bool try_commands(server *at) {
 bool redis_admit(server *at) {
     run_mode mode = at->migration->settings.mode;
     bool copies = mode == CHECK || mode == APPLY;
-    return expect_clear_database(at) && redis_introduce(at) &&
-           redis_expect_no_rival(at) && (!copies || try_commands(at));
+    return expect_clear_database(at) && redis_introduce(at) && redis_expect_no_rival(at) &&
+           (!copies || try_commands(at));
 }
 
 // A server refuses payloads from a later version than its own. A time in the past stores nothing.

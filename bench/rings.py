@@ -3,10 +3,12 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from hashring import ConsistentHashRing
+import measuring  # noqa: F401 (puts the built module on the path)
+from hashring import ConsistentHashRing as ConsistentHashRing
 
+SIZES = 3, 100, 10_000
 SCHEMES: dict[str, dict[str, Any]] = {
-    "ring": {"copies": 3},
+    "ring": {"copies": 3, "vnodes": 160},
     "custom": {"copies": 3, "hash": "md5", "label": "{node}-{i}", "vnodes": 160, "tie": "after"},
     "balanced": {"copies": 3},
     **{scheme: {} for scheme in ["modulo", "range", "twemproxy", "libmemcached", "spymemcached",
@@ -42,6 +44,14 @@ def ownership(scheme: str, index: int, count: int) -> dict[str, object]:
 def make_ring(scheme: str, count: int) -> ConsistentHashRing:
     nodes = {name: ownership(scheme, index, count) for index, name in enumerate(node_names(count))}
     return ConsistentHashRing(nodes, scheme=scheme, **SCHEMES[scheme])
+
+
+def without_last(ring: ConsistentHashRing) -> ConsistentHashRing:
+    """A riak ring stays as it is, since its ownership is only ever listed."""
+    smaller = ring.copy()
+    if ring.settings["scheme"] != "riak":
+        smaller.remove_node(list(ring)[-1])
+    return smaller
 
 
 def lines(template: str, names: list[str]) -> str:

@@ -1,0 +1,59 @@
+"""Runs the benchmark, or some of its sections, and prints Markdown tables."""
+import argparse
+import contextlib
+import io
+import re
+import subprocess
+from functools import partial
+
+import chart
+import commands
+import migrate
+import python_module
+import rebalancer
+from measuring import BUILD, ROOT, Operation
+
+
+def in_c(section: str) -> None:
+    print(subprocess.check_output([BUILD / "hashring-bench", section], text=True), end="")
+
+
+SECTIONS: dict[str, Operation] = {
+    **{name: partial(in_c, name) for name in ["ring", "peers", "balanced", "threads", "bounded"]},
+    "rebalancer": rebalancer.compare_with_swift,
+    "command": commands.check_targets,
+    "python": python_module.compare_with_uhashring,
+    "migrate": migrate.compare_with_redis,
+    "scaling": commands.check_scaling,
+    "survey-c": commands.survey_library,
+    "survey-command": commands.survey,
+    "survey-python": python_module.survey,
+}
+
+
+def write_to_manual(name: str, table: str) -> None:
+    page = ROOT / "docs/performance.md"
+    page.write_text(re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*", lambda found: found[1] + table,
+                           page.read_text()))
+    if name == "ring":
+        (ROOT / "docs/lookup.svg").write_text(chart.draw(table))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/performance.md")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(unknown)}")
+    for name in arguments.sections or SECTIONS:
+        print(f"## {name}\n", flush=True)
+        with contextlib.redirect_stdout(io.StringIO()) as table:
+            SECTIONS[name]()
+        print(table.getvalue(), flush=True)
+        if arguments.write:
+            write_to_manual(name, table.getvalue())
+
+
+if __name__ == "__main__":
+    main()
