@@ -79,8 +79,9 @@ hashring *make_ring(hashring_config config, size_t node_count, size_t zones) {
     return ring;
 }
 
+static volatile uintptr_t sink;
+
 void race(contender *contenders, size_t count, const hashring_key *keys) {
-    static volatile uintptr_t sink;
     double begun = seconds_now();
     for (int round = 0; round < 3 || (round < 15 && seconds_now() - begun < 1); round++) {
         for (contender *each = contenders; each < contenders + count; each++) {

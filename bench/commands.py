@@ -128,5 +128,6 @@ def check_scaling() -> None:
             small, large = ({feature: cost_of(folder, words)
                              for feature, words in features_of(folder, scheme, count).items()}
                             for count in (1000, 10_000))
-            print_row([scheme, *(" / ".join(f"{b / a:.1f}" for a, b in zip(small[each], large[each]))
-                                 if each in small else "" for each in FEATURES)])
+            ratios = {each: " / ".join(f"{b / a:.1f}" for a, b in zip(small[each], large[each]))
+                      for each in small}
+            print_row([scheme, *(ratios.get(each, "") for each in FEATURES)])

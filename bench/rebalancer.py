@@ -85,7 +85,8 @@ def worst_error(step: Step) -> float:
 
 
 def moves_over_ideal(before: Step, after: Step) -> float:
-    moved = sum(len(held - before.holdings.get(node, set())) for node, held in after.holdings.items())
+    moved = sum(len(held - before.holdings.get(node, set()))
+                for node, held in after.holdings.items())
     return moved / (dues_of(after) - dues_of(before)).total()
 
 
@@ -107,5 +108,5 @@ def compare_with_swift() -> None:
     for title, small, seconds in [("build", ours[0], seconds_for(partial(build, 1000, 20))),
                                   ("add to", ours[1], with_one_more(large)[0])]:
         print_row([f"{title} 1000 nodes and 2^20 partitions", time_text(seconds),
-                   "a sixteenth of the partitions, above", f"{seconds / small.seconds:.0f}x the time",
-                   ""])
+                   "a sixteenth of the partitions, above",
+                   f"{seconds / small.seconds:.0f}x the time", ""])

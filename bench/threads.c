@@ -77,7 +77,7 @@ static void publish_while_running(hashring_shared *shared) {
 static uintptr_t pass_crew(const void *subject, const hashring_key *keys) {
     (void)keys;
     crew team = *(const crew *)subject;
-    pthread_t threads[2];
+    pthread_t threads[2] = {0};
     running = team.readers;
     for (size_t i = 0; i < team.readers; i++) {
         pthread_create(&threads[i], NULL, read_laps, &team);

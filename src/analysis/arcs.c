@@ -13,11 +13,10 @@ typedef struct {
 struct hashring_arcs {
     hr_overlay overlay;
     hr_matching matching; // for moves; its arena holds everything here
+    run current, ahead;   // `ahead` is the one piece that has been read beyond the current run
+    run last;             // where the first run begins, and what it takes over if it wraps
+    bool has_ahead, at_first, wraps;
     const hashring *unit_ring;
-    run current, ahead; // `ahead` is the one piece that has been read beyond the current run
-    bool has_ahead, at_first;
-    run last; // where the first run begins, and what it takes over if it wraps
-    bool wraps;
     hashring_arc arc;
     const hashring_node **nodes, **targets;
 };

@@ -9,7 +9,7 @@ size_t hr_base64_decode(const char *text, size_t length, char *bytes) {
     unsigned bit_count = 0;
     bool padded = false;
     for (size_t i = 0; i < length; i++) {
-        const char *digit = memchr(alphabet, text[i], 64);
+        const char *digit = text[i] ? strchr(alphabet, text[i]) : NULL;
         if (digit && !padded) {
             bits = bits << 6 | (uint32_t)(digit - alphabet);
             bit_count += 6;

@@ -44,7 +44,7 @@ HR_INLINE uint32_t hr_widen(uint8_t byte, bool is_signed) {
 // Defines hr_hash_NAME from an expression in `key` and `length`.
 #define HR_DEFINE_HASH(name, width, expression)                                                    \
     static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
-        return (hr_u128)(expression) << (128 - (width));                                           \
+        return (expression) * ((hr_u128)1 << (128 - (width)));                                     \
     }                                                                                              \
     const hr_hash hr_hash_##name = {.id = #name, .bits = (width), .of = name##_position}
 

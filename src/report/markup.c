@@ -40,9 +40,11 @@ void hr_put_colour(hr_page *page, const char *name) {
         return;
     }
     const hashring_node *old = hashring_find_node(page->before, name);
+    // Added nodes are usually the last, so counted from the end they carry on the old ones'
+    // sequence.
     size_t index =
         old ? hashring_node_index(page->before, old)
-            : hashring_node_count(page->before) +
+            : hashring_node_count(page->before) + hashring_node_count(page->after) - 1 -
                   hashring_node_index(page->after, hashring_find_node(page->after, name));
     // Steps of the golden angle keep any run of neighbours apart.
     hr_text_printf(&page->html, "hsl(%zu,65%%,%zu%%)", (210 + index * 137508 / 1000) % 360,

@@ -1,4 +1,4 @@
-"""`stats`, `plan` and `compare` as the command shows them; the unit tests check their arithmetic."""
+"""`stats`, `plan` and `compare` as the command shows them; the unit tests check their sums."""
 import os
 import pty
 import re
@@ -71,19 +71,22 @@ def test_the_listed_keys_are_those_that_lookups_move():
     assert [list(move.values()) for move in plan["moving_keys"]] == expected
     assert plan["moved"] == pytest.approx(len(expected) / 2 / len(KEYS))
     write("keys", "\n".join(key.encode().hex() for key in KEYS))
-    assert run(*arguments, "--hex").stdout.split()[::3] == [row[0].encode().hex() for row in expected]
+    assert run(*arguments, "--hex").stdout.split()[::3] == [
+        row[0].encode().hex() for row in expected]
 
 
 def test_ranges_are_in_the_schemes_own_units():
     head = "{scheme: cassandra, nodes: [{name: a, tokens: [-100, 50]}, {name: b, tokens: [0]}"
     write("old.yaml", head + "]}")
     write("new.yaml", head + ", {name: c, tokens: [-9223372036854775808, -200, 20]}]}")
-    assert run("plan", "old.yaml", "new.yaml", "--ranges").stdout == "(50, -200]\ta\tc\n(0, 20]\ta\tc\n"
+    assert run("plan", "old.yaml", "new.yaml", "--ranges").stdout == (
+        "(50, -200]\ta\tc\n(0, 20]\ta\tc\n")
     assert json_of("plan", "old.yaml", "new.yaml", "--ranges")["ranges"][0] == {
         "start": "50", "end": "-200", "from": "a", "to": "c"}
     assert json_of("plan", "old.yaml", "old.yaml", "--ranges")["ranges"] == []
     write("old.yaml", "{scheme: range, nodes: [{name: a, starts: ['']}]}")
-    write("new.yaml", "{scheme: range, nodes: [{name: a, starts: ['', p]}, {name: b, starts: [m, x]}]}")
+    write("new.yaml",
+          "{scheme: range, nodes: [{name: a, starts: ['', p]}, {name: b, starts: [m, x]}]}")
     assert run("plan", "old.yaml", "new.yaml", "--ranges").stdout == (
         '["m", "p")\ta\tb\n["x", end)\ta\tb\n')
 

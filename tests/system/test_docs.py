@@ -35,8 +35,8 @@ def assert_matches(printed, shown):
 
 def run_program(source):
     write("example.c", source)
-    printed = output_of(f"cc -std=c11 -Wall -Wextra -Werror example.c -I'{ROOT}/include' -L'{BUILD}' "
-                        f"-Wl,-rpath,'{BUILD}' -lhashring -pthread && ./a.out")
+    printed = output_of(f"cc -std=c11 -Wall -Wextra -Werror example.c -I'{ROOT}/include' "
+                        f"-L'{BUILD}' -Wl,-rpath,'{BUILD}' -lhashring -pthread && ./a.out")
     assert_matches(printed, "\n".join(re.findall(r"// prints: (.*)", source)))
 
 

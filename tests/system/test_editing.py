@@ -163,7 +163,8 @@ def test_editing_a_balanced_file_by_hand_reassigns_nothing_silently():
     del ring["nodes"][0]
     assert "hashring rebalance" in error_of("lookup", write("cut.yaml", yaml.dump(ring)), "k")
     run("rebalance", "cut.yaml", "-o", "mended.yaml")
-    assert {move["from"] for move in json_of("plan", "ring.yaml", "mended.yaml")["transfers"]} == {"d"}
+    plan = json_of("plan", "ring.yaml", "mended.yaml")
+    assert {move["from"] for move in plan["transfers"]} == {"d"}
 
 
 def test_a_heavy_zone_is_explained():

@@ -74,7 +74,8 @@ def test_ketama_loses_the_digits_that_libketama_loses():
     assert "line 5" in ring["stderr"] and "line 6" in ring["stderr"]
 
 
-@pytest.mark.parametrize("line", ["b\n", "b 0\n", "b MB\n", " # comment\n", "\r\n", "b 6", "a 10\n"])
+@pytest.mark.parametrize("line",
+                         ["b\n", "b 0\n", "b MB\n", " # comment\n", "\r\n", "b 6", "a 10\n"])
 def test_ketama_refusals(line):
     assert_refused("ketama", "a 600\n" + line, 2, "")
 
@@ -105,7 +106,8 @@ def test_nginx_refusals(line, cause):
 
 def test_nginx_blocks_that_are_empty_or_unfinished():
     assert_refused("nginx", "\nupstream u { hash $a consistent; }", 2, "no nodes")
-    assert_refused("nginx", "\nhttp { upstream u { hash $a consistent; server a; }", 2, "never closed")
+    assert_refused("nginx", "\nhttp { upstream u { hash $a consistent; server a; }", 2,
+                   "never closed")
 
 
 def endpoint(address, **fields):
@@ -174,7 +176,8 @@ Note: Non-system keyspaces don't have the same replication settings""", "--repli
 
 def test_cassandra_old_dumps_and_random_tokens():
     ring = imported("cassandra", f"Address DC Rack Status State Load Owns Token\n  {2**127}\n"
-                                 f"a dc1 r1 Up Normal 1 KB 1% {2**127}\n", "--replicas", "dc1=1,x=2")
+                                 f"a dc1 r1 Up Normal 1 KB 1% {2**127}\n",
+                    "--replicas", "dc1=1,x=2")
     assert ring["hash"] == "md5" and '"x"' in ring["stderr"]
     assert ring["nodes"] == [{"name": "a", "datacenter": "dc1", "zone": "r1", "tokens": [2**127]}]
 

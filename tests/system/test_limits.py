@@ -32,14 +32,16 @@ PAST_A_LIMIT = {
     "weight": ("ring", lambda: "nodes: [{name: a, weight: 4e9}]", "2^26"),
     "enormous weight": ("ring", lambda: "nodes: [{name: a, weight: 1e300}]", "limit"),
     "residues": ("ring", lambda: "{scheme: modulo, nodes: [{name: a, weight: 4e9}]}", "2^26"),
-    "partitions": ("ring", lambda: "{scheme: riak, options: {ring_size: 8388608}, nodes: [a]}", "2^24"),
-    "rank": ("ring", lambda: "{scheme: balanced, nodes: [{name: a, partitions: {99999: 0}}]}", "2^24"),
+    "partitions": ("ring", lambda: "{scheme: riak, options: {ring_size: 8388608}, nodes: [a]}",
+                   "2^24"),
+    "rank": ("ring", lambda: "{scheme: balanced, nodes: [{name: a, partitions: {99999: 0}}]}",
+             "2^24"),
     "name": ("ring", lambda: f"nodes: [{'é' * 128}]", "255"),
     "nesting": ("ring", lambda: "[" * 10_000_000, "16 levels"),
     "aliases": ("ring", lambda: BOMB, "aliases"),
     "twemproxy aliases": ("twemproxy", lambda: BOMB, "aliases"),
     "envoy aliases": ("envoy", lambda: BOMB, "aliases"),
-    "twemproxy nodes": ("twemproxy", lambda: "p:\n servers:\n" + " - h:1:1\n" * 10_000_000, "65535"),
+    "twemproxy nodes": ("twemproxy", lambda: "p:\n servers:\n" + " - h:1:1\n" * 10**7, "65535"),
     "ketama nodes": ("ketama", lambda: "".join(f"n{n} 10\n" for n in MANY), "65535"),
     "nginx weight": ("nginx", lambda: "upstream u {hash a consistent; server a weight=4000000000;}",
                      "2^26"),
@@ -60,17 +62,19 @@ def test_files_past_512_mib():
 
 
 def test_running_out_of_memory_is_an_error():
-    assert "out of memory" in error_of("new", "--vnodes", "67000000", "a", **with_limits(AS=1 << 29))
+    assert "out of memory" in error_of("new", "--vnodes", "67000000", "a",
+                                       **with_limits(AS=1 << 29))
 
 
 def test_keys_stream_in_constant_memory():
     keys = b"a key of a fairly ordinary length\t5\n" * 4_000_000
     for command in ["stats", EXAMPLE], ["plan", EXAMPLE, EXAMPLE]:
-        assert "4,000,000" in run(*command, "--keys", "-", stdin=keys, **with_limits(AS=48 << 20)).stdout
+        result = run(*command, "--keys", "-", stdin=keys, **with_limits(AS=48 << 20))
+        assert "4,000,000" in result.stdout
 
 
-WRITERS = [["new", "a"], ["lookup", EXAMPLE, "k"], ["stats", EXAMPLE, "--json"],
-           ["plan", EXAMPLE, EXAMPLE], ["report", EXAMPLE, "-o", "-"], ["--help"], ["new", "--help"]]
+WRITERS = [["new", "a"], ["lookup", EXAMPLE, "k"], ["stats", EXAMPLE, "--json"], ["--help"],
+           ["plan", EXAMPLE, EXAMPLE], ["report", EXAMPLE, "-o", "-"], ["new", "--help"]]
 
 
 @pytest.mark.parametrize("arguments", WRITERS, ids=lambda arguments: arguments[0])

@@ -31,9 +31,10 @@ def test_twemproxy(servers, distribution):
     for hash_name in TWEMPROXY_HASHES:
         generator = random.Random(hash_name + distribution)
         listen = f"{HOST}:{free_port()}"
+        chosen = generator.sample(backends, generator.randint(2, 6))
         entries = [f"{address}:{generator.randint(1, 9)}" +
                    generator.choice(["", f" n{generator.randrange(10 ** index)}-{index}"])
-                   for index, address in enumerate(generator.sample(backends, generator.randint(2, 6)))]
+                   for index, address in enumerate(chosen)]
         write("nutcracker.yml", f"pool:\n  listen: {listen}\n  redis: true\n  hash: {hash_name}\n"
               f"  distribution: {distribution}\n" + generator.choice(["", '  hash_tag: "{}"\n']) +
               "  servers:\n" + "".join(f"  - {entry}\n" for entry in entries))
@@ -49,7 +50,8 @@ def test_twemproxy(servers, distribution):
                 found.update({key.decode(): address for key in backend("KEYS", "*")})
                 backend("FLUSHALL")
         run("import", "twemproxy", "nutcracker.yml", "-o", "ring.yaml")
-        address_of = {entry.split()[1]: entry.rsplit(":", 1)[0] for entry in entries if " " in entry}
+        address_of = {entry.split()[1]: entry.rsplit(":", 1)[0]
+                      for entry in entries if " " in entry}
         address_of[HOST] = f"{HOST}:11211"
         assert [address_of.get(name, name) for name in primaries("ring.yaml", keys)] == [
             found[key] for key in keys], hash_name
@@ -65,11 +67,13 @@ def test_nginx(servers, seed):
              for index, address in enumerate(backends)]
     temporary = " ".join(f"{kind}_temp_path {folder}/{kind};" for kind in
                          ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    answering = " ".join(f'server {{ listen {each}; return 200 "{each}"; }}' for each in backends)
     write(folder / "nginx.conf", f"""daemon off; master_process off; pid {folder}/pid; events {{ }}
         http {{ access_log off; {temporary}
-          upstream ring {{ hash $arg_key consistent; {' '.join(lines)} server {backends[0]} weight=4; }}
+          upstream ring {{ hash $arg_key consistent; {' '.join(lines)}
+                           server {backends[0]} weight=4; }}
           server {{ listen {front}; location / {{ proxy_pass http://ring; }} }}
-          {' '.join(f'server {{ listen {each}; return 200 "{each}"; }}' for each in backends)} }}""")
+          {answering} }}""")
     servers.start(["nginx", "-p", folder, "-e", "stderr", "-c", "nginx.conf"], front, folder)
     keys = [quote(key) for key in random_keys(generator, 500)]
     connection = http.client.HTTPConnection(front, timeout=60)
@@ -83,7 +87,8 @@ def test_nginx(servers, seed):
 
 def test_redis_cluster(servers):
     generator = random.Random(1)
-    nodes = [servers.redis("--cluster-enabled", "yes", "--bind-source-addr", HOST) for _ in range(4)]
+    nodes = [servers.redis("--cluster-enabled", "yes", "--bind-source-addr", HOST)
+             for _ in range(4)]
     cuts = [0, *sorted(generator.sample(range(1, 16384), 40)), 16384]
     for first, end in zip(cuts, cuts[1:]):
         with Redis(generator.choice(nodes).address) as node:
@@ -117,7 +122,8 @@ def libmemcached_answers(nodes, distribution, hash_number, keys):
     library.memcached_behavior_set(client, hash_behaviour, ctypes.c_uint64(hash_number))
     for host, port, weight in nodes:
         library.memcached_server_add_with_weight(client, host.encode(), port, weight)
-    indexes = [library.memcached_generate_hash(client, key, ctypes.c_size_t(len(key))) for key in keys]
+    indexes = [library.memcached_generate_hash(client, key, ctypes.c_size_t(len(key)))
+               for key in keys]
     library.memcached_free(client)
     return ["{}:{}".format(*nodes[index]) for index in indexes]
 

@@ -65,13 +65,15 @@ def test_names_stay_text_and_bars_follow_shares(width):
     ring = write("ring.json", json.dumps({"scheme": "modulo", "nodes": nodes}))
     seen = seen_in_browser(ring, width=width)
     assert seen["names"] == [node["name"] for node in nodes]
-    assert [4 * bar / seen["bars"][2] for bar in seen["bars"]] == pytest.approx([1, 2, 4, 0], abs=0.02)
+    assert [4 * bar / seen["bars"][2] for bar in seen["bars"]] == pytest.approx(
+        [1, 2, 4, 0], abs=0.02)
 
 
 def test_a_thousand_of_the_longest_names_stay_under_two_megabytes():
     for path, prefix in ("old.json", "a"), ("new.json", "b"):
         names = [f"{prefix}{number:04}" + "&" * 250 for number in range(1000)]
-        write(path, json.dumps({"vnodes": 4, "nodes": [{"name": name, "zone": name} for name in names]}))
+        nodes = [{"name": name, "zone": name} for name in names]
+        write(path, json.dumps({"vnodes": 4, "nodes": nodes}))
     assert len(run("report", "old.json", "new.json", "-o", "-").stdout.encode()) < 2_000_000
 
 

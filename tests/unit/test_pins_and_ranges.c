@@ -124,10 +124,10 @@ TEST(ranges_follow_byte_order_beyond_any_prefix) {
     hashring_free(ring);
 }
 
-static void assert_shares(const hashring *ring, key_list *keys, const double *expected) {
+static void assert_shares(const hashring *ring, key_list *keys, const double expected[4]) {
     keys->given = 0;
     hashring_stats *stats = hashring_stats_new(ring, &keys->source, NULL);
-    require(stats);
+    require(stats && stats->node_count <= 4);
     for (size_t i = 0; i < stats->node_count; i++) {
         assert_near(stats->nodes[i].share, expected[i], 1e-12);
     }
@@ -141,13 +141,13 @@ TEST(ranges_are_split_by_weight_then_by_halving_and_merge_on_removal) {
     hashring *ring =
         hashring_new(&(hashring_config){.scheme = "range", .nodes = nodes, .node_count = 3}, NULL);
     assert_ok(hashring_split_ranges(ring, &keys->source, NULL));
-    assert_shares(ring, keys, (double[]){0.25, 0.5, 0.25});
+    assert_shares(ring, keys, (double[4]){0.25, 0.5, 0.25});
     assert_ok(hashring_add_node(ring, &(hashring_node){.name = "d"}, NULL));
     assert_ok(hashring_split_ranges(ring, &keys->source, NULL));
-    assert_shares(ring, keys, (double[]){0.25, 0.25, 0.25, 0.25});
+    assert_shares(ring, keys, (double[4]){0.25, 0.25, 0.25, 0.25});
     assert_ok(hashring_remove_node(ring, "a", NULL));
     assert_ok(hashring_remove_node(ring, "c", NULL));
-    assert_shares(ring, keys, (double[]){0.5, 0.5});
+    assert_shares(ring, keys, (double[4]){0.5, 0.5});
     assert_ok(hashring_add_node(ring, &(hashring_node){.name = "e"}, NULL));
     keys->count = 1;
     assert_int_equal(hashring_split_ranges(ring, &keys->source, NULL), HASHRING_INVALID);
