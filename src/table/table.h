@@ -136,12 +136,12 @@ HR_INLINE bool hr_table_try_find(const hr_table *table, uint64_t coordinate, boo
         *entry = table->entries + table->directory[home];
         return table->directory[home] == table->directory[home + 1];
     }
-    size_t index;
-    *entry = table->entries + home;
-    if (HR_UNLIKELY(!hr_first_above(*entry, (uint32_t)coordinate << 16, &index))) {
+    const uint32_t *window = table->entries + home;
+    size_t half;
+    if (HR_UNLIKELY(!hr_first_above(window, (uint32_t)coordinate << 16, &half))) {
         return false;
     }
-    *entry += index;
+    *entry = (const uint32_t *)((const char *)window + 2 * half - 2);
     return hr_entry_half(*entry, HR_HINT_HALF) != (uint16_t)coordinate;
 }
 

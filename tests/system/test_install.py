@@ -116,5 +116,6 @@ def test_completion(typed, offered):
                     f"COMP_CWORD={len(typed)}; _hashring; echo ${{COMPREPLY[*]}}").split()
     assert offered in in_bash and all(word.startswith(typed[-1]) for word in in_bash)
     write("try.zsh", f"fpath=('{ROOT}/completion'); autoload _hashring; words=({words})\n"
-                     f"CURRENT={len(typed) + 1}; _describe() {{ print -l ${{(P)2}} }}; _hashring")
+                     f"CURRENT={len(typed) + 1}\n"
+                     "_describe() { print -l -- ${(P)2} }; _hashring")
     assert re.search(rf"^{offered}:\w", shell(f"{shutil.which('zsh')} -f try.zsh"), re.M)
