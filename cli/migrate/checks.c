@@ -59,7 +59,7 @@ static void check_destinations(migration *run) {
 }
 
 bool run_checks(migration *run) {
-    if (!start_watching(run) || !survey(run)) {
+    if (!on_each_server(run, run->protocol->check_server) || !start_watching(run) || !survey(run)) {
         return false;
     }
     if (!run->settings.json) {

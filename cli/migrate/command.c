@@ -9,8 +9,8 @@ static void show_status(migration *run) {
 static void check(migration *run) {
     if (run->phase == COMMITTED) {
         show_status(run);
-    } else {
-        run_checks(run);
+    } else if (run_checks(run) && !run->settings.best_effort) {
+        announce_clients(run);
     }
 }
 

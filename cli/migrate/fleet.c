@@ -37,7 +37,9 @@ static void assign_nodes(migration *run, const server *twin, server *kept) {
 
 static bool connect_to(server *at) {
     const protocol *speak = at->migration->protocol;
-    return at->connected = speak->connect(at) && speak->read_usage(at, &at->at_start);
+    bool ok = speak->connect(at) && speak->read_usage(at, &at->at_start);
+    at->connected = ok;
+    return ok;
 }
 
 // A "move" between two names of one server, and then a cleanup, would delete the only copy.
@@ -81,7 +83,7 @@ bool gather_servers(migration *run) {
     for (size_t i = 0; i < run->server_count; i++) {
         run->servers[i]->found.moving_to = cli_keep(run->server_count, sizeof(tally));
     }
-    return going_well(run) && on_each_server(run, run->protocol->admit);
+    return going_well(run) && (!run->protocol->admit || on_each_server(run, run->protocol->admit));
 }
 
 void release_servers(migration *run) {

@@ -136,6 +136,10 @@ static json_t *describe_largest(const migration *run) {
     return keys;
 }
 
+static void set_count(json_t *object, const char *name, uint64_t count) {
+    cli_json_set(object, name, json_integer((json_int_t)count));
+}
+
 void describe_findings(const migration *run, json_t *document) {
     json_t *servers = cli_json("[]");
     for (size_t i = 0; i < run->server_count; i++) {
@@ -143,8 +147,8 @@ void describe_findings(const migration *run, json_t *document) {
         json_t *item = cli_json("{ss sb sb ss}", "address", at->address, "old", at->in_ring[OLD],
                                 "new", at->in_ring[NEW], "marker", phase_names[at->phase]);
         if (run->surveyed) {
-            cli_json_set(item, "keys", json_integer((json_int_t)at->found.keys));
-            cli_json_set(item, "strays", json_integer((json_int_t)strays_on(at)));
+            set_count(item, "keys", at->found.keys);
+            set_count(item, "strays", strays_on(at));
         }
         cli_json_append(servers, item);
     }
@@ -152,11 +156,12 @@ void describe_findings(const migration *run, json_t *document) {
     cli_json_set(document, "servers", servers);
     if (run->surveyed) {
         totals found = add_up(run);
-        cli_json_set(document, "keys", json_integer((json_int_t)found.keys));
-        cli_json_set(document, "strays",
-                     json_integer((json_int_t)(found.incoming + found.foreign)));
-        cli_json_set(document, "moving_keys", json_integer((json_int_t)found.moving.keys));
-        cli_json_set(document, "moving_bytes", json_integer((json_int_t)found.moving.bytes));
+        set_count(document, "keys", found.keys);
+        set_count(document, "strays", found.incoming + found.foreign);
+        set_count(document, "moving_keys", found.moving.keys);
+    }
+    if (run->surveyed && forecasts(run)) {
+        set_count(document, "moving_bytes", add_up(run).moving.bytes);
         cli_json_set(document, "transfers", describe_transfers(run));
         cli_json_set(document, "largest", describe_largest(run));
     }

@@ -202,6 +202,8 @@ typedef struct {
 
 // Scans every server. With no marker to tell the truth, the data does.
 bool survey(migration *run);
+// Whether the survey measures keys; otherwise it only counts them.
+bool forecasts(const migration *run);
 totals add_up(const migration *run);
 tally arriving_at(const server *to);
 // All that must hold before anything is written.
@@ -224,7 +226,12 @@ bool watch_for(migration *run, double seconds, server_job *look);
 bool expect_no_writes(server *at, const keyset *reported);
 bool expect_no_old_ring_writes(migration *run, double seconds);
 bool expect_no_new_ring_clients(migration *run);
+
+// ---- clients.c. These pass over the clients that the operator has allowed.
+
+bool expect_nobody(server *at);
 bool expect_no_clients(migration *run);
+void announce_clients(migration *run);
 
 // ---- transfer.c
 

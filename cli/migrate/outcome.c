@@ -91,7 +91,7 @@ static void print_remedy(FILE *out, const migration *run) {
               "and run the same command again",
               out);
     } else if (run->phase == COMMITTED && given->mode == APPLY) {
-        fputs(run->clients_stopped ? "the service may be down: start" : "keep", out);
+        fputs(run->clients_stopped ? "the service may be down: start" : "start or keep", out);
         fputs(" the clients on NEW, never on OLD; running the same command again only starts "
               "them. Then run: ",
               out);

@@ -4,6 +4,7 @@
 #define MIGRATE_PROTOCOL_H
 
 #include "migration.h"
+#include "queue.h"
 
 // A server may be set to close a connection after one idle second.
 #define PING_SECONDS 0.3
@@ -23,7 +24,9 @@ struct protocol {
     bool (*ping)(server *at);
     bool (*is_same_server)(server *one, server *other);
     // Refuses a server that cannot take part, or that another migration is using.
-    bool (*admit)(server *at);
+    bool (*admit)(server *at); // NULL if there is nothing to ask
+    // Refuses a server that lacks or forbids a command that a copy needs.
+    bool (*check_server)(server *at);
     // Refuses a pair of servers between which the surveyed keys cannot travel.
     void (*check_pair)(server *from, server *to);
     bool (*read_usage)(server *at, usage *now);

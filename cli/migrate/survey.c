@@ -49,6 +49,10 @@ static bool note_stray(server *at, hashring_key key, uint64_t size, const server
     return !needed || keyset_add(at->migration, &at->strays, key, size);
 }
 
+bool forecasts(const migration *run) {
+    return run->settings.mode == CHECK || run->settings.mode == APPLY;
+}
+
 static bool survey_batch(void *context, key_batch batch) {
     server *at = context;
     migration *run = at->migration;
@@ -64,10 +68,10 @@ static bool survey_batch(void *context, key_batch batch) {
         } else if (!is_marker(batch.keys[i])) {
             from[concerned.count] = from[i];
             to[concerned.count] = to[i];
-            batch_add(&concerned, batch.keys[i], batch.sizes[i]);
+            batch_add(&concerned, batch.keys[i], batch.sizes[i] ? batch.sizes[i] : 1);
         }
     }
-    bool ok = run->protocol->measure(at, concerned);
+    bool ok = !forecasts(run) || run->protocol->measure(at, concerned);
     for (size_t i = 0; ok && i < concerned.count; i++) {
         if (concerned.sizes[i]) {
             at->found.keys++;

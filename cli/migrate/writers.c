@@ -1,10 +1,5 @@
-// Finding out who writes: from the servers' reports of changes, and from their lists of clients.
+// Finding out who writes, from the servers' reports of changes.
 #include "protocol.h"
-
-#include <fnmatch.h>
-
-// Long enough for a connection that is closing to be gone.
-static const double client_grace = 0.1;
 
 bool start_watching(migration *run) {
     run->keeps_dirty = run->settings.mode == APPLY || run->settings.mode == CLEANUP;
@@ -141,67 +136,6 @@ bool expect_no_old_ring_writes(migration *run, double seconds) {
                       "old owners, so rescue by hand what you need before you run --cleanup";
     }
     return false;
-}
-
-static bool is_allowed(const settings *given, const client *other) {
-    for (const char **pattern = given->allowed_clients; *pattern; pattern++) {
-        if (strcmp(*pattern, other->address) == 0 || fnmatch(*pattern, other->address, 0) == 0 ||
-            fnmatch(*pattern, other->name, 0) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_listed(const client_list *clients, const client *other) {
-    for (size_t i = 0; i < clients->count; i++) {
-        if (strcmp(clients->items[i].id, other->id) == 0 &&
-            strcmp(clients->items[i].address, other->address) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool list_unallowed(server *at, client_list *clients) {
-    bool ok = at->migration->protocol->list_clients(at, clients);
-    size_t count = 0;
-    for (size_t i = 0; i < clients->count; i++) {
-        if (!is_allowed(&at->migration->settings, &clients->items[i])) {
-            clients->items[count++] = clients->items[i];
-        }
-    }
-    clients->count = count;
-    return ok;
-}
-
-// An idle proxy that was forgotten shows up only here. A client counts if it is there twice, which
-// spares health checks: had one of those written, there would be a report.
-static bool expect_nobody(server *at) {
-    client_list first = {0};
-    client_list second = {0};
-    if (list_unallowed(at, &first) && first.count) {
-        sleep_for(client_grace);
-        list_unallowed(at, &second);
-    }
-    bool ok = true;
-    for (size_t i = 0, named = 0; i < second.count && named < 10; i++) {
-        const client *other = &second.items[i];
-        if (is_listed(&first, other)) {
-            named++;
-            ok = refuse(at->migration,
-                        "%s still has a client: %s%s%s; stop it or, if it never writes these keys, "
-                        "name it with --allow-client",
-                        at->address, other->address, other->name[0] ? " named " : "", other->name);
-        }
-    }
-    free(first.items);
-    free(second.items);
-    return ok;
-}
-
-bool expect_no_clients(migration *run) {
-    return on_each_server(run, expect_nobody);
 }
 
 // Only a client of the new ring has reason to be on a server that the old ring lacks.

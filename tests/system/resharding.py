@@ -13,8 +13,9 @@ MARKER = b"__hashring_migration__"
 RINGS = ("old.yaml", "new.yaml")
 OFFLINE = ("--apply", "--offline")
 LIVE = ("--apply", "--stop", "true", "--start", "true")
-# So slow that a run stays in its first purge, copy or removal until the test ends it.
-CRAWL = ("--rate", "2")
+# So slow that a run stays in its first purge, copy or removal until the test ends it. The
+# test's own connections may come and go meanwhile.
+CRAWL = ("--rate", "2", "--allow-client", "*")
 
 
 def wait_until(condition):

@@ -7,13 +7,14 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Sequence
 
 # Each process has an address of its own, so that tests can run side by side.
 HOST = f"127.{1 + os.getpid() // 62500}.{os.getpid() // 250 % 250}.{1 + os.getpid() % 250}"
 _ports = iter(random.Random(1).sample(range(10000, 20000), 10000))
 
 
-def free_port():
+def free_port() -> int:
     """Below the range of outgoing connections, even with Redis Cluster's 10000 added."""
     for port in _ports:
         with socket.socket() as probe:
@@ -22,13 +23,13 @@ def free_port():
     raise RuntimeError("no free port")
 
 
-def program(name):
+def program(name: str) -> str:
     found = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
     assert found, f"{name} is not installed; run scripts/packages test"
     return found
 
 
-def connect(address):
+def connect(address: str) -> socket.socket:
     """`address` is host:port or a socket path."""
     if address.startswith("/"):
         connection = socket.socket(socket.AF_UNIX)
@@ -43,14 +44,15 @@ def connect(address):
 
 
 class Server:
-    def __init__(self, arguments, address, folder):
+    def __init__(self, arguments: Sequence[object], address: str, folder: Path) -> None:
         self.address = address
         self.log = folder / "output"
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen([program(arguments[0]), *map(str, arguments[1:])],
+            self.process = subprocess.Popen([program(str(arguments[0])),
+                                             *map(str, arguments[1:])],
                                             cwd=folder, stdout=log, stderr=log)
 
-    def wait_until_listening(self):
+    def wait_until_listening(self) -> None:
         deadline = time.monotonic() + 30
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
@@ -60,43 +62,44 @@ class Server:
                 time.sleep(0.005)
         raise RuntimeError(f"no server at {self.address}: {self.log.read_text()}")
 
-    def stop(self):
+    def stop(self) -> None:
         self.process.kill()
         self.process.wait()
 
 
 class Servers:
-    def __enter__(self):
+    def __enter__(self) -> "Servers":
         self.root = Path(tempfile.mkdtemp(prefix="hashring-"))
-        self.started = []
+        self.started: list[Server] = []
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, *exception: object) -> None:
         for server in self.started:
             server.stop()
         shutil.rmtree(self.root)
 
-    def folder(self):
+    def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.root))
 
-    def start(self, arguments, address, folder=None):
+    def start(self, arguments: Sequence[object], address: str,
+              folder: Path | None = None) -> Server:
         server = Server(arguments, address, folder or self.folder())
         self.started.append(server)
         server.wait_until_listening()
         return server
 
-    def redis(self, *options, port=None):
+    def redis(self, *options: object, port: int | None = None) -> Server:
         port = port or free_port()
         return self.start(["redis-server", "--bind", HOST, "--port", port, "--save", "",
                            "--protected-mode", "no", *options], f"{HOST}:{port}")
 
-    def memcached(self, *options, port=None):
+    def memcached(self, *options: object, port: int | None = None) -> Server:
         port = port or free_port()
         user = ["-u", "root"] if os.geteuid() == 0 else []
         return self.start(["memcached", "-l", HOST, "-p", port, "-U", 0, *user, *options],
                           f"{HOST}:{port}")
 
-    def nutcracker(self, configuration, address):
+    def nutcracker(self, configuration: str | Path, address: str) -> Server:
         """`address` is where the configuration listens."""
         return self.start(["nutcracker", "-c", Path(configuration).resolve(), "-a", HOST,
                            "-s", free_port()], address)

@@ -115,6 +115,7 @@ def test_the_start_command_fails(pool):
                     "--restart-old", "touch restarted", status=NEEDS_ATTENTION)
     assert result["truth"] == "new" and not Path("restarted").exists()
     pool.change_moving_keys("new.yaml")
+    pool.ask(3, "CONFIG", "SET", "maxmemory", 1)  # which must not keep the service down
     pool.assert_completes(*LIVE)
 
 
@@ -153,6 +154,7 @@ def test_a_writer_remains(pool, keep_writing, mode):
 def test_an_idle_client_remains(pool):
     with pool.client(1) as idle:
         idle("CLIENT", "SETNAME", "forgotten")
+        assert "forgotten" in migrate().stderr
         assert "forgotten" in migrate(*OFFLINE, status=REFUSED).stderr
         pool.assert_holds_only("old.yaml")
         assert "forgotten" in migrate(*LIVE, "--allow-client", "other", status=ABORTED).stderr
@@ -228,7 +230,7 @@ def test_a_destination_fills_up(pool, policy, complaint):
 
 def test_a_source_evicts_and_expires_keys(pool):
     expiring, source, _ = next(move for move in pool.moving() if move[1] == 1)
-    with Background("--quiet-time", 1, gated=True) as migration:
+    with Background("--quiet-time", 1, "--allow-client", "*", gated=True) as migration:
         migration.wait_at(migration.stop)
         pool.ask(0, "CONFIG", "SET", "maxmemory-policy", "allkeys-random")
         pool.ask(0, "CONFIG", "SET", "maxmemory", 1)

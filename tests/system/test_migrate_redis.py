@@ -60,6 +60,23 @@ def test_expiry_on_a_server_without_pexpiretime(servers):
     assert 9000 < pool.ask(1, "TTL", "brief") <= 10_000 and pool.ask(1, "TTL", "lasting") == -1
 
 
+@pytest.mark.parametrize("when", ["before the copy", "after the copy"])
+def test_one_expiry_among_many_keys(servers, when):
+    pool = replaced_server(servers).fill(3000)
+    expiry = ("PEXPIREAT", "key:7", FAR_FUTURE)
+    if when == "before the copy":
+        pool.ask(0, *expiry)
+    with Background(gated=True) as migration:
+        migration.wait_at(migration.stop)
+        if when == "after the copy":
+            pool.put(0, pool.data)
+            pool.ask(0, *expiry)
+        migration.stop.open()
+        migration.start.open()
+        migration.finish()
+    assert [pool.ask(1, "PEXPIRETIME", key) for key in ("key:7", "key:8")] == [FAR_FUTURE, -1]
+
+
 def test_every_kind_of_late_change(servers):
     pool = replaced_server(servers)
     pool.put(0, {"renamed": 1, "gains": 1, "deleted": 1, "scripted": 1})

@@ -12,29 +12,11 @@
 
 enum { READ_BYTES = 1 << 16, LONGEST_LINE = 1 << 16 };
 
-static char *make_room(byte_queue *queue, size_t length) {
-    if (queue->start && (queue->start == queue->end || queue->end + length > queue->capacity)) {
-        queue->end -= queue->start;
-        memmove(queue->data, queue->data + queue->start, queue->end);
-        queue->start = 0;
-    }
-    if (!queue->data || queue->end + length > queue->capacity) {
-        queue->capacity = queue->end + length + queue->capacity / 2;
-        queue->data = cli_resize(queue->data, queue->capacity, 1);
-    }
-    return queue->data + queue->end;
-}
-
-void queue_add(byte_queue *queue, const void *data, size_t length) {
-    memcpy(make_room(queue, length), data, length);
-    queue->end += length;
-}
-
 void text_send(text_connection *line, const char *format, ...) {
     enum { MOST = 256 };
     va_list list;
     va_start(list, format);
-    int length = vsnprintf(make_room(&line->out, MOST), MOST, format, list);
+    int length = vsnprintf(queue_room(&line->out, MOST), MOST, format, list);
     va_end(list);
     line->out.end += length < MOST ? (size_t)length : MOST - 1;
 }
@@ -74,7 +56,7 @@ static bool pump(text_connection *line) {
     }
     ssize_t moved;
     if (ready.revents & ~POLLOUT) {
-        moved = recv(ready.fd, make_room(&line->in, READ_BYTES), READ_BYTES, MSG_DONTWAIT);
+        moved = recv(ready.fd, queue_room(&line->in, READ_BYTES), READ_BYTES, MSG_DONTWAIT);
         line->in.end += moved > 0 ? (size_t)moved : 0;
     } else {
         moved = send(ready.fd, out->data + out->start, out->end - out->start, MSG_DONTWAIT);
@@ -128,7 +110,7 @@ static bool log_in(text_connection *line) {
 
 bool text_open(text_connection *line, server *at) {
     *line = (text_connection){.at = at, .descriptor = open_socket(at, "11211")};
-    make_room(&line->in, READ_BYTES);
+    queue_room(&line->in, READ_BYTES);
     text_send(line, "mn\r\n");
     const char *reply = text_read_line(line);
     if (!reply || strcmp(reply, "MN") == 0) {

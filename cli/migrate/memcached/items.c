@@ -129,6 +129,7 @@ bool memcached_copy(server *from, key_batch batch, server *const targets[]) {
     bool only_adds = run->settings.best_effort;
     item items[BATCH_KEYS];
     byte_queue values = {0};
+    queue_room(&values, 0);
     bool ok = memcached_measure(from, batch) && read_items(from, batch, items, &values);
     uint64_t copied = 0;
     for (server *to = NULL; ok && next_target(targets, batch.count, &to);) {

@@ -5,13 +5,6 @@
 #include "migrate/protocol.h"
 
 typedef struct {
-    char *data;
-    size_t start, end, capacity;
-} byte_queue;
-
-void queue_add(byte_queue *queue, const void *data, size_t length);
-
-typedef struct {
     server *at;
     int descriptor; // -1 once it has failed, since replies would be out of step
     byte_queue in, out;

@@ -70,7 +70,7 @@ static bool is_same_server(server *one, server *other) {
     return same;
 }
 
-static bool admit(server *at) {
+static bool check_server(server *at) {
     return !memcached_of(at)->is_too_old ||
            refuse(at->migration, "%s is older than memcached 1.6.10", at->address);
 }
@@ -161,7 +161,7 @@ const protocol memcached_protocol = {
     .disconnect = disconnect,
     .ping = ping,
     .is_same_server = is_same_server,
-    .admit = admit,
+    .check_server = check_server,
     .check_pair = check_pair,
     .read_usage = read_usage,
     .list_clients = list_clients,

@@ -36,7 +36,7 @@ static const char *read_setting(server *at, const char *name, char *value, size_
     return found ? value : NULL;
 }
 
-static bool try_commands(server *at) {
+bool redis_check_server(server *at) {
     redis_link *link = link_of(at);
     redisReply *expiry = redis_try(&link->main, "PEXPIRETIME " TRIAL_KEY); // Redis 7.0 and later
     link->has_expire_time = expiry && expiry->type == REDIS_REPLY_INTEGER;
@@ -50,10 +50,7 @@ static bool try_commands(server *at) {
 }
 
 bool redis_admit(server *at) {
-    run_mode mode = at->migration->settings.mode;
-    bool copies = mode == CHECK || mode == APPLY;
-    return expect_clear_database(at) && redis_introduce(at) && redis_expect_no_rival(at) &&
-           (!copies || try_commands(at));
+    return expect_clear_database(at) && redis_introduce(at) && redis_expect_no_rival(at);
 }
 
 // A server refuses payloads from a later version than its own. A time in the past stores nothing.

@@ -7,16 +7,6 @@
 
 enum { DIGITS = 20, KEPT_BYTES = 1 << 22 };
 
-// Pipelines are written out here: hiredis's formatter allocates several times for each command.
-static char *reserve(connection *line, size_t length) {
-    if (line->used + length > line->capacity) {
-        line->capacity = line->used + length + line->capacity / 2 + 4096;
-        line->commands = cli_resize(line->commands, line->capacity, 1);
-    }
-    line->used += length;
-    return line->commands + line->used - length;
-}
-
 static hashring_key decimal(uint64_t number, char digits[DIGITS]) {
     size_t first = DIGITS;
     do {
@@ -25,22 +15,19 @@ static hashring_key decimal(uint64_t number, char digits[DIGITS]) {
     return (hashring_key){digits + first, DIGITS - first};
 }
 
-static void add_line(connection *line, hashring_key text) {
-    char *at = reserve(line, text.length + 2);
-    memcpy(at, text.data, text.length);
-    at[text.length] = '\r';
-    at[text.length + 1] = '\n';
-}
-
+// Pipelines are written out here: hiredis's formatter allocates several times for each command.
 static void add_header(connection *line, char kind, size_t count) {
     char digits[DIGITS];
-    *reserve(line, 1) = kind;
-    add_line(line, decimal(count, digits));
+    hashring_key text = decimal(count, digits);
+    queue_add(&line->commands, &kind, 1);
+    queue_add(&line->commands, text.data, text.length);
+    queue_add(&line->commands, "\r\n", 2);
 }
 
 void redis_add(connection *line, hashring_key word) {
     add_header(line, '$', word.length);
-    add_line(line, word);
+    queue_add(&line->commands, word.data, word.length);
+    queue_add(&line->commands, "\r\n", 2);
 }
 
 void redis_add_text(connection *line, const char *word) {
@@ -67,14 +54,14 @@ bool redis_fail_connection(connection *line) {
 }
 
 redisReply *redis_receive(connection *line) {
-    if (line->used && !line->context->err) {
-        redisAppendFormattedCommand(line->context, line->commands, line->used);
+    byte_queue *commands = &line->commands;
+    if (commands->end && !line->context->err) {
+        redisAppendFormattedCommand(line->context, commands->data, commands->end);
     }
-    line->used = 0;
-    if (line->capacity > KEPT_BYTES) {
-        free(line->commands);
-        line->commands = NULL;
-        line->capacity = 0;
+    commands->end = 0;
+    if (commands->capacity > KEPT_BYTES) {
+        free(commands->data);
+        *commands = (byte_queue){0};
     }
     void *reply = NULL;
     if (line->context->err || redisGetReply(line->context, &reply) != REDIS_OK) {
@@ -83,17 +70,23 @@ redisReply *redis_receive(connection *line) {
     return reply;
 }
 
-redisReply *redis_accept(connection *line, redisReply *reply, const char *what) {
-    if (!reply || reply->type != REDIS_REPLY_ERROR) {
-        return reply;
-    }
+bool redis_reject(connection *line, const char *what, const char *complaint) {
     migration *run = line->at->migration;
-    bool is_forbidden = strncmp(reply->str, "NOPERM", 6) == 0 || strstr(reply->str, "unknown ");
-    (is_forbidden && !run->failed ? refuse : fail)(run, "%s: %.*s failed: %.300s",
-                                                   line->at->address, (int)strcspn(what, "%"), what,
-                                                   reply->str);
-    freeReplyObject(reply);
-    return NULL;
+    bool is_refusal = strncmp(complaint, "NOPERM", 6) == 0 || strncmp(complaint, "OOM", 3) == 0 ||
+                      strstr(complaint, "unknown ");
+    int length = (int)strcspn(what, "%_"); // up to its arguments
+    length -= what[length - 1] == ' ';
+    return (is_refusal && !run->failed ? refuse : fail)(run, "%s: %.*s failed: %.300s",
+                                                        line->at->address, length, what, complaint);
+}
+
+redisReply *redis_accept(connection *line, redisReply *reply, const char *what) {
+    if (reply && reply->type == REDIS_REPLY_ERROR) {
+        redis_reject(line, what, reply->str);
+        freeReplyObject(reply);
+        return NULL;
+    }
+    return reply;
 }
 
 bool redis_skip(connection *line, size_t count, const char *what) {
@@ -191,6 +184,6 @@ bool redis_open(connection *line, server *at, const char *purpose) {
 
 void redis_close(connection *line) {
     redisFree(line->context);
-    free(line->commands);
+    free(line->commands.data);
     *line = (connection){0};
 }

@@ -1,42 +1,11 @@
-// Listing, measuring, copying and removing keys in Redis. Copies go by DUMP and RESTORE, because
+// Measuring, copying and removing keys in Redis. Copies go by DUMP and RESTORE, because
 // MIGRATE blocks the source while the destination loads, and leaves the copy of a deleted key.
 #include "redis.h"
 
 #include <math.h>
 
-enum { NO_EXPIRY = -1, LARGE_PAYLOAD = 1 << 16 };
+enum { NO_EXPIRY = -1, LARGE_PAYLOAD = 1 << 16, WORTH_A_ROUND_TRIP = 256 };
 static const double clock_tolerance = 0.005;
-
-bool redis_visit_names(const redisReply *names, key_visitor *visit, void *context) {
-    hashring_key keys[BATCH_KEYS];
-    uint64_t sizes[BATCH_KEYS];
-    key_batch batch = {keys, sizes, 0};
-    bool ok = true;
-    for (size_t next = 0; ok && next < names->elements;) {
-        for (batch.count = 0; next < names->elements && batch.count < BATCH_KEYS; next++) {
-            const redisReply *name = names->element[next];
-            batch_add(&batch, (hashring_key){name->str, (size_t)name->len}, 0);
-        }
-        ok = visit(context, batch);
-    }
-    return ok;
-}
-
-bool redis_scan(server *at, key_visitor *visit, void *context) {
-    char cursor[32] = "0";
-    bool ok;
-    do {
-        redisReply *page = redis_ask(main_of(at), REDIS_REPLY_ARRAY, "SCAN %s COUNT 1000", cursor);
-        ok = page && ((page->elements == 2 && page->element[0]->str) ||
-                      fail_at(at, "unexpected reply to SCAN"));
-        if (ok) {
-            snprintf(cursor, sizeof cursor, "%s", page->element[0]->str);
-            ok = redis_visit_names(page->element[1], visit, context);
-        }
-        freeReplyObject(page);
-    } while (ok && strcmp(cursor, "0") != 0);
-    return ok;
-}
 
 static bool receive_number(connection *line, const char *what, long long *number) {
     redisReply *reply = redis_accept(line, redis_receive(line), what);
@@ -94,20 +63,41 @@ static bool clocks_agree(const server *from, server *const targets[], size_t cou
     return true;
 }
 
+// Where no key has an expiry, one question saves one for each key. A key that gains an expiry after
+// this is reported and synced again, as it would be after its own question.
+static bool may_have_expiries(server *at, size_t key_count) {
+    redis_link *link = link_of(at);
+    if (link->had_expiries || key_count < WORTH_A_ROUND_TRIP) {
+        return true;
+    }
+    char name[32];
+    char counts[128];
+    snprintf(name, sizeof name, "db%u:", at->migration->settings.database);
+    redisReply *info = redis_ask(&link->main, REDIS_REPLY_STRING, "INFO keyspace");
+    copy_field(info ? info->str : "", name, counts, sizeof counts);
+    freeReplyObject(info);
+    return link->had_expiries = !strstr(counts, ",expires=0,");
+}
+
 static bool read_snapshot(server *from, snapshot *read) {
     connection *line = main_of(from);
     const char *expiry_command = read->is_absolute ? "PEXPIRETIME" : "PTTL";
+    bool asks_expiry = may_have_expiries(from, read->batch.count);
     take_turn(from);
     for (size_t i = 0; i < read->batch.count; i++) {
         redis_begin(line, 2, "DUMP");
         redis_add(line, read->batch.keys[i]);
-        redis_begin(line, 2, expiry_command);
-        redis_add(line, read->batch.keys[i]);
+        if (asks_expiry) {
+            redis_begin(line, 2, expiry_command);
+            redis_add(line, read->batch.keys[i]);
+        }
     }
     bool ok = true;
     for (size_t i = 0; i < read->batch.count; i++) {
         read->payloads[i] = redis_accept(line, redis_receive(line), "DUMP");
-        ok = receive_number(line, expiry_command, &read->expiries[i]) && read->payloads[i] && ok;
+        read->expiries[i] = NO_EXPIRY;
+        ok = (!asks_expiry || receive_number(line, expiry_command, &read->expiries[i])) &&
+             read->payloads[i] && ok;
     }
     read->read_at = cli_now();
     return end_turn(from, ok);

@@ -14,8 +14,7 @@ typedef struct {
     server *at;
     const char *purpose; // for messages
     redisContext *context;
-    char *commands; // not yet sent
-    size_t used, capacity;
+    byte_queue commands; // not yet sent
 } connection;
 
 typedef struct {
@@ -28,7 +27,7 @@ typedef struct {
     char *info; // as it was on connecting
     long long client_id;
     double clock_offset, clock_error;
-    bool has_expire_time, persists;
+    bool has_expire_time, had_expiries, persists;
     bool warned_of_safety, warned_of_databases;
 } redis_link;
 
@@ -52,6 +51,8 @@ void redis_add_number(connection *line, uint64_t number);
 // The next reply, which may be an error reply. It first sends the commands that are waiting.
 redisReply *redis_receive(connection *line);
 bool redis_fail_connection(connection *line);
+// Records the server's `complaint` about the command `what`.
+bool redis_reject(connection *line, const char *what, const char *complaint);
 // Fails at an error reply to `what`, and frees that.
 redisReply *redis_accept(connection *line, redisReply *reply, const char *what);
 // Reads that many replies, all of them even after an error, and drops them.
@@ -64,12 +65,12 @@ bool redis_do(connection *line, const char *format, ...);
 // ---- The entries of redis_protocol that server.c does not define, and their parts.
 
 bool redis_admit(server *at);
+bool redis_check_server(server *at);
 void redis_check_pair(server *from, server *to);
 bool redis_list_clients(server *at, client_list *clients);
 bool redis_introduce(server *at);
 bool redis_expect_no_rival(server *at);
 
-bool redis_visit_names(const redisReply *names, key_visitor *visit, void *context);
 bool redis_scan(server *at, key_visitor *visit, void *context);
 bool redis_measure(server *at, key_batch batch);
 bool redis_copy(server *from, key_batch batch, server *const targets[]);

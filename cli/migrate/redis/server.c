@@ -124,6 +124,7 @@ const protocol redis_protocol = {
     .ping = ping,
     .is_same_server = is_same_server,
     .admit = redis_admit,
+    .check_server = redis_check_server,
     .check_pair = redis_check_pair,
     .read_usage = read_usage,
     .list_clients = redis_list_clients,

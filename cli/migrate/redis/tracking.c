@@ -14,8 +14,18 @@ static bool is_kind(const redisReply *reply, const char *kind) {
 }
 
 static bool pass_on(server *at, const redisReply *names) {
-    return names->type == REDIS_REPLY_ARRAY ? redis_visit_names(names, note_changes, at)
-                                            : fail_at(at, "it was flushed");
+    if (names->type != REDIS_REPLY_ARRAY) {
+        return fail_at(at, "it was flushed");
+    }
+    hashring_key keys[BATCH_KEYS];
+    for (size_t i = 0; i < names->elements; i++) {
+        size_t count = i % BATCH_KEYS + 1;
+        keys[count - 1] = (hashring_key){names->element[i]->str, (size_t)names->element[i]->len};
+        if (count == BATCH_KEYS || i + 1 == names->elements) {
+            note_changes(at, (key_batch){keys, NULL, count});
+        }
+    }
+    return true;
 }
 
 // Frees the reply.
