@@ -1,0 +1,210 @@
+"""Times `hashring migrate` against Redis's own ways of moving keys, and prints a Markdown table.
+
+Every method grows three servers to four, so about a quarter of the keys move. Our times are those
+of the whole command with its defaults, checks and waits included. HASHRING_BUILD names the build.
+"""
+import argparse
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, Callable
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "tests/system"))
+from resp import Redis, encode  # noqa: E402
+from servers import HOST, Servers, connect, program  # noqa: E402
+
+HASHRING = Path(os.environ.get("HASHRING_BUILD", ROOT / "build")).resolve() / "hashring"
+SOURCES = 3
+VALUE = b"0123456789abcdef"
+SCAN_COUNT = 4000  # about a thousand keys to each MIGRATE
+
+
+def output_of(*command: object, stdin: bytes = b"") -> bytes:
+    result = subprocess.run([str(word) for word in command], input=stdin, capture_output=True,
+                            timeout=600)
+    if result.returncode:
+        sys.exit(f"{command[0]} failed: {(result.stdout + result.stderr).decode()}")
+    return result.stdout
+
+
+def seconds_of(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def ask(address: str, *command: object) -> Any:
+    with Redis(address) as server:
+        return server(*command)
+
+
+def wait_until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        time.sleep(0.05)
+
+
+def placement(ring: Path, keys: list[bytes]) -> dict[str, list[bytes]]:
+    parts: dict[str, list[bytes]] = {}
+    for line in output_of(HASHRING, "lookup", ring, stdin=b"\n".join(keys)).splitlines():
+        key, node = line.split(b"\t")
+        parts.setdefault(node.decode(), []).append(key)
+    return parts
+
+
+def load(address: str, keys: list[bytes]) -> None:
+    with Redis(address) as server:
+        for first in range(0, len(keys), 5000):
+            server("MSET", *(word for key in keys[first:first + 5000] for word in (key, VALUE)))
+
+
+def migrate_in_batches(source: str, destination: str, moving: frozenset[bytes]) -> None:
+    """Scans a source, with each page's MIGRATE pipelined behind the next SCAN.
+
+    So that Python costs the baseline next to nothing, the owners are known beforehand and a page
+    is split in one call.
+    """
+    host, port = destination.split(":")
+    with connect(source) as connection, connection.makefile("rb") as replies:
+        connection.sendall(encode(["SCAN", 0, "COUNT", SCAN_COUNT]) + b"PING\r\n")
+        cursor = b""
+        while cursor != b"0":
+            page = b""
+            while not page.endswith(b"+PONG\r\n"):
+                page += replies.read1(1 << 20)
+            words = page[page.index(b"*2\r\n"):].split(b"\r\n")
+            cursor, batch = words[2], moving.intersection(words[5::2])
+            request = b"" if cursor == b"0" else encode(["SCAN", cursor, "COUNT", SCAN_COUNT])
+            if batch:
+                request = encode(["MIGRATE", host, port, "", 0, 60000, "COPY", "REPLACE", "KEYS",
+                                  *batch]) + request
+            connection.sendall(request + b"PING\r\n")
+        while replies.readline() not in (b"+PONG\r\n", b""):
+            pass
+
+
+class Standalone:
+    """Three loaded servers and an empty one. Each method leaves them so, and gives its seconds."""
+
+    def __init__(self, servers: Servers, keys: list[bytes]) -> None:
+        self.addresses = [servers.redis().address for _ in range(SOURCES + 1)]
+        self.added = self.addresses[-1]
+        self.rings = [servers.root / "old.yaml", servers.root / "new.yaml"]
+        for ring, count in zip(self.rings, (SOURCES, SOURCES + 1)):
+            output_of(HASHRING, "new", "--scheme", "twemproxy", "--hash", "md5",
+                      *self.addresses[:count], "-o", ring)
+        for address, part in placement(self.rings[0], keys).items():
+            load(address, part)
+        self.moving = frozenset(placement(self.rings[1], keys)[self.added])
+
+    def hashring(self, *options: str) -> Any:
+        return json.loads(output_of(HASHRING, "migrate", *self.rings, "--json", *options))
+
+    def check_and_reset(self) -> None:
+        for address in self.addresses:
+            ask(address, "DEL", "__hashring_migration__")
+        assert ask(self.added, "DBSIZE") == len(self.moving)
+        ask(self.added, "FLUSHALL")
+        ask(self.added, "CLIENT", "KILL", "TYPE", "normal")  # MIGRATE keeps its connections
+
+    def offline(self) -> float:
+        seconds = seconds_of(lambda: self.hashring("--apply", "--offline"))
+        self.check_and_reset()
+        return seconds
+
+    def with_cleanup(self) -> float:
+        seconds = seconds_of(lambda: (self.hashring("--apply", "--offline"),
+                                      self.hashring("--cleanup")))
+        self.check_and_reset()
+        for address, part in placement(self.rings[0], list(self.moving)).items():
+            load(address, part)
+        return seconds
+
+    def gap(self) -> float:
+        """From the stop command to the start command, with 2,000 moving keys dirty at the stop."""
+        folder = self.rings[0].parent
+        stop = ""
+        for address, part in placement(self.rings[0], list(self.moving)[:2000]).items():
+            host, port = address.split(":")
+            (folder / port).write_bytes(b"".join(encode(["SET", key, VALUE]) for key in part))
+            stop += f"{program('redis-cli')} -h {host} -p {port} --pipe <{folder / port} && "
+        self.hashring("--apply", "--stop", f"{stop} date +%s.%N >{folder}/stopped",
+                      "--start", f"date +%s.%N >{folder}/started")
+        self.check_and_reset()
+        return float((folder / "started").read_text()) - float((folder / "stopped").read_text())
+
+    def batched_migrate(self, at_once: bool) -> float:
+        workers = [multiprocessing.get_context("fork").Process(
+            target=migrate_in_batches, args=(source, self.added, self.moving))
+            for source in self.addresses[:SOURCES]]
+        began = time.perf_counter()
+        for worker in workers:
+            worker.start()
+            if not at_once:
+                worker.join()
+        for worker in workers:
+            worker.join()
+        seconds = time.perf_counter() - began
+        self.check_and_reset()
+        return seconds
+
+
+def reshard_rate(keys: list[bytes]) -> float:
+    with Servers() as servers:
+        settings = ("--cluster-enabled", "yes", "--cluster-announce-ip", HOST)
+        *sources, added = [servers.redis(*settings).address for _ in range(SOURCES + 1)]
+        cluster = (program("redis-cli"), "--cluster")
+        output_of(*cluster, "create", *sources, "--cluster-yes")
+        output_of(*cluster, "add-node", added, sources[0])
+        for address in (*sources, added):
+            wait_until(lambda: {b"cluster_state:ok", b"cluster_known_nodes:4"}
+                       <= set(ask(address, "CLUSTER", "INFO").split()))
+        ring = servers.root / "cluster.yaml"
+        output_of(HASHRING, "import", "redis-cluster", "-", "-o", ring,
+                  stdin=ask(sources[0], "CLUSTER", "NODES"))
+        for address, part in placement(ring, keys).items():
+            with Redis(address) as server:
+                server.pipeline(("SET", key, VALUE) for key in part)
+        target = ask(added, "CLUSTER", "MYID").decode()
+        seconds = seconds_of(lambda: output_of(
+            *cluster, "reshard", sources[0], "--cluster-from", "all", "--cluster-to", target,
+            "--cluster-slots", 16384 // (SOURCES + 1), "--cluster-yes"))
+        return int(ask(added, "DBSIZE")) / seconds
+
+
+def print_row(measure: str, ours: float, name: str, theirs: float, target: str) -> None:
+    print(f"| {measure} | {ours:,.0f} keys/s | {name}: {theirs:,.0f} keys/s "
+          f"| {ours / theirs:.1f}x | {target} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keys", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=3, help="of which the median is taken")
+    options = parser.parse_args()
+    keys = [b"user:%d" % number for number in range(options.keys)]
+    with Servers() as servers:
+        pool = Standalone(servers, keys)
+        methods = [pool.offline, pool.with_cleanup, lambda: pool.batched_migrate(False),
+                   lambda: pool.batched_migrate(True), pool.gap]
+        rounds = [[method() for method in methods] for _ in range(options.rounds)]
+    *times, gap = [float(statistics.median(column)) for column in zip(*rounds)]
+    ours, with_cleanup, in_turn, at_once = (len(pool.moving) / seconds for seconds in times)
+    reshard = reshard_rate(keys)
+    apply = f"`migrate --apply --offline`, {options.keys:,} keys"
+    print("| measure | ours | against | ratio | target |\n|---|---|---|---|---|")
+    print_row(apply, ours, "`redis-cli --cluster reshard`", reshard, "5x")
+    print_row("the same and `--cleanup`", with_cleanup, "`reshard`, which also deletes", reshard,
+              "5x")
+    print_row(apply, ours, "batched `MIGRATE COPY`, one source at a time", in_turn, "2x")
+    print_row(apply, ours, "batched `MIGRATE COPY`, all sources at once", at_once, "2x")
+    print(f"| stop to start, 2,000 dirty keys | {gap * 1000:.0f} ms | | | under 500 ms |")
+
+
+if __name__ == "__main__":
+    main()
