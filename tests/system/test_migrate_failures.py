@@ -115,7 +115,7 @@ def test_the_start_command_fails(pool):
                     "--restart-old", "touch restarted", status=NEEDS_ATTENTION)
     assert result["truth"] == "new" and not Path("restarted").exists()
     pool.change_moving_keys("new.yaml")
-    pool.ask(3, "CONFIG", "SET", "maxmemory", 1)  # which must not keep the service down
+    pool.ask(3, "ACL", "SETUSER", "default", "-dump")  # which must not keep the service down
     pool.assert_completes(*LIVE)
 
 
