@@ -6,7 +6,7 @@
  * Ownership  Everything passed in is copied. What a `_new`, load or clone call returns is the
  *            caller's, to release with the matching `_free`, which accepts NULL. A node pointer and
  *            its name stay valid until that node is removed or its ring is freed; the node's other
- *            strings and lists, until that node is updated (`partitions` and `starts`: until the
+ *            strings and lists, until one of them is changed (`partitions` and `starts`: until the
  *            ring changes). Iterators, stats and plans borrow their rings, which must not change
  *            while they are in use.
  * Threads    Any number of threads may use one `const hashring *`: lookups neither allocate nor
@@ -45,6 +45,7 @@ extern "C" {
 #define HASHRING_MAX_NODES 65535
 #define HASHRING_MAX_POINTS (1 << 26)
 #define HASHRING_MAX_PARTITION_COPIES (1 << 24)
+#define HASHRING_MAX_LISTED_COPIES (1 << 28) /* points x copies: cassandra, arcs, stats, plans */
 #define HASHRING_MAX_NAME_BYTES 255
 #define HASHRING_MAX_FILE_BYTES (512 << 20)
 
@@ -68,7 +69,7 @@ typedef struct hashring_error {
     hashring_status status;
     char message[1024]; /* one line that names the place and the cause */
     size_t line;        /* in the file being read, from 1; or 0 */
-    size_t node;        /* which of the nodes given is at fault, from 1; or 0 */
+    size_t node;        /* the culprit in config.nodes or change.add, from 1; or 0 */
     const char *field;  /* the ring file's name for the field at fault; or NULL */
     uint64_t reserved[4];
 } hashring_error;
@@ -143,8 +144,9 @@ hashring *hashring_new(const hashring_config *config, hashring_error *error);
 hashring *hashring_clone(const hashring *ring, hashring_error *error);
 void hashring_free(hashring *ring);
 
-/* In `ring` and `custom` these take time in proportion to the node's own points. Other schemes
- * rebuild, and `balanced` and `redis-cluster` rebalance: use hashring_apply for many changes. */
+/* In `ring` and `custom` these take time in proportion to the node's own points, amortised over the
+ * occasional resizing of the whole ring. Other schemes rebuild, and `balanced` and `redis-cluster`
+ * rebalance: use hashring_apply for many changes. */
 hashring_status hashring_add_node(hashring *ring, const hashring_node *node, hashring_error *error);
 hashring_status hashring_remove_node(hashring *ring, const char *name, hashring_error *error);
 /* Here, as in files, weight 0 drains the node. */
@@ -506,7 +508,8 @@ void hashring_reader_free(hashring_reader *reader);
  *
  * A key goes to the first node in its preference order that is up and has fewer requests in flight
  * than ceil(factor * its share of the live weight * all requests in flight, this one included).
- * Every call but hashring_bounded_free is thread-safe, under one short lock.
+ * Every call but hashring_bounded_free is thread-safe, under one lock, which is held while the
+ * order is walked.
  */
 typedef struct hashring_bounded hashring_bounded;
 
@@ -517,8 +520,8 @@ typedef struct hashring_lease {
 
 /* Copies the ring. `factor` is at least 1; 0 means 1.25. */
 hashring_bounded *hashring_bounded_new(const hashring *ring, double factor, hashring_error *error);
-/* Copies the ring. Loads and down marks follow node names, and a removed node keeps its load until
- * that is released. */
+/* Copies the ring. Loads and down marks follow node names. A removed node loses its mark, and keeps
+ * its load until that is released. */
 hashring_status hashring_bounded_set_ring(hashring_bounded *bounded, const hashring *ring,
                                           hashring_error *error);
 hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char *name, bool down,

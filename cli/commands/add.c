@@ -24,9 +24,8 @@ static void require_ownership(const hashring *ring, size_t first_added) {
                      node->name);
         }
         if (listed) {
-            cli_fail(
-                "node \"%s\" would own no partition; riak ownership is edited in the ring file",
-                node->name);
+            cli_fail("node \"%s\" would own no partition; %s ownership is edited in the ring file",
+                     node->name, hashring_get_config(ring)->scheme);
         }
     }
 }

@@ -17,7 +17,11 @@ static int run(const cli_arguments *arguments) {
     if (ring_option && node_count) {
         cli_fail_usage("--%s is a field of the whole ring; name no node", ring_option);
     }
-    if (!ring_option && !node_option && (node_count == 0 || !strchr(arguments->operands[1], '='))) {
+    bool any_field = ring_option || node_option;
+    for (size_t i = 1; i <= node_count; i++) {
+        any_field = any_field || strchr(arguments->operands[i], '=');
+    }
+    if (!any_field) {
         cli_fail_usage("there is nothing to set; give an option such as --weight or --replicas");
     }
     hashring *ring = cli_read_input_ring(arguments, NULL);

@@ -98,21 +98,13 @@ static void put_settings(hr_text *out, const hashring *ring) {
 }
 
 typedef struct {
-    hr_u128 prefix;
-    hashring_key key;
+    hr_sortable_key sortable;
     const char *name;
 } pin;
 
 static void collect_pin(void *context, hashring_key key, const hashring_node *node) {
     pin **next = context;
-    *(*next)++ = (pin){hr_key_prefix(key.data, key.length), key, node->name};
-}
-
-static int by_key(const void *left, const void *right) {
-    const pin *a = left;
-    const pin *b = right;
-    return a->prefix != b->prefix ? HR_ORDER(a->prefix, b->prefix)
-                                  : hr_compare_keys(a->key, b->key);
+    *(*next)++ = (pin){hr_sortable(key), node->name};
 }
 
 static void put_pins(hr_text *out, const hashring *ring) {
@@ -124,13 +116,13 @@ static void put_pins(hr_text *out, const hashring *ring) {
     }
     pin *next = pins;
     hashring_each_pin(ring, collect_pin, &next);
-    qsort(pins, count, sizeof *pins, by_key);
+    qsort(pins, count, sizeof *pins, hr_by_key);
     hr_text_puts(out, count ? "pins:\n" : "");
     for (size_t i = 0; i < count; i++) {
         // YAML wants `?` before a key that takes more than 1024 characters to write.
-        bool is_long = pins[i].key.length > LONGEST_PLAIN_KEY;
+        bool is_long = pins[i].sortable.key.length > LONGEST_PLAIN_KEY;
         hr_text_puts(out, is_long ? "  ? " : "  ");
-        put_bytes(out, pins[i].key);
+        put_bytes(out, pins[i].sortable.key);
         put_string(out, is_long ? "\n  : " : ": ", pins[i].name, "\n");
     }
     free(pins);

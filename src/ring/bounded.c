@@ -66,7 +66,9 @@ static account *open_account(hashring_bounded *bounded, const char *name) {
 static void close_idle_accounts(hashring_bounded *bounded) {
     for (size_t i = bounded->account_count; i-- > 0;) {
         account *idle = bounded->accounts[i];
-        if (idle->load == 0 && !hashring_find_node(bounded->current->ring, idle->name)) {
+        bool is_member = hashring_find_node(bounded->current->ring, idle->name);
+        idle->down = idle->down && is_member;
+        if (idle->load == 0 && !is_member) {
             account *last = bounded->accounts[--bounded->account_count];
             bounded->accounts[i] = last;
             hr_map_replace(&bounded->numbers, last->name, strlen(last->name), (uint32_t)i + 1);
@@ -77,7 +79,7 @@ static void close_idle_accounts(hashring_bounded *bounded) {
 }
 
 static uint64_t live_weight_of(const hr_member *member, const account *own) {
-    return member->points && !own->down ? member->millionths : 0;
+    return hr_is_live(member) && !own->down ? member->millionths : 0;
 }
 
 // Unlinks a replaced generation that has no leases, for the caller to free outside the lock.
@@ -178,7 +180,8 @@ const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const v
     pthread_mutex_lock(&bounded->lock);
     generation *current = bounded->current;
     hashring_walk_start(current->walk, key, length);
-    for (const hashring_node *node; (node = hashring_walk_next(current->walk)) != NULL;) {
+    for (const hashring_node *node;
+         bounded->live_weight && (node = hashring_walk_next(current->walk)) != NULL;) {
         const hr_member *member = hr_member_of(node);
         account *own = current->accounts[member->id];
         if (member->millionths && has_room(bounded, member, own)) {

@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-#include <math.h>
-
 enum { KEPT, UPDATED, REMOVED };
 
 typedef struct {
@@ -38,17 +36,39 @@ static hashring_status update_node(const hashring *ring, const hashring_node *up
         node->partitions = member->node.partitions;
         node->partition_count = member->node.partition_count;
     }
-    double weight = node->drained ? 0 : node->weight == 0 ? 1 : node->weight;
-    if (round(weight * HR_MILLION) != (double)member->millionths ||
-        !hr_equal(node->zone, member->node.zone)) {
+    uint64_t millionths; // a bad weight is reported when the ring is built
+    (void)hr_weigh(node, ring->settings.scheme->traits, "", &millionths, NULL);
+    if (millionths != member->millionths || !hr_equal(node->zone, member->node.zone)) {
         next->unsettled = true;
     }
     return HASHRING_OK;
 }
 
+// What a node held under one scheme means nothing under another.
+static void drop_inherited(hashring_node *node, const hashring_node *old) {
+    if (node->partitions == old->partitions) {
+        node->partitions = NULL;
+        node->partition_count = 0;
+    }
+    if (node->starts == old->starts) {
+        node->starts = NULL;
+        node->start_count = 0;
+    }
+    if (old->tokens && node->tokens == old->tokens) {
+        node->tokens = NULL;
+        node->token_count = 0;
+        node->datacenter = NULL;
+    }
+    node->down = node->down && !old->down;
+}
+
 static hashring_status list_nodes(const hashring *ring, const hashring_change *change,
-                                  revision *next, hashring_error *error) {
+                                  bool same_scheme, revision *next, hashring_error *error) {
     hr_members members = ring->roster.members;
+    if ((change->add_count && !change->add) || (change->update_count && !change->update) ||
+        (change->remove_count && !change->remove)) {
+        return hr_fail(error, HASHRING_INVALID, "a list of the change has a count but is NULL");
+    }
     HR_TRY(hr_check_node_count(change->add_count, error));
     next->nodes = HR_ARENA_NEW(&next->arena, hashring_node, members.count + change->add_count);
     next->fates = HR_ARENA_NEW(&next->arena, uint8_t, ring->roster.id_limit);
@@ -69,6 +89,10 @@ static hashring_status list_nodes(const hashring *ring, const hashring_change *c
     }
     for (size_t i = 0; i < members.count; i++) {
         if (next->fates[members.at[i]->id] != REMOVED) {
+            if (!same_scheme) {
+                drop_inherited(&next->nodes[i], &members.at[i]->node);
+                next->unsettled = next->unsettled || !next->nodes[i].partitions;
+            }
             next->nodes[next->count++] = next->nodes[i];
         }
     }
@@ -113,18 +137,14 @@ static hashring_status build_with(const hashring *ring, const hashring_change *c
                        wanted->config.scheme);
     }
     bool same_scheme = wanted->scheme == had->scheme;
-    for (size_t i = 0; !same_scheme && i < next->count - change->add_count; i++) {
-        next->nodes[i].partitions = NULL;
-        next->nodes[i].starts = NULL;
-        next->nodes[i].partition_count = next->nodes[i].start_count = 0;
-    }
     if (change->remove_count) {
         HR_TRY(extend_lowest_range(next, error));
     }
     hr_reassignment how = {.listed_partitions = same_scheme ? had->partitions : 0,
-                           .rebalance = change->rebalance || next->unsettled || !same_scheme ||
-                                        wanted->config.replicas != had->config.replicas ||
-                                        wanted->partitions < had->partitions,
+                           .rebalance =
+                               change->rebalance || next->unsettled ||
+                               (same_scheme && (wanted->config.replicas != had->config.replicas ||
+                                                wanted->partitions < had->partitions)),
                            .max_move = change->max_move};
     bool reassigns =
         change->rebalance || change->max_move != 0 ||
@@ -132,7 +152,11 @@ static hashring_status build_with(const hashring *ring, const hashring_change *c
     hashring_config config = change->config ? *change->config : had->config;
     config.nodes = next->nodes;
     config.node_count = next->count;
-    return hr_ring_new(&config, reassigns ? &how : NULL, built, error);
+    hashring_status status = hr_ring_new(&config, reassigns ? &how : NULL, built, error);
+    if (status != HASHRING_OK && error) {
+        error->node -= HR_MIN(error->node, next->count - change->add_count);
+    }
+    return status;
 }
 
 #define SWAP(type, a, b)                                                                           \
@@ -143,20 +167,17 @@ static hashring_status build_with(const hashring *ring, const hashring_change *c
     } while (0)
 
 // Callers hold pointers to `old`, so it takes over what `fresh` has, and its place.
-static void transplant(hr_member *old, hr_member *fresh, bool updated) {
-    hashring_node node = updated ? fresh->node : old->node;
-    node.name = old->name;
-    node.down = fresh->node.down;
-    node.partitions = fresh->node.partitions;
-    node.partition_count = fresh->node.partition_count;
-    node.starts = fresh->node.starts;
-    node.start_count = fresh->node.start_count;
-    if (!updated) {
+static void transplant(hr_member *old, hr_member *fresh) {
+    if (!hr_fields_differ(old, fresh)) { // and they may hold its strings
         SWAP(hr_arena, old->fields, fresh->fields);
+        fresh->node.address = old->node.address;
+        fresh->node.zone = old->node.zone;
+        fresh->node.datacenter = old->node.datacenter;
+        fresh->node.tokens = old->node.tokens;
     }
+    fresh->node.name = old->name;
     fresh->pins = old->pins;
     SWAP(hr_member, *old, *fresh);
-    old->node = node;
 }
 
 // Cannot fail. Leaves `built` with what is to be freed.
@@ -166,7 +187,7 @@ static void take_over(hashring *ring, hashring *built, const uint8_t *fates) {
         hr_member *old = members.at[i];
         if (fates[old->id] != REMOVED) {
             hr_member *fresh = built->roster.members.at[kept];
-            transplant(old, fresh, fates[old->id] == UPDATED);
+            transplant(old, fresh);
             built->roster.members.at[kept++] = built->roster.by_id[old->id] = old;
             members.at[i] = fresh;
         }
@@ -184,13 +205,16 @@ static void take_over(hashring *ring, hashring *built, const uint8_t *fates) {
 
 hashring_status hashring_apply(hashring *ring, const hashring_change *change,
                                hashring_error *error) {
+    if (!change) {
+        return hr_fail(error, HASHRING_INVALID, "the change is NULL");
+    }
     revision next = {0};
     hr_settings wanted;
     hashring *built = NULL;
     hashring_status status =
         hr_settings_init(&wanted, change->config ? change->config : &ring->settings.config, error);
     if (status == HASHRING_OK) {
-        status = list_nodes(ring, change, &next, error);
+        status = list_nodes(ring, change, wanted.scheme == ring->settings.scheme, &next, error);
     }
     if (status == HASHRING_OK) {
         status = build_with(ring, change, &wanted, &next, &built, error);

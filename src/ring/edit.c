@@ -6,9 +6,15 @@ static bool edits_in_place(const hashring *ring) {
     return ring->settings.scheme->count_points != NULL;
 }
 
-static bool precedes(const void *context, uint16_t owner, uint16_t other) {
+static bool precedes(void *context, uint16_t owner, uint16_t other) {
     const hashring *ring = context;
     return ring->settings.precedence(&ring->roster.by_id[owner], &ring->roster.by_id[other]) < 0;
+}
+
+static void on_hidden(void *context, uint16_t owner, int change) {
+    hr_roster *roster = &((hashring *)context)->roster;
+    hr_member *member = roster->by_id[owner];
+    hr_roster_set_points(roster, member, member->points, member->hidden + (uint32_t)change);
 }
 
 // Adds or removes the member's last points until it has those that `millionths` earns.
@@ -28,7 +34,8 @@ static hashring_status resize_member(hashring *ring, hr_member *member, uint64_t
         return hr_no_memory(error);
     }
     settings->scheme->add_points(&run, &points);
-    hr_owner_rules rules = {member->node.zone ? ring->roster.zone_of : NULL, precedes, ring};
+    hr_owner_rules rules = {member->node.zone ? ring->roster.zone_of : NULL, precedes, on_hidden,
+                            ring};
     bool resized = true;
     if (wanted > had) {
         resized = hr_table_add(table, &points, &rules);
@@ -39,7 +46,7 @@ static hashring_status resize_member(hashring *ring, hr_member *member, uint64_t
     if (!resized) {
         return hr_no_memory(error);
     }
-    hr_roster_set_points(&ring->roster, member, wanted);
+    hr_roster_set_points(&ring->roster, member, wanted, member->hidden);
     return HASHRING_OK;
 }
 

@@ -7,21 +7,25 @@ typedef struct {
     hashring_choice choices[];
 } explained;
 
-static const char *reason_for(const hashring *ring, const hashring_node **nodes, size_t index,
-                              bool pinned) {
-    const hr_reasons *reasons = &ring->settings.reasons;
-    if (index == 0) {
-        return pinned ? "the key is pinned to it" : reasons->primary;
-    }
-    if (!reasons->new_zone || (reasons->other && !nodes[index]->zone)) {
+static const char *reason_for(const hr_reasons *reasons, const hashring_node *node,
+                              bool zone_has_copy) {
+    if (!reasons->new_zone || (reasons->other && !node->zone)) {
         return reasons->other;
     }
-    for (size_t i = 0; i < index; i++) {
-        if (hr_member_of(nodes[i])->zone == hr_member_of(nodes[index])->zone) {
-            return reasons->same_zone;
-        }
+    return zone_has_copy ? reasons->same_zone : reasons->new_zone;
+}
+
+static void give_reasons(const hashring *ring, const hashring_node **nodes, size_t count,
+                         bool pinned, hashring_choice *choices) {
+    const hr_reasons *reasons = &ring->settings.reasons;
+    const char *primary = pinned ? "the key is pinned to it" : reasons->primary;
+    uint64_t zones_used[HR_ID_LIMIT / 64] = {0};
+    for (size_t i = 0; i < count; i++) {
+        uint16_t zone = hr_member_of(nodes[i])->zone;
+        choices[i] = (hashring_choice){
+            nodes[i], i ? reason_for(reasons, nodes[i], hr_set_has(zones_used, zone)) : primary};
+        hr_set_add(zones_used, zone);
     }
-    return reasons->new_zone;
 }
 
 static void describe_cell(const hashring *ring, hashring_key key, size_t cell,
@@ -65,10 +69,7 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
     }
     describe_cell(ring, whole, location.cell, &result->explanation);
     size_t count = hr_replicas_at(ring, location, nodes, copies);
-    for (size_t i = 0; i < count; i++) {
-        result->choices[i] =
-            (hashring_choice){nodes[i], reason_for(ring, nodes, i, location.pinned)};
-    }
+    give_reasons(ring, nodes, count, location.pinned, result->choices);
     result->explanation.choices = result->choices;
     result->explanation.choice_count = count;
     free(nodes);

@@ -1,5 +1,6 @@
 // The iterator over a key's preference order.
 #include "ring/locate.h"
+#include "table/rounds.h"
 
 // The replicas come first, from the fast lookup. Only a caller that goes past them pays for a walk.
 struct hashring_walk {
@@ -7,8 +8,7 @@ struct hashring_walk {
     hr_location location;
     size_t replica_count, next_replica;
     bool walking;
-    hr_zones zones;
-    hr_walk rest;
+    hr_rounds rest;
     size_t width;
     const hashring_node *replicas[];
 };
@@ -16,7 +16,9 @@ struct hashring_walk {
 hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
     size_t width = ring->layout.lists ? ring->layout.width : 1;
     hashring_walk *walk = malloc(sizeof *walk + width * sizeof(const hashring_node *));
-    if (!walk) {
+    hr_zones zones = hr_walk_zones(ring);
+    if (!walk || !hr_rounds_init(&walk->rest, &zones)) {
+        hashring_walk_free(walk);
         (void)hr_no_memory(error);
         return NULL;
     }
@@ -43,11 +45,10 @@ static void begin_rest(hashring_walk *walk) {
         circle = (hr_circle){.owners = layout->lists, .length = layout->cells * layout->width};
         start *= layout->width;
     }
-    walk->zones = hr_walk_zones(ring);
-    walk->zones.live += hr_member_of(walk->replicas[0])->points == 0; // a pin can name such a node
-    hr_walk_start(&walk->rest, circle, start, &walk->zones);
+    hr_zones zones = hr_zones_led_by(ring, hr_walk_zones(ring), walk->location.pinned);
+    hr_rounds_start(&walk->rest, circle, start, &zones);
     for (size_t i = 0; i < walk->replica_count; i++) {
-        hr_walk_take(&walk->rest, hr_id_of(walk->replicas[i]));
+        hr_rounds_take(&walk->rest, hr_id_of(walk->replicas[i]));
     }
     walk->walking = true;
 }
@@ -74,9 +75,12 @@ const hashring_node *hashring_walk_next(hashring_walk *walk) {
     if (!walk->walking) {
         begin_rest(walk);
     }
-    return hr_node_of(walk->ring, hr_walk_next(&walk->rest));
+    return hr_node_of(walk->ring, hr_rounds_next(&walk->rest));
 }
 
 void hashring_walk_free(hashring_walk *walk) {
-    free(walk);
+    if (walk) {
+        hr_arena_free(&walk->rest.arena);
+        free(walk);
+    }
 }

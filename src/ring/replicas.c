@@ -6,7 +6,8 @@
 HR_NOINLINE static size_t walk_slowly(const hashring *ring, size_t cell, uint16_t pinned,
                                       const hashring_node *nodes[], size_t count) {
     const hr_layout *layout = &ring->layout;
-    hr_zones zones = hr_roster_zones(&ring->roster, hr_roster_is_zoned(&ring->roster));
+    hr_zones zones = hr_zones_led_by(
+        ring, hr_roster_zones(&ring->roster, hr_roster_is_zoned(&ring->roster)), pinned);
     hr_circle circle = {.table = &layout->table, .length = layout->table.end};
     if (!hr_walks(ring)) {
         circle = (hr_circle){.owners = hr_layout_list(layout, cell), .length = layout->width};
@@ -17,7 +18,6 @@ HR_NOINLINE static size_t walk_slowly(const hashring *ring, size_t cell, uint16_
     hr_walk_start(&walk, circle, cell, &zones);
     size_t found = 0;
     if (pinned && count) {
-        zones.live += ring->roster.by_id[pinned]->points == 0;
         hr_walk_take(&walk, pinned);
         nodes[found++] = hr_node_of(ring, pinned);
     }

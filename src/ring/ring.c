@@ -156,3 +156,25 @@ size_t hashring_memory(const hashring *ring) {
     return sizeof *ring + hr_layout_memory(&ring->layout) + hr_roster_memory(&ring->roster) +
            hr_map_memory(&ring->pins) + ring->settings.arena.bytes;
 }
+
+double *hr_fair_shares(const hashring *ring) {
+    const hr_roster *roster = &ring->roster;
+    const hr_scheme *scheme = ring->settings.scheme;
+    double *shares = HR_NEW(double, roster->id_limit);
+    for (size_t i = 0; shares && i < roster->members.count; i++) {
+        const hr_member *member = roster->members.at[i];
+        shares[member->id] = member->node.down ? 0 : (double)member->millionths;
+    }
+    if (!shares || (scheme->weigh && !scheme->weigh(&ring->settings, roster->members, shares))) {
+        free(shares);
+        return NULL;
+    }
+    double total = 0;
+    for (size_t id = 1; id < roster->id_limit; id++) {
+        total += shares[id];
+    }
+    for (size_t id = 1; total > 0 && id < roster->id_limit; id++) {
+        shares[id] /= total;
+    }
+    return shares;
+}

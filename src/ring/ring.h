@@ -48,7 +48,16 @@ HR_INLINE bool hr_walks(const hashring *ring) {
 }
 
 HR_INLINE hr_zones hr_walk_zones(const hashring *ring) {
-    return hr_roster_zones(&ring->roster, ring->layout.table.zones != NULL);
+    return hr_roster_zones(&ring->roster, hr_walks(ring) && hr_roster_is_zoned(&ring->roster));
+}
+
+// A pin can put a node that is not live at the head of a list, where the zones' counts miss it.
+HR_INLINE hr_zones hr_zones_led_by(const hashring *ring, hr_zones zones, uint16_t first) {
+    if (first && !hr_is_live(ring->roster.by_id[first])) {
+        zones.live++;
+        zones.sizes = NULL;
+    }
+    return zones;
 }
 
 #endif

@@ -150,29 +150,32 @@ bool hr_roster_copy(hr_roster *copy, const hr_roster *roster, const hr_settings 
             return false;
         }
         member->pins = original->pins;
-        hr_roster_set_points(copy, member, original->points);
+        hr_roster_set_points(copy, member, original->points, original->hidden);
     }
     return true;
 }
 
-void hr_roster_set_points(hr_roster *roster, hr_member *member, uint64_t points) {
+static void count_live(hr_roster *roster, const hr_member *member, bool was_live) {
     uint32_t *size = &roster->zone_sizes[member->zone];
-    if (points && !member->points) {
+    if (hr_is_live(member) && !was_live) {
         roster->occupied_zones += (*size)++ == 0;
         roster->live++;
-    } else if (!points && member->points) {
+    } else if (!hr_is_live(member) && was_live) {
         roster->occupied_zones -= --*size == 0;
         roster->live--;
     }
+}
+
+void hr_roster_set_points(hr_roster *roster, hr_member *member, uint64_t points, uint32_t hidden) {
+    bool was_live = hr_is_live(member);
     member->points = points;
+    member->hidden = hidden;
+    count_live(roster, member, was_live);
 }
 
 void hr_roster_count_live(hr_roster *roster) {
     for (size_t i = 0; i < roster->members.count; i++) {
-        hr_member *member = roster->members.at[i];
-        uint64_t points = member->points;
-        member->points = 0;
-        hr_roster_set_points(roster, member, points);
+        count_live(roster, roster->members.at[i], false);
     }
 }
 
@@ -191,7 +194,7 @@ void hr_roster_remove(hr_roster *roster, hr_member *member) {
     size_t index = hr_roster_index(roster, member);
     memmove(roster->members.at + index, roster->members.at + index + 1,
             (--roster->members.count - index) * sizeof(hr_member *));
-    hr_roster_set_points(roster, member, 0);
+    hr_roster_set_points(roster, member, 0, 0);
     leave_zone(roster, member);
     hr_map_remove(&roster->ids, member->name, strlen(member->name));
     roster->by_id[member->id] = NULL;

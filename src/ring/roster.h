@@ -15,7 +15,7 @@ typedef struct {
 
     hr_map zone_ids;        // zone + 1, by datacenter and zone name
     uint32_t *zone_members; // by zone
-    uint32_t *zone_sizes;   // by zone: its members that have points
+    uint32_t *zone_sizes;   // by zone: its live members
     size_t occupied_zones, live;
 
     size_t capacity; // of every array above
@@ -29,8 +29,8 @@ bool hr_roster_copy(hr_roster *copy, const hr_roster *roster, const hr_settings 
 hashring_status hr_roster_add(hr_roster *roster, const hr_settings *settings,
                               const hashring_node *node, hr_member **added, hashring_error *error);
 void hr_roster_remove(hr_roster *roster, hr_member *member);
-void hr_roster_set_points(hr_roster *roster, hr_member *member, uint64_t points);
-// Counts the members that have points, once a scheme has built its layout.
+void hr_roster_set_points(hr_roster *roster, hr_member *member, uint64_t points, uint32_t hidden);
+// Counts the live members, once a scheme has built its layout.
 void hr_roster_count_live(hr_roster *roster);
 size_t hr_roster_index(const hr_roster *roster, const hr_member *member);
 size_t hr_roster_memory(const hr_roster *roster);

@@ -3,8 +3,7 @@
 #include "ring/ring.h"
 
 typedef struct {
-    hr_u128 prefix;
-    hashring_key key;
+    hr_sortable_key sortable;
     double load; // once sorted: of all the keys before this one
 } sampled_key;
 
@@ -13,13 +12,6 @@ typedef struct {
     size_t count, capacity;
     hr_arena arena;
 } key_sample;
-
-static int by_key(const void *left, const void *right) {
-    const sampled_key *a = left;
-    const sampled_key *b = right;
-    return a->prefix != b->prefix ? HR_ORDER(a->prefix, b->prefix)
-                                  : hr_compare_keys(a->key, b->key);
-}
 
 static bool read_sample(const hashring_key_source *source, key_sample *sample) {
     for (size_t count = 1; count;) {
@@ -31,21 +23,20 @@ static bool read_sample(const hashring_key_source *source, key_sample *sample) {
         }
         for (size_t i = 0; i < count; i++) {
             size_t length = keys[i].length;
+            const char *copy = hr_arena_bytes(&sample->arena, keys[i].data, length);
+            if (!copy) {
+                return false;
+            }
             sample->keys[sample->count++] =
-                (sampled_key){hr_key_prefix(keys[i].data, length),
-                              {hr_arena_bytes(&sample->arena, keys[i].data, length), length},
-                              loads ? loads[i] : 1};
+                (sampled_key){hr_sortable((hashring_key){copy, length}), loads ? loads[i] : 1};
         }
     }
-    if (sample->arena.failed) {
-        return false;
-    }
-    qsort(sample->keys, sample->count, sizeof *sample->keys, by_key);
+    qsort(sample->keys, sample->count, sizeof *sample->keys, hr_by_key);
     size_t distinct = 0;
     double before = 0;
     for (size_t i = 0; i < sample->count; i++) {
         sampled_key next = sample->keys[i];
-        if (distinct == 0 || by_key(&sample->keys[distinct - 1], &next) != 0) {
+        if (distinct == 0 || hr_by_key(&sample->keys[distinct - 1], &next) != 0) {
             sample->keys[distinct] = next;
             sample->keys[distinct++].load = before;
         }
@@ -84,7 +75,7 @@ static hashring_status divide_by_weight(const key_sample *sample, hashring_node 
         before += nodes[i - 1].weight;
         cut = cut_near(sample, sample->keys[sample->count].load * before / total, cut + 1,
                        sample->count - (count - i));
-        starts[i] = sample->keys[cut].key;
+        starts[i] = sample->keys[cut].sortable.key;
     }
     return HASHRING_OK;
 }
@@ -99,22 +90,43 @@ static double load_of(const key_sample *sample, span range) {
                : sample->keys[range.end].load - sample->keys[range.first].load;
 }
 
+static bool is_heavier(const key_sample *sample, span a, span b) {
+    return load_of(sample, a) != load_of(sample, b) ? load_of(sample, a) > load_of(sample, b)
+                                                    : a.first < b.first;
+}
+
+// Puts a range in the place `at` of a heap that has its heaviest first, and restores the order.
+static void place_in_heap(const key_sample *sample, span *heap, size_t count, size_t at,
+                          span range) {
+    for (; at > 0 && is_heavier(sample, range, heap[(at - 1) / 2]); at = (at - 1) / 2) {
+        heap[at] = heap[(at - 1) / 2];
+    }
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && is_heavier(sample, heap[child + 1], heap[child]);
+        if (!is_heavier(sample, heap[child], range)) {
+            break;
+        }
+        heap[at] = heap[child];
+    }
+    heap[at] = range;
+}
+
 static hashring_status halve_heaviest(const key_sample *sample, span *ranges, size_t range_count,
                                       hashring_key *starts, size_t count, hashring_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        span *heaviest = ranges;
-        for (span *range = ranges; range < ranges + range_count; range++) {
-            heaviest = load_of(sample, *range) > load_of(sample, *heaviest) ? range : heaviest;
-        }
-        double load = load_of(sample, *heaviest);
+    for (size_t i = 0; i < range_count; i++) {
+        place_in_heap(sample, ranges, i + 1, i, ranges[i]);
+    }
+    for (size_t i = 0; i < count; i++, range_count++) {
+        span heaviest = ranges[0];
+        double load = load_of(sample, heaviest);
         if (load < 0) {
             return too_few_keys(error);
         }
-        size_t cut = cut_near(sample, sample->keys[heaviest->first].load + load / 2,
-                              heaviest->first + 1, heaviest->end - 1);
-        starts[i] = sample->keys[cut].key;
-        ranges[range_count++] = (span){cut, heaviest->end};
-        heaviest->end = cut;
+        size_t cut = cut_near(sample, sample->keys[heaviest.first].load + load / 2,
+                              heaviest.first + 1, heaviest.end - 1);
+        starts[i] = sample->keys[cut].sortable.key;
+        place_in_heap(sample, ranges, range_count, 0, (span){heaviest.first, cut});
+        place_in_heap(sample, ranges, range_count + 1, range_count, (span){cut, heaviest.end});
     }
     return HASHRING_OK;
 }
@@ -137,7 +149,8 @@ static hashring_status split(hashring *ring, key_sample *sample, hashring_error 
         }
     }
     for (size_t i = 0; i < sample->count; i++) {
-        span *range = &ranges[hr_layout_range(layout, sample->keys[i].prefix, sample->keys[i].key)];
+        span *range = &ranges[hr_layout_range(layout, sample->keys[i].sortable.prefix,
+                                              sample->keys[i].sortable.key)];
         *range = (span){range->end ? range->first : i, i + 1};
     }
     HR_TRY(ring->roster.live ? halve_heaviest(sample, ranges, layout->cells, starts, count, error)
@@ -151,6 +164,9 @@ hashring_status hashring_split_ranges(hashring *ring, const hashring_key_source 
         return hr_fail(error, HASHRING_UNSUPPORTED,
                        "only the range scheme takes its starts from keys; this ring is %s",
                        ring->settings.config.scheme);
+    }
+    if (!sample) {
+        return hr_fail(error, HASHRING_INVALID, "the sample is NULL");
     }
     key_sample keys = {0};
     hashring_status status =

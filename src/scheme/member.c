@@ -170,15 +170,24 @@ hashring_status hr_member_new(const hashring_node *node, unsigned traits, const 
     return HASHRING_OK;
 }
 
+static bool sites_differ(const hashring_node *a, const hashring_node *b) {
+    bool differ = !hr_equal(a->zone, b->zone) || !hr_equal(a->datacenter, b->datacenter) ||
+                  a->token_count != b->token_count;
+    for (size_t i = 0; !differ && i < a->token_count; i++) {
+        differ = !hr_equal(a->tokens[i], b->tokens[i]);
+    }
+    return differ;
+}
+
+bool hr_fields_differ(const hr_member *a, const hr_member *b) {
+    return !hr_equal(a->node.address, b->node.address) || sites_differ(&a->node, &b->node);
+}
+
 bool hr_members_differ(const hr_member *a, const hr_member *b) {
     const hashring_node *x = &a->node;
     const hashring_node *y = &b->node;
-    bool differ = a->millionths != b->millionths || x->down != y->down ||
-                  !hr_equal(x->zone, y->zone) || !hr_equal(x->datacenter, y->datacenter) ||
-                  x->token_count != y->token_count || x->start_count != y->start_count;
-    for (size_t i = 0; !differ && i < x->token_count; i++) {
-        differ = !hr_equal(x->tokens[i], y->tokens[i]);
-    }
+    bool differ = a->millionths != b->millionths || x->down != y->down || sites_differ(x, y) ||
+                  x->start_count != y->start_count;
     for (size_t i = 0; !differ && i < x->start_count; i++) {
         differ = hr_compare_keys(x->starts[i], y->starts[i]) != 0;
     }

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t millionths; // the weight
     uint64_t points;     // or partition copies, residues or ranges
     uint64_t serial;     // rises in file order
+    uint32_t hidden;     // of its points, those that lose a collision and are never met
     uint32_t pins;
     uint16_t id;        // its owner number in the layout
     uint16_t zone;      // stands for the pair of datacenter and zone
@@ -35,6 +36,11 @@ HR_INLINE uint16_t hr_id_of(const hashring_node *node) {
     return node ? hr_member_of(node)->id : 0;
 }
 
+// Whether a walk can meet it.
+HR_INLINE bool hr_is_live(const hr_member *member) {
+    return member->points > member->hidden;
+}
+
 HR_INLINE uint64_t hr_whole_weight(const hr_member *member) {
     return member->millionths / HR_MILLION;
 }
@@ -53,6 +59,8 @@ void hr_member_set_weight(hr_member *member, uint64_t millionths, bool drained);
 bool hr_member_set_ownership(hr_member *member, const hashring_node *node);
 // Whether the two differ in a field that someone chose and that placement depends on.
 bool hr_members_differ(const hr_member *a, const hr_member *b);
+// Whether they differ in anything that `fields` holds.
+bool hr_fields_differ(const hr_member *a, const hr_member *b);
 size_t hr_member_memory(const hr_member *member);
 void hr_member_free(hr_member *member);
 

@@ -48,6 +48,11 @@ hashring_status hr_build_points(const hr_settings *settings, hr_members members,
     layout->table.hides_ties = !settings->keeps_ties;
     built = built && hr_points_group(&points) &&
             hr_table_build(&layout->table, &points, zoned ? zone_of : NULL);
+    for (size_t slot = 0; built && layout->table.collisions && slot < layout->table.end; slot++) {
+        if (hr_table_is_hidden(&layout->table, slot)) {
+            members.at[hr_table_owner(&layout->table, slot) - 1]->hidden++;
+        }
+    }
     hr_points_free(&points);
     free(sorted);
     free(zone_of);

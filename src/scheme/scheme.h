@@ -107,6 +107,8 @@ struct hr_scheme {
 
     // The rest are optional.
     void (*warn)(const hr_settings *settings, hr_members members, const hr_warner *warner);
+    // What each member is due, by id, when that is not its weight. False when memory runs out.
+    bool (*weigh)(const hr_settings *settings, hr_members members, double *dues);
     // `result` arrives with the server as its name.
     hashring_status (*name_server)(const char *server, hashring_server_name *result,
                                    hashring_error *error);

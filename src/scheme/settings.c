@@ -16,6 +16,10 @@ static hashring_status check_fields_apply(const hashring_config *config, const h
         {"tie", config->tie, scheme->traits & HR_LABEL},
     };
     const char *name = scheme->about.name;
+    if ((config->option_count && !config->options) || (config->source_count && !config->source) ||
+        (config->datacenter_count && !config->datacenters)) {
+        return hr_fail(error, HASHRING_INVALID, "a list of the config has a count but is NULL");
+    }
     for (size_t i = 0; i < HR_COUNT(fields); i++) {
         if (fields[i].given && !fields[i].allowed) {
             return hr_fail_field(error, HASHRING_INVALID, fields[i].name,

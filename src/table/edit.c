@@ -58,9 +58,18 @@ static void prepare(hr_table *table, const hr_points *points) {
     }
 }
 
+static void count_collision(hr_table *table, uint16_t loser, int change,
+                            const hr_owner_rules *rules) {
+    table->collisions += (size_t)change;
+    if (table->hides_ties) {
+        rules->on_hidden(rules->context, loser, change);
+    }
+}
+
 // False when the run would pass the last usable slot.
 HR_INLINE bool insert(hr_table *table, hr_u128 token, uint16_t owner, const hr_owner_rules *rules) {
-    size_t slot = hr_table_find(table, token);
+    const size_t first = hr_table_find(table, token);
+    size_t slot = first;
     bool collides = holds_token(table, slot, token);
     while (collides && holds_token(table, slot, token) &&
            !rules->precedes(rules->context, owner, hr_table_owner(table, slot))) {
@@ -75,7 +84,9 @@ HR_INLINE bool insert(hr_table *table, hr_u128 token, uint16_t owner, const hr_o
     }
     table->end = HR_MAX(table->end, gap + 1);
     table->count++;
-    table->collisions += collides;
+    if (collides) {
+        count_collision(table, slot == first ? hr_table_owner(table, first) : owner, 1, rules);
+    }
     for (; gap > slot; gap--) {
         move_point(table, gap, gap - 1);
     }
@@ -84,9 +95,12 @@ HR_INLINE bool insert(hr_table *table, hr_u128 token, uint16_t owner, const hr_o
     return true;
 }
 
-HR_INLINE void erase(hr_table *table, hr_u128 token, uint16_t owner) {
+HR_INLINE void erase(hr_table *table, hr_u128 token, uint16_t owner, const hr_owner_rules *rules) {
     size_t slot = hr_table_search(table, token);
-    table->collisions -= holds_token(table, slot + 1, token);
+    if (holds_token(table, slot + 1, token)) {
+        bool wins = hr_table_owner(table, slot) == owner;
+        count_collision(table, wins ? hr_table_owner(table, slot + 1) : owner, -1, rules);
+    }
     table->count--;
     while (hr_table_owner(table, slot) != owner) {
         slot++;
@@ -105,21 +119,19 @@ HR_INLINE void erase(hr_table *table, hr_u128 token, uint16_t owner) {
     }
 }
 
-static void erase_all(hr_table *table, const hr_points *points) {
+static void erase_all(hr_table *table, const hr_points *points, const hr_owner_rules *rules) {
     prepare(table, points);
     for (size_t i = 0; i < points->count; i++) {
         prefetch_point(table, points, i + LOOK_AHEAD);
-        erase(table, hr_points_token(points, i), points->owners[i]);
+        erase(table, hr_points_token(points, i), points->owners[i], rules);
     }
     hr_table_close(table);
 }
 
 bool hr_table_add(hr_table *table, const hr_points *points, const hr_owner_rules *rules) {
     size_t total = table->count + points->count;
-    if (table->count == 0) {
-        return hr_table_build(table, points, rules->zone_of);
-    }
-    if (total * 100 > hr_table_homes(table) * HR_MOST_LOAD &&
+    // An empty table is made anew in any case, as zones may have come or gone.
+    if ((table->count == 0 || total * 100 > hr_table_homes(table) * HR_MOST_LOAD) &&
         !hr_table_resize(table, total * 100 / HR_GROWN_LOAD, HR_SPARE, rules->zone_of)) {
         return false;
     }
@@ -132,7 +144,7 @@ bool hr_table_add(hr_table *table, const hr_points *points, const hr_owner_rules
             if (!hr_table_resize(table, hr_table_homes(table), spare, rules->zone_of)) {
                 hr_points added = *points;
                 added.count = i;
-                erase_all(table, &added);
+                erase_all(table, &added, rules);
                 return false;
             }
         }
@@ -142,7 +154,7 @@ bool hr_table_add(hr_table *table, const hr_points *points, const hr_owner_rules
 }
 
 void hr_table_remove(hr_table *table, const hr_points *points, const hr_owner_rules *rules) {
-    erase_all(table, points);
+    erase_all(table, points, rules);
     if (table->count * 100 < hr_table_homes(table) * HR_LEAST_LOAD) {
         // Without the memory to shrink, the table is only emptier than it need be.
         (void)hr_table_resize(table, table->count * 100 / HR_SHRUNK_LOAD + 1, HR_SPARE,

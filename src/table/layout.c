@@ -37,6 +37,13 @@ bool hr_layout_set_starts(hr_layout *layout, const hashring_key *starts) {
     return true;
 }
 
+int hr_by_key(const void *left, const void *right) {
+    const hr_sortable_key *a = left;
+    const hr_sortable_key *b = right;
+    return a->prefix != b->prefix ? HR_ORDER(a->prefix, b->prefix)
+                                  : hr_compare_keys(a->key, b->key);
+}
+
 size_t hr_layout_range(const hr_layout *layout, hr_u128 prefix, hashring_key key) {
     size_t cell = 0;
     for (size_t count = layout->cells; count > 1; count -= count / 2) {

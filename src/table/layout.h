@@ -44,6 +44,19 @@ HR_INLINE hr_u128 hr_key_prefix(const uint8_t *key, size_t length) {
     return hr_join(__builtin_bswap64(hr_le64(key)), __builtin_bswap64(second));
 }
 
+// Most comparisons of keys are settled by their prefixes, with no cache miss.
+typedef struct {
+    hr_u128 prefix;
+    hashring_key key;
+} hr_sortable_key;
+
+HR_INLINE hr_sortable_key hr_sortable(hashring_key key) {
+    return (hr_sortable_key){hr_key_prefix(key.data, key.length), key};
+}
+
+// For qsort, over structs that begin with an hr_sortable_key.
+int hr_by_key(const void *left, const void *right);
+
 size_t hr_layout_range(const hr_layout *layout, hr_u128 prefix, hashring_key key);
 
 // `kind` is the layout's, passed apart so that a caller can make it a constant.

@@ -4,7 +4,7 @@
 #include "table/walk.h"
 
 hashring_status hr_check_sweep(const hr_table *table, size_t width, hashring_error *error) {
-    if (table->count * width > (size_t)1 << 28) {
+    if (table->count * width > HASHRING_MAX_LISTED_COPIES) {
         return hr_fail_field(
             error, HASHRING_LIMIT, "replicas",
             "%zu points with %zu copies each are past the limit of 2^28 listed copies",

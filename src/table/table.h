@@ -65,9 +65,10 @@ HR_INLINE hr_u128 hr_points_token(const hr_points *points, size_t index) {
 
 // What a table must know about owners in order to change.
 typedef struct {
-    const uint16_t *zone_of;                                               // NULL for none
-    bool (*precedes)(const void *context, uint16_t owner, uint16_t other); // at equal tokens
-    const void *context;
+    const uint16_t *zone_of;                                         // NULL for none
+    bool (*precedes)(void *context, uint16_t owner, uint16_t other); // at equal tokens
+    void (*on_hidden)(void *context, uint16_t owner, int change); // in its number of hidden points
+    void *context;
 } hr_owner_rules;
 
 // These return false when memory runs out, and then the table has the points that it had.

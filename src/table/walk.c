@@ -1,13 +1,5 @@
 #include "table/walk.h"
 
-static bool has(const uint64_t *set, size_t member) {
-    return set[member / 64] >> member % 64 & 1;
-}
-
-static void add(uint64_t *set, size_t member) {
-    set[member / 64] |= (uint64_t)1 << member % 64;
-}
-
 static void clear(uint64_t *set, size_t limit) {
     memset(set, 0, (limit + 63) / 64 * sizeof *set);
 }
@@ -20,8 +12,8 @@ static void begin_round(hr_walk *walk, size_t round, size_t distance) {
     walk->wanted = 1;
     if (zones->zone_of) {
         clear(walk->zones_used, zones->zone_limit);
-        walk->wanted = round == 0 ? zones->occupied : 0;
-        for (size_t zone = 0; round > 0 && zone < zones->zone_limit; zone++) {
+        walk->wanted = !zones->sizes ? SIZE_MAX : round == 0 ? zones->occupied : 0;
+        for (size_t zone = 0; zones->sizes && round > 0 && zone < zones->zone_limit; zone++) {
             walk->wanted += zones->sizes[zone] > round;
         }
     }
@@ -37,9 +29,9 @@ void hr_walk_start(hr_walk *walk, hr_circle circle, size_t start, const hr_zones
 }
 
 static void take(hr_walk *walk, uint16_t owner, size_t distance) {
-    add(walk->seen, owner);
+    hr_set_add(walk->seen, owner);
     if (walk->zones->zone_of) {
-        add(walk->zones_used, walk->zones->zone_of[owner]);
+        hr_set_add(walk->zones_used, walk->zones->zone_of[owner]);
     }
     walk->restart = HR_MIN(walk->restart, distance);
     walk->wanted -= walk->wanted > 0;
@@ -47,7 +39,7 @@ static void take(hr_walk *walk, uint16_t owner, size_t distance) {
 }
 
 void hr_walk_take(hr_walk *walk, uint16_t owner) {
-    if (!has(walk->seen, owner)) {
+    if (!hr_set_has(walk->seen, owner)) {
         take(walk, owner, 0);
     }
 }
@@ -60,8 +52,9 @@ static uint16_t scan(hr_walk *walk) {
         size_t slot = walk->start + distance;
         slot -= slot >= circle.length ? circle.length : 0;
         uint16_t owner = circle.table ? hr_table_owner(circle.table, slot) : circle.owners[slot];
-        if ((zone_of && has(walk->zones_used, zone_of[owner])) || has(walk->seen, owner) ||
-            owner == 0 || (circle.table && hr_table_is_hidden(circle.table, slot))) {
+        if ((zone_of && hr_set_has(walk->zones_used, zone_of[owner])) ||
+            hr_set_has(walk->seen, owner) || owner == 0 ||
+            (circle.table && hr_table_is_hidden(circle.table, slot))) {
             continue;
         }
         walk->distance = distance + 1;

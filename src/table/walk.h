@@ -10,13 +10,22 @@
 
 enum { HR_ID_LIMIT = 1 << 16 };
 
+// Sets of owners or zones, a bit for each.
+HR_INLINE bool hr_set_has(const uint64_t *set, size_t member) {
+    return set[member / 64] >> member % 64 & 1;
+}
+
+HR_INLINE void hr_set_add(uint64_t *set, size_t member) {
+    set[member / 64] |= (uint64_t)1 << member % 64;
+}
+
 typedef struct {
     const uint16_t *zone_of; // by owner; NULL for no zones
-    const uint32_t *sizes;   // by zone: its owners that have points
+    const uint32_t *sizes;   // by zone: its live owners; NULL if that is not known
     size_t zone_limit;       // zones are below this
     size_t occupied;         // zones of a size above 0
     size_t owner_limit;      // owners are below this
-    size_t live;             // owners that have points
+    size_t live;             // owners that a walk can meet
 } hr_zones;
 
 // A table's slots, or a plain list of owners in which 0 is nobody.
@@ -90,7 +99,7 @@ HR_INLINE bool hr_walk_nearby(const hr_table *table, size_t slot, size_t zones_i
 typedef size_t hr_choose_fn(void *context, const uint16_t *candidates, size_t count,
                             uint16_t *list);
 
-// Refuses a sweep whose lists would take more than a gigabyte.
+// Refuses a sweep past HASHRING_MAX_LISTED_COPIES.
 hashring_status hr_check_sweep(const hr_table *table, size_t width, hashring_error *error);
 // The preference list of each point in turn, `width` owners each, and then the first point's again.
 // Takes time linear in their number however long the walks would be. NULL when memory runs out.

@@ -53,6 +53,7 @@ TEST(loads_leases_and_marks_survive_a_change_of_ring) {
     for (size_t i = 0; i < 4; i++) {
         hashring_bounded_acquire(bounded, "hot", 3, &leases[i]);
     }
+    assert_ok(hashring_bounded_set_down(bounded, "a", true, NULL));
     assert_ok(hashring_bounded_set_down(bounded, "b", true, NULL));
     assert_ok(hashring_bounded_set_ring(bounded, other, NULL));
     assert_int_equal(hashring_bounded_load(bounded, "a"), 2);
@@ -74,6 +75,16 @@ TEST(loads_leases_and_marks_survive_a_change_of_ring) {
     }
     assert_int_equal(hashring_bounded_load(bounded, "a"), 0);
     hashring_bounded_free(bounded);
+}
+
+TEST(a_node_that_no_key_can_reach_takes_no_part_of_the_bound) {
+    hashring *ring = parse_ring("{scheme: libmemcached, nodes: [h, 'h:11211']}");
+    hashring_bounded *bounded = hashring_bounded_new(ring, 1, NULL);
+    for (size_t i = 0; i < 20; i++) {
+        assert_non_null(hashring_bounded_acquire(bounded, &i, sizeof i, &(hashring_lease){0}));
+    }
+    hashring_bounded_free(bounded);
+    hashring_free(ring);
 }
 
 TEST(a_factor_below_1_is_refused) {
@@ -121,6 +132,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_goes_to_the_first_node_with_room_on_a_zipf_workload),
         cmocka_unit_test(loads_leases_and_marks_survive_a_change_of_ring),
+        cmocka_unit_test(a_node_that_no_key_can_reach_takes_no_part_of_the_bound),
         cmocka_unit_test(a_factor_below_1_is_refused),
         cmocka_unit_test(every_request_is_served_and_counted_under_threads),
     };

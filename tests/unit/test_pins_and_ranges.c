@@ -29,6 +29,15 @@ TEST(a_pin_comes_first_and_its_zone_counts) {
     }
 }
 
+TEST(a_pin_to_a_node_that_holds_nothing_keeps_the_zones_spread) {
+    hashring *ring = parse_ring(
+        "{scheme: balanced, replicas: 3, options: {partitions: 1}, pins: {k: c1}, nodes: ["
+        "{name: a1, zone: a, partitions: {1: 0}}, {name: a2, zone: a, partitions: {2: 0}}, "
+        "{name: b1, zone: b, partitions: {3: 0}}, {name: c1, zone: c}]}");
+    assert_string_equal(replicas_of(ring, "k", 3).text, "c1 a1 b1");
+    hashring_free(ring);
+}
+
 TEST(a_pin_matches_the_whole_key_and_holds_its_node) {
     hashring *ring = parse_ring("{hash_tag: '{}', nodes: [a, b]}");
     uint64_t unpinned = hashring_fingerprint(ring);
@@ -158,6 +167,7 @@ TEST(ranges_are_split_by_weight_then_by_halving_and_merge_on_removal) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pin_comes_first_and_its_zone_counts),
+        cmocka_unit_test(a_pin_to_a_node_that_holds_nothing_keeps_the_zones_spread),
         cmocka_unit_test(a_pin_matches_the_whole_key_and_holds_its_node),
         cmocka_unit_test(a_million_pins_follow_their_nodes_through_a_rebuild),
         cmocka_unit_test(modulo_deals_residues_in_file_order),

@@ -60,6 +60,22 @@ TEST(clashing_labels_are_counted) {
     assert_int_equal(collisions_in("{vnodes: 100, nodes: [a, a1]}"), 0);
 }
 
+TEST(a_node_that_loses_every_collision_holds_no_copy_until_the_winner_leaves) {
+    hashring *ring = parse_ring("{scheme: custom, hash: md5, label: '{node}{i}', tie: at, vnodes: "
+                                "20, replicas: 3, nodes: [n1, {name: n11, weight: 0.1}, n2]}");
+    assert_int_equal(hashring_copies(ring), 2);
+    hashring_stats *stats = stats_of(ring);
+    assert_near(stats->nodes[0].share + stats->nodes[2].share, 1, 1e-12);
+    hashring_stats_free(stats);
+    assert_ok(hashring_set_weight(ring, "n1", 0.5, NULL));
+    assert_int_equal(hashring_copies(ring), 3);
+    assert_ok(hashring_set_weight(ring, "n1", 1, NULL));
+    assert_int_equal(hashring_copies(ring), 2);
+    assert_ok(hashring_pin(ring, "k", 1, "n11", NULL));
+    assert_int_equal(strlen(replicas_of(ring, "k", 3).text), strlen("n11 n1 n2"));
+    hashring_free(ring);
+}
+
 TEST(order_and_history_play_no_part) {
     hashring *forward = parse_ring("nodes: [a, b, c, d, e]");
     hashring *backward = parse_ring("nodes: [e, d, c, b, a]");
@@ -274,6 +290,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_tokens_have_a_fixed_winner),
         cmocka_unit_test(clashing_labels_are_counted),
+        cmocka_unit_test(a_node_that_loses_every_collision_holds_no_copy_until_the_winner_leaves),
         cmocka_unit_test(order_and_history_play_no_part),
         cmocka_unit_test(a_name_appears_once),
         cmocka_unit_test(only_the_changed_nodes_keys_move_unless_the_peer_moves_more),

@@ -221,6 +221,35 @@ TEST(a_refused_change_leaves_the_ring_as_it_was) {
     hashring_free(ring);
 }
 
+TEST(a_change_of_scheme_drops_the_old_ownership_and_takes_what_it_is_given) {
+    hashring *ring = parse_ring("{scheme: cassandra, nodes: [{name: a, address: h, datacenter: d, "
+                                "tokens: [1]}, {name: b, tokens: [2]}]}");
+    assert_ok(hashring_apply(
+        ring, &(hashring_change){.config = &(hashring_config){.scheme = "balanced"}}, NULL));
+    const char *address = hashring_node_at(ring, 0)->address;
+    assert_ok(hashring_set_weight(ring, "a", 2, NULL));
+    assert_ptr_equal(hashring_node_at(ring, 0)->address, address);
+    hashring_node slots[] = {
+        {.name = "a",
+         .weight = 2,
+         .partitions = &(hashring_partitions){0, 99, 0},
+         .partition_count = 1},
+        {.name = "b", .partitions = &(hashring_partitions){100, 16383, 0}, .partition_count = 1}};
+    hashring_change change = {.config = &(hashring_config){.scheme = "redis-cluster"},
+                              .update = slots,
+                              .update_count = 2};
+    assert_ok(hashring_apply(ring, &change, NULL));
+    assert_int_equal(hashring_node_at(ring, 0)->partitions[0].last, 99);
+    hashring_error error;
+    hashring_node added[] = {{.name = "c"}, {.name = "d", .weight = -1}};
+    assert_int_equal(hashring_apply(ring, &(hashring_change){.add = added, .add_count = 2}, &error),
+                     HASHRING_INVALID);
+    assert_int_equal(error.node, 2);
+    assert_int_equal(hashring_apply(ring, &(hashring_change){.add_count = 1}, NULL),
+                     HASHRING_INVALID);
+    hashring_free(ring);
+}
+
 TEST(a_hash_tag_keeps_keys_together) {
     hashring *ring = parse_ring("{hash_tag: '{}', nodes: [a, b, c, d, e]}");
     for (size_t i = 0; i < 100; i++) {
@@ -241,6 +270,7 @@ int main(void) {
         cmocka_unit_test(a_walk_is_the_replicas_and_then_every_other_owner),
         cmocka_unit_test(every_scheme_can_be_empty),
         cmocka_unit_test(a_refused_change_leaves_the_ring_as_it_was),
+        cmocka_unit_test(a_change_of_scheme_drops_the_old_ownership_and_takes_what_it_is_given),
         cmocka_unit_test(a_hash_tag_keeps_keys_together),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -88,6 +88,7 @@ static void assert_key_agrees(const hashring *ring, const model *expected, hashr
     size_t order[NAMES];
     size_t length = preference_order(expected, key, order);
     assert_string_equal(owner_of(ring, key), length ? names[order[0]] : "");
+    assert_int_equal(hashring_copies(ring), length);
     hashring_walk_start(walk, key, strlen(key));
     for (size_t i = 0; i < length; i++) {
         assert_ptr_equal(hashring_walk_next(walk), hashring_find_node(ring, names[order[i]]));
@@ -153,6 +154,7 @@ static void play_history(model expected, uint64_t seed) {
                                    .options = &collision,
                                    .option_count = 1};
     }
+    config.replicas = NAMES;
     hashring *ring = hashring_new(&config, NULL);
     require(ring);
     for (size_t step = 0; step < 70; step++) {

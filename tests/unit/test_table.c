@@ -76,7 +76,7 @@ static void assert_agrees(const hr_table *table, const plain_list *list, uint64_
     }
 }
 
-static bool lower_first(const void *context, uint16_t owner, uint16_t other) {
+static bool lower_first(void *context, uint16_t owner, uint16_t other) {
     (void)context;
     return owner < other;
 }
@@ -96,7 +96,7 @@ static void rebuild(hr_table *table, const plain_list *list) {
 static void play_history(uint64_t seed) {
     size_t shape = seed % SHAPES;
     plain_list list = {.wide = seed % 2};
-    hr_owner_rules rules = {list.zone_of, lower_first, NULL};
+    hr_owner_rules rules = {.zone_of = list.zone_of, .precedes = lower_first};
     for (size_t owner = 1; owner <= OWNERS; owner++) {
         require(hr_points_init(&list.of[owner], MOST_EACH, list.wide));
         list.zone_of[owner] = (uint16_t)(owner % 5);
