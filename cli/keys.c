@@ -109,11 +109,12 @@ static bool parse_load(char *text, size_t length, double *load) {
     if (digits && digits == length) { // the usual case, for which strtod is slow
         return true;
     }
-    while (length && text[length - 1] == ' ') {
+    while (length && (text[length - 1] == ' ' || text[length - 1] == '\t')) {
         length--;
     }
     text[length] = '\0'; // over the line's ending
-    return strlen(text) == length && cli_parse_decimal(text, load) && *load < 1e30;
+    *load = 1;           // for an empty column
+    return length == 0 || (strlen(text) == length && cli_parse_decimal(text, load) && *load < 1e30);
 }
 
 // Drops the empty lines, and takes each line's load off its key.
@@ -124,13 +125,13 @@ static size_t separate_loads(cli_keys *keys, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         hashring_key text = keys->texts[i];
-        char *tab = keys->has_loads ? memrchr(text.data, '\t', text.length) : NULL;
+        char *tab = keys->has_loads ? memchr(text.data, '\t', text.length) : NULL;
         keys->loads[kept] = 1;
         keys->lines[kept] = keys->line + i + 1;
         if (tab) {
             size_t key_length = (size_t)(tab - (const char *)text.data);
             size_t load_length = text.length - key_length - 1;
-            if (load_length && !parse_load(tab + 1, load_length, &keys->loads[kept])) {
+            if (!parse_load(tab + 1, load_length, &keys->loads[kept])) {
                 cli_fail("%s, line %llu: after the tab there must be a size or count, 0 or more, "
                          "not \"%.40s\"; "
                          "use --hex for keys that have tabs",

@@ -43,9 +43,14 @@ void cli_end_progress(void) {
 __attribute__((format(printf, 1, 0))) static void report(const char *format, va_list list) {
     cli_end_progress();
     fflush(stdout);
-    fputs("hashring: ", stderr);
-    vfprintf(stderr, format, list);
-    fputs("\n", stderr);
+    char *message = NULL;
+    bool formatted = vasprintf(&message, format, list) >= 0;
+    for (char *at = message; formatted && *at; at++) { // it may quote bad input
+        if ((unsigned char)*at < ' ' && *at != '\n') {
+            *at = '?';
+        }
+    }
+    fprintf(stderr, "hashring: %s\n", formatted ? message : "out of memory");
 }
 
 void cli_fail(const char *format, ...) {

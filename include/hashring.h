@@ -338,17 +338,19 @@ typedef struct hashring_arc {
     /* `range` has the keys [start_key, end_key) instead; end_key.data is NULL for no end. */
     hashring_key start_key, end_key;
     double share; /* of all keys */
-    /* hashring_arcs_new: `nodes` holds the copies, primary first, and `targets` is NULL.
-     * hashring_moves_new: nodes[i] (old ring; NULL if unassigned) sends to targets[i] (new). */
-    const hashring_node *const *nodes, *const *targets;
-    size_t count;
+    /* hashring_arcs_new: who holds the copies, primary first; none if it is unassigned. */
+    const hashring_node *const *nodes;
+    size_t node_count;
+    /* hashring_moves_new: `from` (of the old ring; NULL if unassigned) sends a copy to `to`. */
+    const hashring_node *from, *to;
 } hashring_arc;
 
 /* Arcs come in order of their ends, with like neighbours merged. */
 typedef struct hashring_arcs hashring_arcs;
 hashring_arcs *hashring_arcs_new(const hashring *ring, hashring_error *error);
-/* Just the arcs with a copy to move. HASHRING_UNSUPPORTED if the rings' positions differ in meaning
- * (another hash or hash tag, or modulo). Pins are not arcs: see hashring_plan. */
+/* An arc for each copy that moves, so arcs overlap where several do. HASHRING_UNSUPPORTED if the
+ * rings' positions differ in meaning (another hash or hash tag, or modulo). Pins are not arcs: see
+ * hashring_plan. */
 hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
                                   hashring_error *error);
 /* NULL at the end. The arc lasts until the next call. */
@@ -387,7 +389,7 @@ typedef struct hashring_zone_stats {
 } hashring_zone_stats;
 
 typedef struct hashring_stats {
-    double peak_to_mean, low_to_mean; /* the extremes of share / fair_share */
+    double peak_to_mean, low_to_mean; /* the extremes of share / fair_share, where that is not 0 */
     double spread;                    /* its root-mean-square distance from 1 */
     double unowned;                   /* fraction of keys with no node */
     size_t collisions;                /* points whose token equals an earlier point's */

@@ -44,7 +44,7 @@ static void list_key(void *context, hashring_key key, const hashring_node *from,
     }
 }
 
-static void list_range_as_json(lister *out, const hashring_arc *arc, size_t copy) {
+static void list_range_as_json(lister *out, const hashring_arc *arc) {
     char text[HASHRING_POSITION_TEXT_SIZE];
     json_t *item = cli_json("{}");
     if (!arc->start_key.data) {
@@ -58,10 +58,10 @@ static void list_range_as_json(lister *out, const hashring_arc *arc, size_t copy
             cli_json_set(item, "end", json_null());
         }
     }
-    cli_json_list_item(&out->list, cli_with_ends(item, arc->nodes[copy], arc->targets[copy]));
+    cli_json_list_item(&out->list, cli_with_ends(item, arc->from, arc->to));
 }
 
-static void list_range_as_text(const hashring_arc *arc, size_t copy) {
+static void list_range_as_text(const hashring_arc *arc) {
     char start[HASHRING_POSITION_TEXT_SIZE];
     char end[HASHRING_POSITION_TEXT_SIZE];
     if (!arc->start_key.data) {
@@ -76,7 +76,7 @@ static void list_range_as_text(const hashring_arc *arc, size_t copy) {
         }
         putchar(')');
     }
-    end_line(arc->nodes[copy], arc->targets[copy]);
+    end_line(arc->from, arc->to);
 }
 
 static void list_ranges(lister *out, const hashring *before, const hashring *after) {
@@ -87,12 +87,10 @@ static void list_ranges(lister *out, const hashring *before, const hashring *aft
     }
     cli_require(moves, &error);
     for (const hashring_arc *arc; (arc = hashring_arcs_next(moves)) != NULL;) {
-        for (size_t copy = 0; copy < arc->count; copy++) {
-            if (out->as_json) {
-                list_range_as_json(out, arc, copy);
-            } else {
-                list_range_as_text(arc, copy);
-            }
+        if (out->as_json) {
+            list_range_as_json(out, arc);
+        } else {
+            list_range_as_text(arc);
         }
     }
     hashring_arcs_free(moves);

@@ -124,6 +124,24 @@ static void print_zones(const hashring_stats *stats, bool all) {
     cli_print_table(&table);
 }
 
+static void print_verdict(const hashring_stats *stats, const hashring_node_stats *busiest) {
+    for (const hashring_node_stats *each = stats->nodes; each < stats->nodes + stats->node_count;
+         each++) {
+        if (each->share > 0 && each->fair_share == 0) {
+            printf("Not balanced: %s holds %s of the copies and is due none; the others' "
+                   "peak-to-mean is %.3f.\n",
+                   each->node->name, cli_percent(each->share).text, stats->peak_to_mean);
+            return;
+        }
+    }
+    if (busiest->share == 0) {
+        puts("No node holds anything: none of these keys has both an owner and a size.");
+        return;
+    }
+    printf("Peak-to-mean %.3f: the busiest node, %s, is %.1f%% over its fair share.\n",
+           stats->peak_to_mean, busiest->node->name, 100 * fmax(stats->peak_to_mean - 1, 0));
+}
+
 static void print_text(const hashring *ring, const hashring_stats *stats, bool all) {
     const hashring_node_stats **by_rank =
         cli_keep(stats->node_count, sizeof(const hashring_node_stats *));
@@ -132,8 +150,7 @@ static void print_text(const hashring *ring, const hashring_stats *stats, bool a
     }
     qsort(by_rank, stats->node_count, sizeof(const hashring_node_stats *), by_load);
     size_t copies = hashring_copies(ring);
-    printf("Peak-to-mean %.3f: the busiest node, %s, is %.1f%% over its fair share.\n",
-           stats->peak_to_mean, by_rank[0]->node->name, 100 * fmax(stats->peak_to_mean - 1, 0));
+    print_verdict(stats, by_rank[0]);
     printf("Lowest load %.3f, spread %.1f%%. %s node%s, %zu cop%s of each key, scheme %s; ",
            stats->low_to_mean, 100 * stats->spread, cli_count(stats->node_count).text,
            stats->node_count == 1 ? "" : "s", copies, copies == 1 ? "y" : "ies",

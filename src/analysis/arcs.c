@@ -1,88 +1,112 @@
-// The iterator over a ring's arcs, or over those that move: pieces, merged with like neighbours.
+// The iterator over a ring's arcs, or over those that move. Each piece has its facts, which are its
+// one list of owners or each of its moves, and an arc is the run of pieces over which a fact holds.
 #include "analysis/matching.h"
 #include "analysis/pieces.h"
 
-// Consecutive pieces with the same nodes and targets.
 typedef struct {
-    hr_bound start, end; // `start` is the end of the run before
+    hr_bound start, end; // `start` is the end of the piece before
     double share;
-    size_t count;
-    uint16_t *nodes, *targets;
+    const uint16_t *rest; // of a list of owners, after `node`
+    uint16_t node, target;
+    bool from_top; // it began with the first piece
+    bool matched;
 } run;
+
+typedef struct {
+    run *at;
+    size_t count;
+} runs;
 
 struct hashring_arcs {
     hr_overlay overlay;
     hr_matching matching; // for moves; its arena holds everything here
-    run current, ahead;   // `ahead` is the one piece that has been read beyond the current run
-    run last;             // where the first run begins, and what it takes over if it wraps
-    bool has_ahead, at_first, wraps;
     const hashring *unit_ring;
+    size_t rest_length;
+    runs open, facts, closed;
+    size_t next_closed;
+    runs tails; // those still open after the last piece, which the first may continue
+    hr_bound top;
+    bool at_top, finished;
     hashring_arc arc;
-    const hashring_node **nodes, **targets;
+    const hashring_node **nodes;
 };
 
-static void read_piece(hashring_arcs *arcs) {
-    hr_overlay *overlay = &arcs->overlay;
-    run *piece = &arcs->ahead;
-    piece->start = overlay->bound;
-    arcs->has_ahead = hr_overlay_next(overlay);
-    if (!arcs->has_ahead) {
-        return;
+static void read_facts(hashring_arcs *arcs, hr_bound start) {
+    const hr_overlay *overlay = &arcs->overlay;
+    const uint16_t *owners = overlay->before.owners;
+    run fact = {start, overlay->bound, overlay->share, owners + 1, owners[0],
+                0,     arcs->at_top,   false};
+    arcs->facts.at[0] = fact;
+    arcs->facts.count =
+        !overlay->after.ring
+            ? 1
+            : hr_match_moves(&arcs->matching, (hr_list){owners, overlay->before.width},
+                             (hr_list){overlay->after.owners, overlay->after.width});
+    for (size_t i = 0; overlay->after.ring && i < arcs->facts.count; i++) {
+        fact.node = arcs->matching.senders[i];
+        fact.target = arcs->matching.receivers[i];
+        arcs->facts.at[i] = fact;
     }
-    piece->end = overlay->bound;
-    piece->share = overlay->share;
-    hr_list owners = {overlay->before.owners, overlay->before.width};
-    if (overlay->after.ring) {
-        piece->count = hr_match_moves(&arcs->matching, owners,
-                                      (hr_list){overlay->after.owners, overlay->after.width});
-        memcpy(piece->targets, arcs->matching.receivers, piece->count * sizeof *piece->targets);
-        owners.owners = arcs->matching.senders;
-    } else {
-        piece->count = owners.owners[0] ? owners.width : 0;
-    }
-    memcpy(piece->nodes, owners.owners, piece->count * sizeof *piece->nodes);
 }
 
-static bool are_alike(const run *a, const run *b) {
-    return a->count == b->count && memcmp(a->nodes, b->nodes, a->count * sizeof *a->nodes) == 0 &&
-           memcmp(a->targets, b->targets, a->count * sizeof *a->targets) == 0;
-}
-
-static void swap_runs(run *a, run *b) {
-    run swapped = *a;
-    *a = *b;
-    *b = swapped;
-}
-
-static bool read_run(hashring_arcs *arcs) {
-    if (!arcs->has_ahead) {
-        return false;
+// Marks and returns an unmatched run of the same fact, or NULL.
+static run *match(const hashring_arcs *arcs, runs among, const run *fact) {
+    for (run *each = among.at; each < among.at + among.count; each++) {
+        if (!each->matched && each->node == fact->node && each->target == fact->target &&
+            memcmp(each->rest, fact->rest, arcs->rest_length * sizeof *fact->rest) == 0) {
+            each->matched = true;
+            return each;
+        }
     }
-    swap_runs(&arcs->current, &arcs->ahead);
-    for (read_piece(arcs); arcs->has_ahead && are_alike(&arcs->current, &arcs->ahead);
-         read_piece(arcs)) {
-        arcs->current.end = arcs->ahead.end;
-        arcs->current.share += arcs->ahead.share;
-    }
-    return true;
+    return NULL;
 }
 
-static void restart(hashring_arcs *arcs) {
+// Takes one more piece, and lists in `closed` the runs that ended before it.
+static void advance(hashring_arcs *arcs) {
+    hr_bound start = arcs->at_top ? arcs->top : arcs->overlay.bound;
+    arcs->finished = !hr_overlay_next(&arcs->overlay);
+    arcs->facts.count = arcs->closed.count = arcs->next_closed = 0;
+    if (!arcs->finished) {
+        read_facts(arcs, start);
+    }
+    for (run *fact = arcs->facts.at; fact < arcs->facts.at + arcs->facts.count; fact++) {
+        const run *earlier = match(arcs, arcs->at_top ? arcs->tails : arcs->open, fact);
+        if (earlier) {
+            fact->start = earlier->start;
+            fact->share += earlier->share;
+            fact->from_top = arcs->at_top || earlier->from_top;
+        }
+    }
+    for (size_t i = 0; i < arcs->open.count; i++) {
+        const run *ending = &arcs->open.at[i];
+        bool wrapped = arcs->finished && i < arcs->tails.count && arcs->tails.at[i].matched &&
+                       !ending->from_top;
+        if (!ending->matched && !wrapped) {
+            arcs->closed.at[arcs->closed.count++] = *ending;
+        }
+    }
+    runs spare = arcs->open;
+    arcs->open = arcs->facts;
+    arcs->facts = spare;
+    arcs->at_top = false;
+}
+
+// An arc that wraps begins near the end of the pieces, so a first pass finds what is open there.
+static void find_tails(hashring_arcs *arcs) {
+    while (!arcs->finished) {
+        advance(arcs);
+    }
+    for (size_t i = 0; i < arcs->closed.count; i++) {
+        arcs->tails.at[i] = arcs->closed.at[i];
+        arcs->tails.at[i].matched =
+            arcs->closed.at[i].from_top; // the whole ring cannot continue itself
+    }
+    arcs->tails.count = arcs->closed.count;
+    arcs->top = arcs->overlay.bound;
     hr_overlay_rewind(&arcs->overlay);
-    read_piece(arcs);
-    arcs->at_first = true;
-}
-
-// The first arc may begin in the last run, which takes a pass to find.
-static void find_last_run(hashring_arcs *arcs) {
-    size_t count = 0;
-    for (restart(arcs); read_run(arcs);) {
-        count++;
-    }
-    swap_runs(&arcs->last, &arcs->current);
-    restart(arcs);
-    arcs->wraps = count > 1 && arcs->unit_ring->layout.kind != HR_RANGES &&
-                  are_alike(&arcs->last, &arcs->ahead);
+    arcs->closed.count = 0;
+    arcs->at_top = true;
+    arcs->finished = false;
 }
 
 static hashring_status prepare(hashring_arcs *arcs, const hashring *before, const hashring *after,
@@ -92,21 +116,22 @@ static hashring_status prepare(hashring_arcs *arcs, const hashring *before, cons
         return hr_no_memory(error);
     }
     hr_arena *arena = &arcs->matching.arena;
-    size_t width = HR_MAX(arcs->overlay.before.width, arcs->overlay.after.width);
-    run *runs[] = {&arcs->current, &arcs->ahead, &arcs->last};
-    for (size_t i = 0; i < HR_COUNT(runs); i++) {
-        runs[i]->nodes = HR_ARENA_NEW(arena, uint16_t, width);
-        runs[i]->targets = HR_ARENA_NEW(arena, uint16_t, width);
+    runs *all[] = {&arcs->open, &arcs->facts, &arcs->closed, &arcs->tails};
+    for (size_t i = 0; i < HR_COUNT(all); i++) {
+        all[i]->at = HR_ARENA_NEW(arena, run, HR_MAX(arcs->overlay.after.width, 1));
     }
-    arcs->nodes = HR_ARENA_NEW(arena, const hashring_node *, width);
-    arcs->targets = after ? HR_ARENA_NEW(arena, const hashring_node *, width) : NULL;
+    arcs->rest_length = after ? 0 : arcs->overlay.before.width - 1;
+    arcs->nodes = HR_ARENA_NEW(arena, const hashring_node *, arcs->rest_length + 1);
     if (arena->failed) {
         return hr_no_memory(error);
     }
     // Of two riak rings, the finer can name the bounds of both.
     arcs->unit_ring =
         after && after->settings.partitions > before->settings.partitions ? after : before;
-    find_last_run(arcs);
+    arcs->at_top = true;
+    if (before->layout.kind != HR_RANGES) {
+        find_tails(arcs);
+    }
     return HASHRING_OK;
 }
 
@@ -140,42 +165,38 @@ static hashring_position in_units(const hashring *ring, hr_bound bound) {
                                             : hr_units(&ring->settings, bound.last);
 }
 
-static const hashring_arc *present(hashring_arcs *arcs, bool is_first) {
-    const run *current = &arcs->current;
+static const hashring_arc *present(hashring_arcs *arcs, const run *found) {
     hashring_arc *arc = &arcs->arc;
-    *arc =
-        (hashring_arc){.share = current->share + (is_first && arcs->wraps ? arcs->last.share : 0),
-                       .nodes = arcs->nodes,
-                       .targets = arcs->targets,
-                       .count = current->count};
+    *arc = (hashring_arc){.share = found->share,
+                          .nodes = arcs->nodes,
+                          .node_count = found->node ? arcs->rest_length + 1 : 0};
     if (arcs->unit_ring->layout.kind == HR_RANGES) {
-        arc->start_key = current->start.limit ? *current->start.limit : (hashring_key){"", 0};
-        arc->end_key = current->end.limit ? *current->end.limit : (hashring_key){0};
+        arc->start_key = found->start.limit ? *found->start.limit : (hashring_key){"", 0};
+        arc->end_key = found->end.limit ? *found->end.limit : (hashring_key){0};
     } else {
-        arc->start = in_units(arcs->unit_ring, !is_first     ? current->start
-                                               : arcs->wraps ? arcs->last.start
-                                                             : arcs->last.end);
-        arc->end = in_units(arcs->unit_ring, current->end);
+        arc->start = in_units(arcs->unit_ring, found->start);
+        arc->end = in_units(arcs->unit_ring, found->end);
     }
-    for (size_t i = 0; i < current->count; i++) {
-        arcs->nodes[i] = hr_node_of(arcs->overlay.before.ring, current->nodes[i]);
-        if (arcs->targets) {
-            arcs->targets[i] = hr_node_of(arcs->overlay.after.ring, current->targets[i]);
-        }
+    for (size_t i = 0; i <= arcs->rest_length; i++) {
+        arcs->nodes[i] =
+            hr_node_of(arcs->overlay.before.ring, i ? found->rest[i - 1] : found->node);
+    }
+    if (found->target) {
+        arc->from = arcs->nodes[0];
+        arc->to = hr_node_of(arcs->overlay.after.ring, found->target);
+        arc->node_count = 0;
     }
     return arc;
 }
 
 const hashring_arc *hashring_arcs_next(hashring_arcs *arcs) {
-    while (read_run(arcs)) {
-        bool is_first = arcs->at_first;
-        arcs->at_first = false;
-        bool taken_over = arcs->wraps && !arcs->has_ahead;
-        if (!taken_over && (arcs->current.count || !arcs->targets)) {
-            return present(arcs, is_first);
+    while (arcs->next_closed == arcs->closed.count) {
+        if (arcs->finished) {
+            return NULL;
         }
+        advance(arcs);
     }
-    return NULL;
+    return present(arcs, &arcs->closed.at[arcs->next_closed++]);
 }
 
 void hashring_arcs_free(hashring_arcs *arcs) {

@@ -6,7 +6,7 @@
 #include "ring/ring.h"
 
 typedef struct {
-    hr_u128 last;              // its last position or residue
+    hr_loose_u128 last;        // its last position or residue
     const hashring_key *limit; // ranges: the first key after it, or NULL
     double upto;               // the share of keys in it and in all before it
 } hr_bound;

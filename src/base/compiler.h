@@ -6,6 +6,8 @@
 #include <string.h>
 
 __extension__ typedef unsigned __int128 hr_u128;
+// For structs that live in an arena, which aligns to 8.
+typedef hr_u128 hr_loose_u128 __attribute__((aligned(8)));
 #define HR_U128_MAX (~(hr_u128)0)
 
 #define HR_INLINE static inline __attribute__((always_inline))

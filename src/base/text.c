@@ -177,6 +177,10 @@ bool hr_parse_decimal(const char *text, double *value) {
     return parsed;
 }
 
+bool hr_is_ip_and_port(const char *text) {
+    return text[0] == '[' ? strstr(text, "]:") != NULL : text[strspn(text, "0123456789.")] == ':';
+}
+
 bool hr_equal(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }

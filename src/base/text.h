@@ -43,6 +43,9 @@ bool hr_parse_u32(const char *text, uint32_t *value);
 // A decimal such as 1.5 or 2e3, whatever the locale.
 bool hr_parse_decimal(const char *text, double *value);
 
+// By its characters alone, as in 10.0.0.1:80 or [::1]:80.
+bool hr_is_ip_and_port(const char *text);
+
 bool hr_equal(const char *a, const char *b); // NULL equals only NULL
 bool hr_starts_with(const char *text, const char *prefix);
 bool hr_ends_with(const char *text, const char *suffix);

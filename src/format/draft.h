@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const char *text; // not terminated, and without a byte-order mark
     size_t length;
+    bool had_mark;
     const hashring_read_options *options;
     hr_warner warner; // adds the file's name
 

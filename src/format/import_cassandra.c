@@ -77,6 +77,17 @@ static bool parse_row(const hr_word *words, size_t count, row *found) {
     return false;
 }
 
+// Skipping one would quietly change the ring.
+static bool is_damaged_row(const hr_word *words, size_t count) {
+    hr_u128 token;
+    bool like_row =
+        count > 4 && words[count - 1].length > 8 && parse_token(words[count - 1], &token);
+    for (size_t i = 2; i < count; i++) {
+        like_row = like_row || status_length(words[i]) > 1 || is_state(words[i]);
+    }
+    return like_row && !hr_word_is(words[0], "Note:") && !hr_word_is(words[0], "Warning:");
+}
+
 static const char *keep(hr_draft *draft, hr_word word) {
     return word.length ? hr_arena_bytes(&draft->arena, word.text, word.length) : NULL;
 }
@@ -192,10 +203,10 @@ static hashring_status read_line(listing *list, const hr_line *line, hashring_er
         list->last_token_line = line->number;
     } else if (parse_row(words, count, &found)) {
         return read_row(list, found, line->number, error);
-    } else if (count > 4 && line->text[0] != ' ' && words[count - 1].length > 8 &&
-               parse_token(words[count - 1], &token)) {
-        return hr_fail_line(error, HASHRING_INVALID, line->number,
-                            "the row has a token but no known status and state, such as Up Normal");
+    } else if (line->text[0] != ' ' && is_damaged_row(words, count)) {
+        return hr_fail_line(
+            error, HASHRING_INVALID, line->number,
+            "the row is cut short, or has no known status and state, such as Up Normal");
     }
     return HASHRING_OK;
 }

@@ -14,13 +14,14 @@ static hashring_status read_server(hr_draft *draft, const hr_line *line, hashrin
     // libketama drops the field's last byte, which it takes for the line feed.
     bool loses_digit = digits && digits == figure.length;
     hr_u128 weight = 0;
-    if (!hr_parse_number(figure.text, digits - loses_digit, INT32_MAX, &weight) || weight == 0) {
+    if (!hr_parse_number(figure.text, digits - loses_digit, UINT32_MAX, &weight) || weight == 0) {
         return hr_fail_line(error, HASHRING_INVALID, line->number,
                             "libketama refuses this file: %s",
                             loses_digit && digits == 1
                                 ? "it drops the only digit of a figure that no line feed follows"
                                 : "a line must be empty (with no space or CR), a comment with # in "
-                                  "the first column, or a name and a memory figure above 0");
+                                  "the first column, or a name and a memory figure from 1 to our "
+                                  "limit of 4294967295");
     }
     if (loses_digit) {
         hr_warn(
@@ -37,6 +38,10 @@ static hashring_status read_server(hr_draft *draft, const hr_line *line, hashrin
 }
 
 hashring_status hr_import_ketama(hr_draft *draft, hashring_error *error) {
+    if (draft->had_mark) {
+        hr_warn(&draft->warner, "line 1: libketama would take the byte-order mark for part of a "
+                                "name; this is the ring of the file without it");
+    }
     for (hr_line line = {0}; hr_next_line(draft, &line);) {
         if (line.length >= 2 && line.text[0] != '#') {
             HR_TRY(read_server(draft, &line, error));

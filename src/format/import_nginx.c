@@ -2,6 +2,8 @@
 #include "format/draft.h"
 #include "format/nginx_syntax.h"
 
+#include <strings.h>
+
 typedef struct {
     hr_nginx_cursor body;
     size_t line;
@@ -44,11 +46,22 @@ static hashring_status pass_block(hr_nginx_cursor *cursor, hr_nginx_directive *d
     return HASHRING_OK;
 }
 
+// One name can be used in both `http` and `stream`, so the pool may be given as stream/NAME.
+static const char *name_of_upstream(hr_draft *draft, const hr_nginx_directive *directive,
+                                    const char *section) {
+    const char *pool = draft->options->pool;
+    const char *name = hr_nginx_word(directive, 1);
+    bool qualified =
+        pool && hr_starts_with(pool, section) && hr_equal(pool + strlen(section), name);
+    return qualified ? pool : hr_arena_string(&draft->arena, name);
+}
+
 static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *directive,
                                      upstream *chosen, hashring_error *error) {
     hr_nginx_cursor cursor = {draft->text, draft->text + draft->length, 1};
     hr_pool_choice choice = {0};
     size_t section_line = 0; // of the `http` or `stream` block that we are in
+    const char *section = "";
     for (;;) {
         HR_TRY(hr_nginx_next(&cursor, directive, error));
         if (directive->ending == HR_NGINX_END) {
@@ -65,10 +78,12 @@ static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *direct
         } else if (!section_line &&
                    (is_directive(directive, "http") || is_directive(directive, "stream"))) {
             section_line = directive->line;
+            section = is_directive(directive, "http") ? "http/" : "stream/";
         } else {
             bool is_upstream = is_directive(directive, "upstream") && directive->count == 2;
-            const char *name =
-                hr_arena_string(&draft->arena, is_upstream ? hr_nginx_word(directive, 1) : NULL);
+            const char *name = is_upstream
+                                   ? name_of_upstream(draft, directive, section_line ? section : "")
+                                   : NULL;
             upstream block = {.body = cursor, .line = directive->line};
             HR_TRY(pass_block(&cursor, directive, &block, error));
             if (name && hr_offer_pool(draft, &choice, name, block.consistent, block.line)) {
@@ -83,6 +98,11 @@ static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *direct
         return hr_fail_line(error, HASHRING_INVALID, section_line ? section_line : directive->line,
                             section_line ? "the block is never closed"
                                          : "the directive has no `;`");
+    }
+    if (draft->options->pool && choice.matches > 1) {
+        return hr_fail_line(
+            error, HASHRING_INVALID, choice.line,
+            "a second upstream has that name; choose with --pool http/NAME or stream/NAME");
     }
     return hr_pool_chosen(draft, &choice, "upstream", " with `hash KEY consistent`", error);
 }
@@ -105,9 +125,15 @@ static hashring_status read_parameters(const hr_nginx_directive *directive, para
         word += strlen(word) + 1;
         given->down |= hr_equal(word, "down");
         given->backup |= hr_equal(word, "backup");
-        if (hr_equal(word, "server") || hr_equal(word, "hash") || hr_equal(word, "least_conn")) {
+        if (hr_equal(word, "weight") || (!given->down && strcasecmp(word, "down") == 0) ||
+            (!given->backup && strcasecmp(word, "backup") == 0)) {
             return hr_fail_line(error, HASHRING_INVALID, directive->line,
-                                "the directive has no `;`");
+                                "nginx refuses `%s`; write weight=N, down or backup", word);
+        }
+        if (hr_starts_with(word, "service=")) {
+            return hr_fail_line(
+                error, HASHRING_UNSUPPORTED, directive->line,
+                "with `service=` the servers come from DNS, so they cannot be known");
         }
         if (hr_starts_with(word, "weight=") &&
             (!hr_parse_u32(word + strlen("weight="), &given->weight) || given->weight == 0)) {
@@ -140,15 +166,30 @@ static hashring_status read_server(hr_draft *draft, const hr_nginx_directive *di
     return HASHRING_OK;
 }
 
+// Whether it lacks its `;`, and so has swallowed a directive that matters.
+static bool runs_on(const hr_nginx_directive *directive) {
+    size_t first =
+        is_directive(directive, "zone") || is_directive(directive, "server") ? 2 : 1; // past a name
+    const char *word = hr_nginx_word(directive, first);
+    for (size_t i = first; i < directive->count; i++, word += strlen(word) + 1) {
+        if (hr_equal(word, "server") || hr_equal(word, "hash") || hr_equal(word, "least_conn")) {
+            return true;
+        }
+    }
+    return directive->ending != HR_NGINX_SIMPLE && directive->count;
+}
+
 static hashring_status check_plain(const hr_nginx_directive *directive, hashring_error *error) {
-    const char *problem = directive->bad_quote_line ? "a word goes on after its closing quote"
-                          : directive->ending == HR_NGINX_OPEN
-                              ? "a block inside the upstream may change its placement"
-                          : directive->ending != HR_NGINX_SIMPLE && directive->count
-                              ? "the directive has no `;`"
-                          : is_directive(directive, "include")
-                              ? "`include` is not followed; paste the servers into the block"
-                              : NULL;
+    const char *problem = NULL;
+    if (directive->bad_quote_line) {
+        problem = "a word goes on after its closing quote";
+    } else if (directive->ending == HR_NGINX_OPEN) {
+        problem = "a block inside the upstream may change its placement";
+    } else if (is_directive(directive, "include") || is_directive(directive, "state")) {
+        problem = "`include` and `state` are not followed; paste the servers into the block";
+    } else if (!is_directive(directive, "sticky") && runs_on(directive)) {
+        problem = "the directive has no `;`";
+    }
     return problem ? hr_fail_line(error, HASHRING_UNSUPPORTED, directive->line, "%s", problem)
                    : HASHRING_OK;
 }
@@ -163,6 +204,10 @@ static hashring_status read_upstream(hr_draft *draft, hr_nginx_directive *direct
         HR_TRY(hr_nginx_next(&chosen.body, directive, error));
         HR_TRY(check_plain(directive, error));
         note_method(directive, &so_far);
+        if (is_directive(directive, "sticky")) {
+            hr_warn(&draft->warner, "line %zu: `sticky` can send a client past the ring",
+                    directive->line);
+        }
         if (is_directive(directive, "server")) {
             HR_TRY(read_server(draft, directive, &so_far, error));
         }

@@ -163,12 +163,16 @@ static void locate_error(const hr_draft *draft, hashring_error *error) {
             (void)refuse_template(number, error);
         }
     }
+    bool carriage_returns_only =
+        memchr(draft->text, '\r', draft->length) && !memchr(draft->text, '\n', draft->length);
     char at_line[32] = "";
     if (number) {
         snprintf(at_line, sizeof at_line, ", line %zu", number);
     }
-    hr_set_error(error, error->status, (hr_place){number, error->node, error->field}, "%s%s: %s",
-                 name_of(draft->options), at_line, error->message);
+    hr_set_error(error, error->status, (hr_place){number, error->node, error->field}, "%s%s: %s%s",
+                 name_of(draft->options), at_line, error->message,
+                 carriage_returns_only ? " (its lines end in CR alone; save it with LF or CRLF)"
+                                       : "");
 }
 
 static void warn_with_name(void *context, const char *message) {
@@ -187,6 +191,7 @@ hashring *hashring_parse(const char *text, size_t length, const hashring_read_op
     size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     hr_draft draft = {.text = length ? text + mark : "",
                       .length = length - mark,
+                      .had_mark = mark > 0,
                       .options = &given,
                       .warner = {warn_with_name, &given}};
     hashring_error fault = {0};

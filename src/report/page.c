@@ -47,7 +47,14 @@ static void describe_ring(hr_page *page, const char *title, const hashring *ring
 static void put_verdict(hr_page *page) {
     hr_text *html = &page->html;
     if (!page->plan) {
-        hr_text_printf(html, "<h1>The busiest node is %.1f%% over its fair share</h1>\n",
+        bool draining = false;
+        for (size_t i = 0; i < page->stats[0]->node_count; i++) {
+            draining |=
+                page->stats[0]->nodes[i].share > 0 && page->stats[0]->nodes[i].fair_share == 0;
+        }
+        hr_text_printf(html,
+                       draining ? "<h1>A node of weight 0 still holds data</h1>\n"
+                                : "<h1>The busiest node is %.1f%% over its fair share</h1>\n",
                        100 * HR_MAX(page->stats[0]->peak_to_mean - 1, 0));
         describe_ring(page, "", page->before, page->stats[0]);
         return;

@@ -69,7 +69,7 @@ static void warn_of_zones(const hashring *ring, const double *due, double tolera
 static bool check_weights(const hashring *ring, const hr_warner *warner) {
     hr_members members = ring->roster.members;
     double copies = (double)hashring_copies(ring);
-    double tolerance = ring->layout.kind == HR_PARTITIONS ? 1 / (double)ring->layout.cells : 0.01;
+    double tolerance = ring->layout.kind == HR_PARTITIONS ? 1e-9 : 0.01;
     double *fair = hr_fair_shares(ring);
     double *due = HR_NEW(double, members.zone_limit);
     bool checked = fair && due;
@@ -105,6 +105,11 @@ bool hr_check(const hashring *ring, const hr_warner *warner) {
                 "hash %s is too narrow for its ring: it has %u bits of %u, so nearly all "
                 "keys go to the lowest token or two",
                 settings->config.hash, settings->hash->value_bits, settings->hash->bits);
+    }
+    if (settings->hash->value_bits && ring->layout.kind == HR_RESIDUES &&
+        ring->layout.cells > (1U << settings->hash->value_bits) / 16) {
+        hr_warn(warner, "hash %s is too narrow for weights that add up to %zu: it has only %u bits",
+                settings->config.hash, ring->layout.cells, settings->hash->value_bits);
     }
     if (settings->scheme->warn) {
         settings->scheme->warn(settings, ring->roster.members, warner);

@@ -59,6 +59,20 @@ static hashring_status name_server(const char *server, hashring_server_name *res
     return HASHRING_OK;
 }
 
+static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
+    (void)settings;
+    for (size_t i = 0; i < members.count; i++) {
+        const hashring_node *node = &members.at[i]->node;
+        if (!node->address && !hr_is_ip_and_port(node->name)) {
+            hr_warn(warner,
+                    "Envoy hashes ip:port, so it would hash \"%s\" only if that is the endpoint's "
+                    "hash_key",
+                    node->name);
+            return;
+        }
+    }
+}
+
 const hr_scheme hr_scheme_envoy = {
     .about = {.name = "envoy", .summary = "Envoy's ring_hash"},
     .traits = HR_WEIGHTS,
@@ -72,5 +86,6 @@ const hr_scheme hr_scheme_envoy = {
                       .most = LARGEST_RING}},
     .configure = configure,
     .build = build,
+    .warn = warn,
     .name_server = name_server,
 };

@@ -44,6 +44,22 @@ size_t hr_length_without_default_port(const char *name) {
     return strlen(name) - (hr_ends_with(name, ":11211") ? strlen(":11211") : 0);
 }
 
+hashring_status hr_refuse_weight_suffix(const char *server, hashring_server_name *result,
+                                        hashring_error *error) {
+    (void)result;
+    const char *first = strchr(server, ':');
+    const char *last = strrchr(server, ':');
+    hr_u128 port;
+    uint32_t weight;
+    if (first && first > server && first < last && hr_parse_u32(last + 1, &weight) &&
+        hr_parse_number(first + 1, (size_t)(last - first - 1), UINT16_MAX, &port)) {
+        return hr_fail(error, HASHRING_INVALID,
+                       "\"%s\" looks like host:port:weight; give host:port, and the weight apart",
+                       server);
+    }
+    return HASHRING_OK;
+}
+
 static void add_groups(const hr_member *member, size_t stem_length, hr_points *points) {
     hr_labels labels;
     hr_labels_init(&labels, HR_KETAMA_LABEL, member->name, stem_length);

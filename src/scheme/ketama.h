@@ -21,6 +21,9 @@ void hr_give_each(hr_members members, uint64_t points);
 bool hr_any_weighted(hr_members members);
 // libmemcached leaves the default port out of its labels.
 size_t hr_length_without_default_port(const char *name);
+// A `name_server` that stops twemproxy's host:port:weight from being taken for a name.
+hashring_status hr_refuse_weight_suffix(const char *server, hashring_server_name *result,
+                                        hashring_error *error);
 hr_add_points_fn hr_ketama_whole_name, hr_ketama_without_default_port;
 
 // The key hashes that twemproxy and libmemcached both have, under the same names.

@@ -56,4 +56,5 @@ const hr_scheme hr_scheme_libmemcached = {
     .configure = configure,
     .build = build,
     .warn = warn,
+    .name_server = hr_refuse_weight_suffix,
 };

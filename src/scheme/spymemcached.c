@@ -1,4 +1,5 @@
 // `spymemcached`: version 2.12.3's KetamaNodeLocator with KETAMA_HASH.
+#include "base/text.h"
 #include "scheme/ketama.h"
 
 enum { FORMAT, WEIGHTED };
@@ -26,12 +27,25 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
 // Java prints a server given by host name as "host/ip:port", of which only the end can be dialled.
 static hashring_status name_server(const char *server, hashring_server_name *result,
                                    hashring_error *error) {
-    (void)error;
+    HR_TRY(hr_refuse_weight_suffix(server, result, error));
     const char *slash = strchr(server, '/');
     if (slash && slash > server) {
         snprintf(result->address, sizeof result->address, "%s", slash + 1);
     }
     return HASHRING_OK;
+}
+
+static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
+    for (size_t i = 0; settings->options[FORMAT] == OWN_FORMAT && i < members.count; i++) {
+        const char *name = members.at[i]->name;
+        if (!strchr(name, '/') && !hr_is_ip_and_port(name)) {
+            hr_warn(warner,
+                    "spymemcached hashes ip:port, or host/ip:port for a server given by name, so "
+                    "it would not hash \"%s\"",
+                    name);
+            return;
+        }
+    }
 }
 
 const hr_scheme hr_scheme_spymemcached = {
@@ -43,5 +57,6 @@ const hr_scheme hr_scheme_spymemcached = {
                 [WEIGHTED] = {.name = "weighted", .choices = {"false", "true"}}},
     .configure = configure,
     .build = build,
+    .warn = warn,
     .name_server = name_server,
 };

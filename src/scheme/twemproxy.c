@@ -39,16 +39,9 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
 static hashring_status name_server(const char *server, hashring_server_name *result,
                                    hashring_error *error) {
     const char *colon = strrchr(server, ':');
-    const char *first_colon = strchr(server, ':');
     uint32_t number = 0;
     bool ends_in_number = colon && hr_parse_u32(colon + 1, &number);
-    hr_u128 port;
-    if (ends_in_number && first_colon > server && first_colon < colon &&
-        hr_parse_number(first_colon + 1, (size_t)(colon - first_colon - 1), UINT16_MAX, &port)) {
-        return hr_fail(error, HASHRING_INVALID,
-                       "\"%s\" looks like host:port:weight; give host:port, and the weight apart",
-                       server);
-    }
+    HR_TRY(hr_refuse_weight_suffix(server, result, error));
     if (server[0] == '/' && !hr_ends_with(server, ":")) {
         // twemproxy joins the path and an empty port.
         snprintf(result->name, sizeof result->name, "%s:", server);

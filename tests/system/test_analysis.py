@@ -31,10 +31,10 @@ def test_stats_json():
 
 def test_keys_may_carry_a_size():
     write("ring.yaml", "{scheme: range, nodes: [{name: a, starts: ['']}, {name: b, starts: [m]}]}")
-    lines = b"\xef\xbb\xbfapple\t6\r\n\r\nbanana\r\nzebra\t2.5 \r\nyak\t5e-1"
+    lines = b"\xef\xbb\xbfapple\t6\t\r\n\r\nbanana\r\nzebra\t2.5 \r\nyak\t5e-1"
     stats = json_of("stats", "ring.yaml", "--keys", "-", stdin=lines)
     assert ([node["share"] for node in stats["nodes"]], stats["keys"]) == ([0.7, 0.3], 4)
-    for bad in "many", "-1", "1,5", "nan":
+    for bad in "many", "-1", "1,5", "nan", "1\t2":
         assert "line 3" in error_of("stats", "ring.yaml", "--keys", "-", stdin=f"a\n\nb\t{bad}\n")
     assert "no keys" in error_of("stats", "ring.yaml", "--keys", "-", stdin="\n")
     assert "--keys" in json_of("stats", "ring.yaml")["warnings"][0]

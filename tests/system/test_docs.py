@@ -1,7 +1,7 @@
 """Runs the examples in the README and the manual.
 
 In each page, in order: a block whose first line is a comment with just a file name is saved as that
-file; every C block is a program, which is compiled and run; and in a `console` block each `$` line
+file; a C block with `main` is compiled and run; and in a `console` block each `$` line
 is run, and must print the lines below it, where `...` stands for any text.
 """
 import os
@@ -49,12 +49,25 @@ def test_examples(page):
     for language, text in blocks_of(page):
         if named := re.match(r"# ([\w.-]+\.\w+)\n", text):
             write(named[1], text)
-        elif language == "c":
+        elif language == "c" and "int main" in text:
             run_program(text)
         elif language == "console":
             for step in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.M)[1:]:
                 command, shown = step.split("\n", 1)
                 assert_matches(output_of(command), shown)
+
+
+def test_the_example_of_a_new_scheme():
+    (scheme,) = (text for _, text in blocks_of(ROOT / "docs/architecture.md"))
+    registry = (ROOT / "src/scheme/registry.c").read_text()
+    write("scheme.c", scheme + registry.replace("[] = {", "[] = {&hr_scheme_example,", 1))
+    write("main.c", """#include <hashring.h>
+        int main(void) {
+            const char text[] = "{scheme: example, nodes: [a, b, c]}";
+            puts(hashring_get_node(hashring_parse(text, sizeof text - 1, 0, 0), "b/99", 4)->name);
+        }""")
+    assert output_of(f"cc -Wall -Werror -I'{ROOT}/include' -I'{ROOT}/src' main.c scheme.c "
+                     f"'{BUILD}/libhashring.a' -lyaml -lmd -lm && ./a.out") == "b\n"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

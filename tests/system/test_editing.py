@@ -156,6 +156,18 @@ def test_a_large_change_is_made_in_steps():
     assert_within_one_partition("6.yaml", 16384)
 
 
+def test_a_half_drained_ring_is_not_called_balanced():
+    new("ring.yaml", "--scheme", "balanced", *"abcd")
+    half = run("set", "ring.yaml", "d", "--weight", "0", "--max-move", "0.15").stdout
+    assert run("stats", "-", stdin=half).stdout.startswith("Not balanced: d holds 10.0%")
+
+
+@pytest.mark.parametrize("scheme", ["envoy", "spymemcached"])
+def test_a_name_that_the_peer_would_not_hash_draws_a_warning(scheme):
+    assert '"host:80"' in run("new", "--scheme", scheme, "10.0.0.1:80", "host:80").stderr
+    assert run("new", "--scheme", scheme, "10.0.0.1:80").stderr == ""
+
+
 def test_editing_a_balanced_file_by_hand_reassigns_nothing_silently():
     ring = yaml.safe_load(Path(new("ring.yaml", "--scheme", "balanced", *"abcd")).read_text())
     ring["nodes"].reverse()

@@ -72,6 +72,7 @@ def test_ketama_loses_the_digits_that_libketama_loses():
     ring = imported("ketama", "# c\n\n a\t600\r\nb 600MB\nc 600 \nd 600")
     assert [node["weight"] for node in ring["nodes"]] == [600, 600, 60, 60]
     assert "line 5" in ring["stderr"] and "line 6" in ring["stderr"]
+    assert "byte-order mark" in imported("ketama", "\ufeffa 600\n")["stderr"]
 
 
 @pytest.mark.parametrize("line",
@@ -98,10 +99,19 @@ def test_nginx_odd_forms():
     ("server b weight=0;", "weight"), ("server b backup;", "backup"), ("include x;", "include"),
     ("least_conn;", "consistent"), ("hash $a;", "consistent"), ("server {{ host }};", "template"),
     ("server ${HOST};", "template"), ("server b", "`;`"), ("server b\nserver c;", "`;`"),
+    ("keepalive 16\nserver c;", "`;`"), ("server b Down;", "Down"), ("state /x;", "state"),
+    ("server b weight = 2;", "weight=N"), ("server b service=http;", "DNS"),
     ("server 'b;", "quote"), ("server 'b'c;", "quote"), ("balancer_by_lua_block { }", "block")])
 def test_nginx_refusals(line, cause):
     assert_refused("nginx", f"upstream u {{ hash $a consistent;\nserver a;\n{line}\n}}", 3, cause,
                    "--pool", "u")
+
+
+def test_nginx_one_name_in_http_and_in_stream():
+    text = "".join(f"{section} {{ upstream u {{ hash $a consistent; server {section}; }} }}"
+                   for section in ["http", "stream"])
+    assert_refused("nginx", text, 1, "stream/NAME", "--pool", "u")
+    assert names(imported("nginx", text, "--pool", "stream/u")) == ["stream"]
 
 
 def test_nginx_blocks_that_are_empty_or_unfinished():
@@ -186,7 +196,7 @@ def test_cassandra_old_dumps_and_random_tokens():
     ("Status=Up/Down", "nodetool status"), ("b r Up Normal 1 KB", "cut short"),
     ("    99", "cut short"), ("b r Up Normal ? ? 1", "also listed"),
     ("a s Up Normal ? ? 2", "another datacenter or rack"),
-    ("b r Up Sleeping ? ? 1234567890", "status")])
+    ("b r up normal ? ? 1234567890", "status"), ("b r Up Nor", "cut short")])
 def test_cassandra_refusals(line, cause):
     assert_refused("cassandra", f"a r Up Normal ? ? 1\n{line}\n", 2, cause, "--replicas", "1")
 

@@ -73,7 +73,7 @@ static void check_stats(const hashring *ring) {
 
 typedef struct {
     hashring_arc arc;
-    size_t nodes[MOST_COPIES], targets[MOST_COPIES];
+    size_t nodes[MOST_COPIES]; // the owners, or the sender and the receiver; each plus one
 } kept_arc;
 
 static kept_arc arcs[MOST_ARCS];
@@ -89,39 +89,42 @@ static size_t keep_arcs(hashring_arcs *iterator, const hashring *before, const h
     for (const hashring_arc *arc; (arc = hashring_arcs_next(iterator)) != NULL; count++) {
         require(count < MOST_ARCS);
         arcs[count] = (kept_arc){.arc = *arc};
-        for (size_t i = 0; i < arc->count; i++) {
+        for (size_t i = 0; i < arc->node_count; i++) {
             arcs[count].nodes[i] = 1 + index_of(before, arc->nodes[i]);
-            arcs[count].targets[i] = after ? 1 + index_of(after, arc->targets[i]) : 0;
+        }
+        if (after) {
+            arcs[count].nodes[0] = 1 + index_of(before, arc->from);
+            arcs[count].nodes[1] = 1 + index_of(after, arc->to);
         }
     }
     hashring_arcs_free(iterator);
     for (size_t i = 0; count > 1 && !arcs[0].arc.start_key.data && i < count; i++) {
-        const kept_arc *next = &arcs[(i + 1) % count];
-        bool touch = order_of(arcs[i].arc.end) == order_of(next->arc.start);
-        assert_true(touch || after);
-        assert_false(touch && memcmp(arcs[i].nodes, next->nodes, sizeof next->nodes) == 0 &&
-                     memcmp(arcs[i].targets, next->targets, sizeof next->targets) == 0);
+        assert_true(after ||
+                    order_of(arcs[i].arc.end) == order_of(arcs[(i + 1) % count].arc.start));
+        for (const kept_arc *next = arcs; next < arcs + count; next++) {
+            require(order_of(arcs[i].arc.end) != order_of(next->arc.start) ||
+                    order_of(next->arc.start) == order_of(next->arc.end) ||
+                    order_of(arcs[i].arc.start) == order_of(arcs[i].arc.end) ||
+                    memcmp(arcs[i].nodes, next->nodes, sizeof next->nodes) != 0);
+        }
     }
     return count;
 }
 
-static const kept_arc *arc_holding(const hashring *ring, hashring_key key, size_t count) {
+static hr_u128 position_of(const hashring *ring, hashring_key key) {
     hashring_explanation *why = hashring_explain(ring, key.data, key.length, NULL);
     require(why);
     hr_u128 position = order_of(why->position);
     hashring_explanation_free(why);
-    const kept_arc *found = NULL;
-    for (size_t i = 0; i < count; i++) {
-        const hashring_arc *arc = &arcs[i].arc;
-        hr_u128 start = order_of(arc->start);
-        if (arc->start_key.data ? hr_compare_keys(arc->start_key, key) <= 0 &&
-                                      (!arc->end_key.data || hr_compare_keys(key, arc->end_key) < 0)
-                                : position - start - 1 <= order_of(arc->end) - start - 1) {
-            assert_null(found);
-            found = &arcs[i];
-        }
+    return position;
+}
+
+static bool holds(const hashring_arc *arc, hashring_key key, hr_u128 position) {
+    if (arc->start_key.data) {
+        return hr_compare_keys(arc->start_key, key) <= 0 &&
+               (!arc->end_key.data || hr_compare_keys(key, arc->end_key) < 0);
     }
-    return found;
+    return position - order_of(arc->start) - 1 <= order_of(arc->end) - order_of(arc->start) - 1;
 }
 
 static void check_arcs(const hashring *ring) {
@@ -133,11 +136,19 @@ static void check_arcs(const hashring *ring) {
     assert_near(total, 1, 1e-12);
     for (const hashring_key *key = sample->keys; key < sample->keys + 1500; key++) {
         size_t list[MOST_COPIES];
-        const kept_arc *found = arc_holding(ring, *key, count);
-        require(found && list_of(ring, *key, list) == found->arc.count);
-        for (size_t i = 0; i < found->arc.count; i++) {
-            assert_int_equal(1 + list[i], found->nodes[i]);
+        size_t copies = list_of(ring, *key, list);
+        hr_u128 position = position_of(ring, *key);
+        size_t found = 0;
+        for (const kept_arc *each = arcs; each < arcs + count; each++) {
+            if (holds(&each->arc, *key, position)) {
+                found++;
+                require(each->arc.node_count == copies);
+                for (size_t i = 0; i < copies; i++) {
+                    assert_int_equal(1 + list[i], each->nodes[i]);
+                }
+            }
         }
+        assert_int_equal(found, 1);
     }
 }
 
@@ -161,9 +172,9 @@ static void check_moves(const hashring *before, const hashring *after, const has
     for (const hashring_key *key = sample->keys; key < sample->keys + 1500; key++) {
         int gains[NODES + 1];
         gains_of(before, after, *key, gains);
-        const kept_arc *found = arc_holding(before, *key, count);
-        for (size_t i = 0; found && i < found->arc.count; i++) {
-            assert_true(gains[found->targets[i] - 1]-- > 0);
+        hr_u128 position = position_of(before, *key);
+        for (const kept_arc *each = arcs; each < arcs + count; each++) {
+            require(!holds(&each->arc, *key, position) || gains[each->nodes[1] - 1]-- > 0);
         }
         for (size_t node = 0; node < NODES; node++) {
             assert_true(gains[node] <= 0);
@@ -171,7 +182,7 @@ static void check_moves(const hashring *before, const hashring *after, const has
     }
     double moved = 0;
     for (size_t i = 0; i < count; i++) {
-        moved += arcs[i].arc.share * (double)arcs[i].arc.count;
+        moved += arcs[i].arc.share;
     }
     hashring_stats *stats = stats_of(after);
     assert_near(moved / (double)hashring_copies(after) / (1 - stats->unowned), plan->moved, 1e-12);
