@@ -121,7 +121,7 @@ struct migration {
     const char *stage; // as the progress line calls it
     double stage_began;
     uint64_t stage_total;
-    atomic_uint_fast64_t stage_done;
+    atomic_uint_fast64_t stage_done, stage_booked;
 };
 
 // ---- settings.c, credentials.c
@@ -167,6 +167,12 @@ const char *address_of(const hashring_node *node);
 // The owners of at most BATCH_KEYS keys. NULL stands for no owner, which the marker has too.
 void route(const migration *run, ring_side side, key_batch batch, server *owners[]);
 
+typedef struct {
+    server *from[BATCH_KEYS], *to[BATCH_KEYS];
+} routes;
+
+void route_by_both(const migration *run, key_batch batch, routes *owners);
+
 // ---- workers.c
 
 bool start_thread(migration *run, pthread_t *thread, void *(*body)(void *), void *context);
@@ -174,7 +180,7 @@ typedef bool server_job(server *at);
 // Runs the job on all servers at once, and returns whether the run is still going well.
 bool on_each_server(migration *run, server_job *job);
 void begin_stage(migration *run, const char *name, uint64_t total);
-// Counts keys as done, after waiting for their turn under --rate.
+// Waits for these keys' turn under --rate.
 bool pace(migration *run, size_t keys);
 // The main thread's sleep: it shows progress and keeps idle connections open.
 void idle(migration *run, double seconds);

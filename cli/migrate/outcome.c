@@ -206,7 +206,7 @@ int conclude(migration *run) {
         fputs("\n", out);
     }
     // A lost report must not turn the status of what was done to the servers into a plain failure.
-    if (run->changed_servers || run->failed) {
+    if (run->changed_servers || run->removed || run->failed) {
         fflush(stdout);
         clearerr(stdout);
     }

@@ -98,3 +98,8 @@ void route(const migration *run, ring_side side, key_batch batch, server *owners
         owners[i] = nodes[i] && !is_marker(batch.keys[i]) ? nodes[i]->user_data : NULL;
     }
 }
+
+void route_by_both(const migration *run, key_batch batch, routes *owners) {
+    route(run, OLD, batch, owners->from);
+    route(run, NEW, batch, owners->to);
+}

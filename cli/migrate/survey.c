@@ -56,18 +56,16 @@ bool forecasts(const migration *run) {
 static bool survey_batch(void *context, key_batch batch) {
     server *at = context;
     migration *run = at->migration;
-    server *from[BATCH_KEYS];
-    server *to[BATCH_KEYS];
-    route(run, OLD, batch, from);
-    route(run, NEW, batch, to);
+    routes owners;
+    route_by_both(run, batch, &owners);
     run->stage_done += batch.count;
     key_batch concerned = {batch.keys, batch.sizes, 0};
     for (size_t i = 0; i < batch.count; i++) {
-        if (from[i] == at && to[i] == at) {
+        if (owners.from[i] == at && owners.to[i] == at) {
             at->found.keys++;
         } else if (!is_marker(batch.keys[i])) {
-            from[concerned.count] = from[i];
-            to[concerned.count] = to[i];
+            owners.from[concerned.count] = owners.from[i];
+            owners.to[concerned.count] = owners.to[i];
             batch_add(&concerned, batch.keys[i], batch.sizes[i] ? batch.sizes[i] : 1);
         }
     }
@@ -75,8 +73,9 @@ static bool survey_batch(void *context, key_batch batch) {
     for (size_t i = 0; ok && i < concerned.count; i++) {
         if (concerned.sizes[i]) {
             at->found.keys++;
-            ok = from[i] == at ? note_moving(at, concerned.keys[i], concerned.sizes[i], to[i])
-                               : note_stray(at, concerned.keys[i], concerned.sizes[i], to[i]);
+            ok = owners.from[i] == at
+                     ? note_moving(at, concerned.keys[i], concerned.sizes[i], owners.to[i])
+                     : note_stray(at, concerned.keys[i], concerned.sizes[i], owners.to[i]);
         }
     }
     return going_well(run);

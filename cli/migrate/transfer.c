@@ -28,7 +28,7 @@ static bool in_slices(server *at, key_batch batch, batch_job *job, bool paced) {
         if (!(paced ? pace(run, slice.count) : going_well(run)) || !job(at, slice)) {
             return false;
         }
-        run->stage_done += paced ? 0 : slice.count;
+        run->stage_done += slice.count;
         first += slice.count;
     }
     return true;
@@ -146,13 +146,11 @@ bool sync_expired(server *at) {
 
 static bool copy_those_moving(void *context, key_batch batch) {
     server *at = context;
-    server *from[BATCH_KEYS];
-    server *to[BATCH_KEYS];
-    route(at->migration, OLD, batch, from);
-    route(at->migration, NEW, batch, to);
+    routes owners;
+    route_by_both(at->migration, batch, &owners);
     key_batch moving = {batch.keys, batch.sizes, 0};
     for (size_t i = 0; i < batch.count; i++) {
-        if (from[i] == at && to[i] && to[i] != at) {
+        if (owners.from[i] == at && owners.to[i] && owners.to[i] != at) {
             batch_add(&moving, batch.keys[i], batch.sizes[i]);
         }
     }

@@ -31,6 +31,7 @@ void begin_stage(migration *run, const char *name, uint64_t total) {
     run->stage_began = cli_now();
     run->stage_total = total;
     run->stage_done = 0;
+    run->stage_booked = 0;
 }
 
 static void show_progress(migration *run) {
@@ -66,9 +67,9 @@ void idle(migration *run, double seconds) {
 
 bool pace(migration *run, size_t keys) {
     double rate = run->settings.rate;
-    // A batch's turn comes once the keys that are ahead of it have had their time.
-    uint64_t ahead = atomic_fetch_add(&run->stage_done, keys);
-    double due = rate > 0 ? run->stage_began + (double)ahead / rate : 0;
+    // A batch's turn comes once it and the keys ahead of it have had their time.
+    uint64_t booked = atomic_fetch_add(&run->stage_booked, keys) + keys;
+    double due = rate > 0 ? run->stage_began + (double)booked / rate : 0;
     for (double wait; going_well(run) && (wait = due - cli_now()) > 0;) {
         sleep_for(fmin(wait, tick_interval));
     }

@@ -20,15 +20,13 @@ void stop_watching(migration *run, bool sources) {
 bool note_changes(void *context, key_batch reported) {
     server *at = context;
     migration *run = at->migration;
-    server *from[BATCH_KEYS];
-    server *to[BATCH_KEYS];
-    route(run, OLD, reported, from);
-    route(run, NEW, reported, to);
+    routes owners;
+    route_by_both(run, reported, &owners);
     pthread_mutex_lock(&at->reports);
     for (size_t i = 0; i < reported.count; i++) {
-        if (from[i] == at && to[i] != at && run->keeps_dirty) {
+        if (owners.from[i] == at && owners.to[i] != at && run->keeps_dirty) {
             keyset_add(run, &at->dirty, reported.keys[i], 0);
-        } else if (from[i] != at && to[i] == at && run->keeps_early) {
+        } else if (owners.from[i] != at && owners.to[i] == at && run->keeps_early) {
             keyset_add(run, &at->early, reported.keys[i], 0);
         }
     }

@@ -15,7 +15,7 @@ OFFLINE = ("--apply", "--offline")
 LIVE = ("--apply", "--stop", "true", "--start", "true")
 # So slow that a run stays in its first purge, copy or removal until the test ends it. The
 # test's own connections may come and go meanwhile.
-CRAWL = ("--rate", "2", "--allow-client", "*")
+CRAWL = ("--rate", "4", "--allow-client", "*")
 
 
 def wait_until(condition):

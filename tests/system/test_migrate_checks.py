@@ -1,10 +1,9 @@
 """The forecast, and everything that is refused before a change."""
 import os
-from pathlib import Path
 
 import pytest
 
-from command import run, write
+from command import ROOT, run, write
 from resharding import (LIVE, OFFLINE, REFUSED, RINGS, RedisPool, migrate, redis_pool, report,
                         write_ring)
 
@@ -180,7 +179,7 @@ def test_bad_usage(options):
 
 def test_the_help_and_the_manual_agree():
     text = run("migrate", "--help").stdout
-    manual = (Path(__file__).parents[2] / "docs/resharding.md").read_text()
+    manual = (ROOT / "docs/resharding.md").read_text()
     assert "no TLS" in text and "no TLS" in manual
     options = [line.split()[0] for line in text.splitlines() if line.startswith("      --")]
     assert len(options) > 20 and [option for option in options if option not in manual] == []

@@ -51,12 +51,13 @@ static bool is_rival(const server *at, const char *line, const client *other) {
 bool redis_expect_no_rival(server *at) {
     client_list rivals = {0};
     bool ok = list_where(at, is_rival, &rivals);
-    for (int look = 1; ok && rivals.count && look < RIVAL_LOOKS; look++) {
+    bool only_asks = at->migration->settings.mode == STATUS;
+    for (int look = 1; ok && rivals.count && look < (only_asks ? 2 : RIVAL_LOOKS); look++) {
         sleep_for(rival_interval);
         rivals.count = 0;
         ok = list_where(at, is_rival, &rivals);
     }
-    if (ok && rivals.count && at->migration->settings.mode == STATUS) {
+    if (ok && rivals.count && only_asks) {
         at->migration->has_rival = true;
     } else if (ok && rivals.count) {
         ok = refuse(at->migration,

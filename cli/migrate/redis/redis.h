@@ -39,6 +39,9 @@ static inline connection *main_of(const server *at) {
     return &link_of(at)->main;
 }
 
+// Whether two replies to INFO come from one process.
+bool redis_same_run(const char *info, const char *other_info);
+
 // ---- connection.c. Replies are the caller's to free, and NULL after a failure.
 
 bool redis_open(connection *line, server *at, const char *purpose);

@@ -81,11 +81,15 @@ static bool ping(server *at) {
     return redis_do(main_of(at), "PING");
 }
 
-static bool is_same_server(server *one, server *other) {
+bool redis_same_run(const char *info, const char *other_info) {
     char ids[2][64];
-    copy_field(link_of(one)->info, "run_id:", ids[0], sizeof ids[0]);
-    copy_field(link_of(other)->info, "run_id:", ids[1], sizeof ids[1]);
+    copy_field(info, "run_id:", ids[0], sizeof ids[0]);
+    copy_field(other_info, "run_id:", ids[1], sizeof ids[1]);
     return strcmp(ids[0], ids[1]) == 0;
+}
+
+static bool is_same_server(server *one, server *other) {
+    return redis_same_run(link_of(one)->info, link_of(other)->info);
 }
 
 static bool read_usage(server *at, usage *now) {

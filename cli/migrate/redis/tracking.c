@@ -87,6 +87,15 @@ static void *track(void *context) {
     return NULL;
 }
 
+// Behind a balancer or a name with several addresses, it could be watching another server.
+static bool expect_same_server(connection *line) {
+    redisReply *info = redis_ask(line, REDIS_REPLY_STRING, "INFO server");
+    bool ok = info && (redis_same_run(info->str, link_of(line->at)->info) ||
+                       fail_at(line->at, "a second connection reached a different server"));
+    freeReplyObject(info);
+    return ok;
+}
+
 static bool subscribe(connection *line) {
     redisReply *id = redis_ask(line, REDIS_REPLY_INTEGER, "CLIENT ID");
     bool ok = id && redis_do(line, "CLIENT SETNAME " READING_NAME) &&
@@ -99,7 +108,7 @@ static bool subscribe(connection *line) {
 bool redis_watch(server *at) {
     redis_link *link = link_of(at);
     link->is_tracking = redis_open(&link->tracking, at, "tracking connection") &&
-                        subscribe(&link->tracking) &&
+                        expect_same_server(&link->tracking) && subscribe(&link->tracking) &&
                         start_thread(at->migration, &link->tracker, track, at);
     return link->is_tracking;
 }
