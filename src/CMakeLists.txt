@@ -12,6 +12,9 @@ target_link_libraries(hashring_objects PRIVATE
 # Peers' point counts depend on each floating-point step being rounded as written.
 target_compile_options(hashring_objects PRIVATE
   -fno-fast-math -ffp-contract=off -fno-semantic-interposition)
+# A lookup is a few cache lines of code, so where it starts shows in its time.
+set_source_files_properties(ring/lookup.c ring/replicas.c ring/shared.c PROPERTIES
+  COMPILE_OPTIONS -falign-functions=64)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set_source_files_properties(hash/md5_lanes_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()

@@ -9,7 +9,8 @@ HR_NOINLINE static const hashring_node *get_any(const hashring *ring, const void
     return found.refused ? NULL : hr_node_of(ring, found.pinned ? found.pinned : owner);
 }
 
-HR_NOINLINE static const hashring_node *search_table(const hashring *ring, hr_u128 position) {
+HR_NOINLINE __attribute__((cold)) static const hashring_node *search_table(const hashring *ring,
+                                                                           hr_u128 position) {
     const hr_table *table = &ring->layout.table;
     return hr_node_of(ring, hr_table_owner(table, hr_table_search(table, position)));
 }

@@ -109,13 +109,14 @@ HR_INLINE size_t copy_partition(const hashring *ring, const void *key, size_t le
     if (HR_UNLIKELY(length > HR_SHORT_KEY || count < width)) {
         return get_any(ring, key, length, nodes, count);
     }
+    const hr_layout *layout = &ring->layout;
     hr_u128 position = hr_position64(XXH3_64bits(key, length));
-    const uint16_t *list =
-        ring->layout.lists +
-        hr_layout_cell(&ring->layout, HR_PARTITIONS, position, (hashring_key){0}) * width;
+    size_t first = hr_layout_cell(layout, HR_PARTITIONS, position, (hashring_key){0}) * width;
     hr_member *const *by_id = ring->roster.by_id;
+    const uint8_t *small = layout->small_lists;
+    const uint16_t *lists = layout->lists;
     for (size_t i = 0; i < width; i++) {
-        nodes[i] = (const hashring_node *)by_id[list[i]];
+        nodes[i] = (const hashring_node *)by_id[small ? small[first + i] : lists[first + i]];
     }
     return width;
 }

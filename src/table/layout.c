@@ -63,6 +63,22 @@ size_t hr_layout_range(const hr_layout *layout, hr_u128 prefix, hashring_key key
     return first;
 }
 
+static bool pack_small_lists(hr_layout *layout) {
+    size_t count = layout->cells * layout->width;
+    uint16_t highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        highest = HR_MAX(highest, layout->lists[i]);
+    }
+    if (highest > UINT8_MAX) {
+        return true;
+    }
+    layout->small_lists = hr_table_memory(count, 1);
+    for (size_t i = 0; layout->small_lists && i < count; i++) {
+        layout->small_lists[i] = (uint8_t)layout->lists[i];
+    }
+    return layout->small_lists != NULL;
+}
+
 bool hr_layout_finish(hr_layout *layout) {
     if (layout->kind == HR_POINTS || layout->width == 1) {
         layout->primaries = layout->lists;
@@ -72,7 +88,7 @@ bool hr_layout_finish(hr_layout *layout) {
     for (size_t cell = 0; layout->primaries && cell < layout->cells; cell++) {
         layout->primaries[cell] = *hr_layout_list(layout, cell);
     }
-    return layout->primaries != NULL;
+    return layout->primaries && pack_small_lists(layout);
 }
 
 bool hr_layout_copy(hr_layout *copy, const hr_layout *layout) {
@@ -96,7 +112,7 @@ size_t hr_layout_memory(const hr_layout *layout) {
     return hr_table_memory_used(&layout->table) +
            layout->cells * (layout->width + (layout->primaries != layout->lists)) *
                sizeof *layout->lists +
-           ranges;
+           (layout->small_lists ? layout->cells * layout->width : 0) + ranges;
 }
 
 void hr_layout_free(hr_layout *layout) {
@@ -104,6 +120,7 @@ void hr_layout_free(hr_layout *layout) {
     if (layout->primaries != layout->lists) {
         free(layout->primaries);
     }
+    free(layout->small_lists);
     free(layout->lists);
     free(layout->starts);
     free(layout->prefixes);

@@ -16,8 +16,9 @@ typedef enum {
 typedef struct {
     hr_table table;
     hr_layout_kind kind;
-    uint16_t *lists;     // `width` owners per cell, padded with 0; optional for points
-    uint16_t *primaries; // the first of each list, packed to stay in the cache; not for points
+    uint16_t *lists;      // `width` owners per cell, padded with 0; optional for points
+    uint16_t *primaries;  // the first of each list, packed to stay in the cache; not for points
+    uint8_t *small_lists; // partitions: the lists at half the size, if every owner fits a byte
     size_t width, cells;
     unsigned shift;       // residues: from the top half of a position to the hash value
     hashring_key *starts; // ranges: sorted, with their bytes in the same allocation

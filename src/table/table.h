@@ -138,11 +138,11 @@ HR_INLINE bool hr_table_try_find(const hr_table *table, uint64_t coordinate, boo
         return table->directory[home] == table->directory[home + 1];
     }
     const uint32_t *window = table->entries + home;
-    size_t half;
-    if (HR_UNLIKELY(!hr_first_above(window, (uint32_t)coordinate << 16, &half))) {
+    size_t index;
+    if (HR_UNLIKELY(!hr_first_above(window, (uint32_t)coordinate << 16, &index))) {
         return false;
     }
-    *entry = (const uint32_t *)((const char *)window + 2 * half - 2);
+    *entry = window + index;
     return hr_entry_half(*entry, HR_HINT_HALF) != (uint16_t)coordinate;
 }
 

@@ -14,27 +14,27 @@ HR_INLINE __m128i hr_load_vector(const void *at) {
 }
 #endif
 
-// Finds the first of eight entries that lies above `limit` on the circle of 32-bit numbers, and
-// gives the place of its upper half in units of 16 bits. The entries above must come last.
-HR_INLINE bool hr_first_above(const uint32_t *entries, uint32_t limit, size_t *upper_half) {
+// Finds the first of eight entries that lies above `limit` on the circle of 32-bit numbers. Those
+// that do must come last.
+HR_INLINE bool hr_first_above(const uint32_t *entries, uint32_t limit, size_t *index) {
 #ifdef __SSE2__
     __m128i limits = _mm_set1_epi32((int)limit);
     __m128i signs = _mm_packs_epi32(_mm_sub_epi32(limits, hr_load_vector(entries)),
                                     _mm_sub_epi32(limits, hr_load_vector(entries + 4)));
-    uint64_t above = (unsigned)_mm_movemask_epi8(signs) & 0xAAAA;
+    size_t above = (unsigned)_mm_movemask_epi8(_mm_packs_epi16(signs, signs));
     if (HR_UNLIKELY(!above)) {
         return false;
     }
-    __asm__("rep bsf %1, %0"
-            : "=r"(*upper_half)
-            : "r"(above)); // gcc follows its builtin with a cltq
+    __asm__("rep bsf %0, %0"
+            : "+r"(above)); // __builtin_ctzll, less the sign extension that gcc adds
+    *index = above;
     return true;
 #else
     uint32_t count = 8;
     for (size_t i = 0; i < 8; i++) {
         count -= (limit - entries[i]) >> 31;
     }
-    *upper_half = 2 * count + 1;
+    *index = count;
     return count < 8;
 #endif
 }

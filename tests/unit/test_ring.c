@@ -101,6 +101,22 @@ TEST(more_zones_than_a_byte_holds_are_still_told_apart) {
     hashring_free(ring);
 }
 
+TEST(a_balanced_ring_lists_alike_on_both_sides_of_255_nodes) {
+    for (size_t count = 255; count <= 256; count++) {
+        hashring *ring = equal_nodes(count, 1, 0);
+        hashring_config config = {.scheme = "balanced", .replicas = 3};
+        assert_ok(hashring_apply(ring, &(hashring_change){.config = &config}, NULL));
+        for (size_t i = 0; i < 3000; i++) {
+            const hashring_node *single[3];
+            const hashring_node *batch[3];
+            assert_int_equal(hashring_get_replicas(ring, &i, sizeof i, single, 3), 3);
+            hashring_get_replica_lists(ring, &(hashring_key){&i, sizeof i}, 1, batch, 3);
+            assert_memory_equal(single, batch, sizeof batch);
+        }
+        hashring_free(ring);
+    }
+}
+
 TEST(node_pointers_and_user_data_survive_other_nodes_changes) {
     for (size_t example = 0; example_name(example); example++) {
         hashring *ring = example_ring(example, 6);
@@ -266,6 +282,7 @@ int main(void) {
         cmocka_unit_test(spread_falls_as_the_square_root_of_vnodes),
         cmocka_unit_test(memory_stays_within_28_bytes_a_point_and_30_with_zones),
         cmocka_unit_test(more_zones_than_a_byte_holds_are_still_told_apart),
+        cmocka_unit_test(a_balanced_ring_lists_alike_on_both_sides_of_255_nodes),
         cmocka_unit_test(node_pointers_and_user_data_survive_other_nodes_changes),
         cmocka_unit_test(a_walk_is_the_replicas_and_then_every_other_owner),
         cmocka_unit_test(every_scheme_can_be_empty),
