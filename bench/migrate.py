@@ -1,25 +1,24 @@
-"""Times `hashring migrate` against Redis's own ways of moving keys, and prints a Markdown table.
+"""`hashring migrate` against Redis's own ways of moving keys.
 
 Every method grows three servers to four, so about a quarter of the keys move. Our times are those
-of the whole command with its defaults, checks and waits included. HASHRING_BUILD names the build.
+of the whole command with its defaults, checks and waits included.
 """
-import argparse
 import json
 import multiprocessing
-import os
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "tests/system"))
-from resp import Redis, encode  # noqa: E402
-from servers import HOST, Servers, connect, program  # noqa: E402
+from measuring import TARGET_TITLES, print_heading, print_row, seconds_for, time_text, verdict
+from command import HASHRING
+from resp import Redis, encode
+from servers import HOST, Servers, connect, program
 
-HASHRING = Path(os.environ.get("HASHRING_BUILD", ROOT / "build")).resolve() / "hashring"
+KEY_COUNT, ROUNDS = 1_000_000, 3
 SOURCES = 3
 VALUE = b"0123456789abcdef"
 SCAN_COUNT = 4000  # about a thousand keys to each MIGRATE
@@ -31,12 +30,6 @@ def output_of(*command: object, stdin: bytes = b"") -> bytes:
     if result.returncode:
         sys.exit(f"{command[0]} failed: {(result.stdout + result.stderr).decode()}")
     return result.stdout
-
-
-def seconds_of(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def ask(address: str, *command: object) -> Any:
@@ -113,13 +106,13 @@ class Standalone:
         ask(self.added, "CLIENT", "KILL", "TYPE", "normal")  # MIGRATE keeps its connections
 
     def offline(self) -> float:
-        seconds = seconds_of(lambda: self.hashring("--apply", "--offline"))
+        seconds = seconds_for(lambda: self.hashring("--apply", "--offline"))
         self.check_and_reset()
         return seconds
 
     def with_cleanup(self) -> float:
-        seconds = seconds_of(lambda: (self.hashring("--apply", "--offline"),
-                                      self.hashring("--cleanup")))
+        seconds = seconds_for(lambda: (self.hashring("--apply", "--offline"),
+                                       self.hashring("--cleanup")))
         self.check_and_reset()
         for address, part in placement(self.rings[0], list(self.moving)).items():
             load(address, part)
@@ -171,40 +164,32 @@ def reshard_rate(keys: list[bytes]) -> float:
             with Redis(address) as server:
                 server.pipeline(("SET", key, VALUE) for key in part)
         target = ask(added, "CLUSTER", "MYID").decode()
-        seconds = seconds_of(lambda: output_of(
+        seconds = seconds_for(lambda: output_of(
             *cluster, "reshard", sources[0], "--cluster-from", "all", "--cluster-to", target,
             "--cluster-slots", 16384 // (SOURCES + 1), "--cluster-yes"))
         return int(ask(added, "DBSIZE")) / seconds
 
 
-def print_row(measure: str, ours: float, name: str, theirs: float, target: str) -> None:
-    print(f"| {measure} | {ours:,.0f} keys/s | {name}: {theirs:,.0f} keys/s "
-          f"| {ours / theirs:.1f}x | {target} |")
+def print_rates(measure: str, ours: float, rival: str, theirs: float, target: int) -> None:
+    print_row([measure, f"{ours:,.0f} keys/s", f"{rival}: {theirs:,.0f} keys/s",
+               f"{ours / theirs:.1f}x faster",
+               verdict(f"at least {target}x", ours / theirs >= target)])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keys", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=3, help="of which the median is taken")
-    options = parser.parse_args()
-    keys = [b"user:%d" % number for number in range(options.keys)]
+def compare_with_redis() -> None:
+    keys = [b"user:%d" % number for number in range(KEY_COUNT)]
     with Servers() as servers:
         pool = Standalone(servers, keys)
         methods = [pool.offline, pool.with_cleanup, lambda: pool.batched_migrate(False),
                    lambda: pool.batched_migrate(True), pool.gap]
-        rounds = [[method() for method in methods] for _ in range(options.rounds)]
+        rounds = [[method() for method in methods] for _ in range(ROUNDS)]
     *times, gap = [float(statistics.median(column)) for column in zip(*rounds)]
     ours, with_cleanup, in_turn, at_once = (len(pool.moving) / seconds for seconds in times)
     reshard = reshard_rate(keys)
-    apply = f"`migrate --apply --offline`, {options.keys:,} keys"
-    print("| measure | ours | against | ratio | target |\n|---|---|---|---|---|")
-    print_row(apply, ours, "`redis-cli --cluster reshard`", reshard, "5x")
-    print_row("the same and `--cleanup`", with_cleanup, "`reshard`, which also deletes", reshard,
-              "5x")
-    print_row(apply, ours, "batched `MIGRATE COPY`, one source at a time", in_turn, "2x")
-    print_row(apply, ours, "batched `MIGRATE COPY`, all sources at once", at_once, "2x")
-    print(f"| stop to start, 2,000 dirty keys | {gap * 1000:.0f} ms | | | under 500 ms |")
-
-
-if __name__ == "__main__":
-    main()
+    print_heading(TARGET_TITLES)
+    print_rates("`migrate --apply --offline`", ours, "`redis-cli --cluster reshard`", reshard, 5)
+    print_rates("", ours, "batched `MIGRATE COPY`, one source at a time", in_turn, 2)
+    print_rates("", ours, "batched `MIGRATE COPY`, all sources at once", at_once, 2)
+    print_rates("the same and `--cleanup`", with_cleanup, "`reshard`, which deletes", reshard, 5)
+    print_row(["stop to start, 2,000 dirty keys", time_text(gap), "", "",
+               verdict("under 500 ms", gap < 0.5)])

@@ -7,6 +7,9 @@ bool hr_layout_init(hr_layout *layout, hr_layout_kind kind, size_t cells, size_t
     layout->kind = kind;
     layout->cells = cells;
     layout->width = width;
+    if (kind == HR_PARTITIONS) {
+        layout->shift = (unsigned)__builtin_clzll(cells);
+    }
     layout->lists = hr_table_memory(cells * width, sizeof *layout->lists);
     if (layout->lists) {
         memset(layout->lists, 0, cells * width * sizeof *layout->lists);

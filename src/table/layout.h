@@ -20,7 +20,7 @@ typedef struct {
     uint16_t *primaries;  // the first of each list, packed to stay in the cache; not for points
     uint8_t *small_lists; // partitions: the lists at half the size, if every owner fits a byte
     size_t width, cells;
-    unsigned shift;       // residues: from the top half of a position to the hash value
+    unsigned shift; // from the top half of a position to the hash value, or to twice the partition
     hashring_key *starts; // ranges: sorted, with their bytes in the same allocation
     hr_u128 *prefixes;    // ranges: hr_key_prefix of each start
     size_t start_bytes;
@@ -67,7 +67,7 @@ HR_INLINE size_t hr_layout_cell(const hr_layout *layout, hr_layout_kind kind, hr
     case HR_POINTS:
         return hr_table_find(&layout->table, position);
     case HR_PARTITIONS:
-        return hr_high((hr_u128)hr_high(position) * layout->cells);
+        return hr_high(position) >> 1 >> layout->shift;
     case HR_RESIDUES:
         return (hr_high(position) >> layout->shift) % layout->cells;
     default:
