@@ -4,11 +4,11 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from measuring import (BUILD, ROOT, TARGET_TITLES, Operation, best_of, make_keys, print_heading,
-                       print_row, print_times, race, seconds_for, survey_keys, time_text)
+from measuring import (BUILD, HASHRING, ROOT, TARGET_TITLES, Operation, best_of, make_keys,
+                       print_heading, print_row, print_times, race, seconds_for, survey_keys,
+                       time_text)
 from rings import IMPORTS, SCHEMES, SIZES, ConsistentHashRing, make_ring, node_names, without_last
 
-HASHRING = BUILD / "hashring"
 Words = list[object]
 
 

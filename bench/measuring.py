@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("HASHRING_BUILD", ROOT / "build")).resolve()
+HASHRING = BUILD / "hashring"
 sys.path += [str(BUILD / "python"), str(ROOT / "tests/system")]
 
 Operation = Callable[[], object]

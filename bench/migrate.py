@@ -13,8 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from measuring import TARGET_TITLES, print_heading, print_row, seconds_for, time_text, verdict
-from command import HASHRING
+from measuring import (HASHRING, TARGET_TITLES, print_heading, print_row, seconds_for, time_text,
+                       verdict)
 from resp import Redis, encode
 from servers import HOST, Servers, connect, program
 
