@@ -85,9 +85,11 @@ cli_arguments cli_parse(const cli_command *command, int argc, char **argv) {
         } else if ((code = getopt_long(argc, argv, letters, long_options, NULL)) == 1) {
             arguments.operands[arguments.operand_count++] = optarg;
         } else if (code == '?' || code == ':') {
-            // Only up to any `=`, after which a mistaken user may have typed a password.
+            // Only the name, after which a mistaken user may have typed a password.
+            char letter[] = {'-', (char)optopt, '\0'};
+            const char *name = next[1] == '-' ? next : letter;
             cli_fail_usage(code == '?' ? "%s has no option %.*s" : "%s: option %.*s needs a value",
-                           command->name, (int)strcspn(next, "="), next);
+                           command->name, (int)strcspn(name, "="), name);
         } else {
             for (size_t i = 0; i < count; i++) {
                 if (long_options[i].val == code) {

@@ -82,6 +82,9 @@ static void apply_best_effort(migration *run) {
 // The new owners may have newer data by now, so nothing is purged or copied.
 static void resume_committed(migration *run) {
     announce("This migration is committed already, so nothing is copied.");
+    if (!run->settings.best_effort && !expect_destinations_intact(run)) {
+        return;
+    }
     commit(run);
     if (run->settings.offline) {
         return;

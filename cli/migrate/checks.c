@@ -1,6 +1,9 @@
 // What must hold before anything is written.
 #include "protocol.h"
 
+// Stale copies are about as many as the keys that move. This many times more are live data.
+enum { LOPSIDED = 10 };
+
 static const server *with_a_stray(const migration *run, bool foreign) {
     for (size_t i = 0;; i++) {
         const census *found = &run->servers[i]->found;
@@ -17,6 +20,14 @@ static void check_strays(migration *run, totals found) {
     if (run->truth == TRUTH_NEW) {
         refuse(run, "the data matches %s already, and not %s", paths[NEW], paths[OLD]);
         run->remedy = "nothing, if that migration is done; otherwise swap OLD and NEW";
+    } else if (run->phase == UNMARKED && found.incoming > LOPSIDED * found.moving.keys) {
+        refuse(run,
+               "the data matches %s better: %s keys are where only it puts them, and %s where "
+               "only %s does",
+               paths[NEW], cli_count(found.incoming).text, cli_count(found.moving.keys).text,
+               paths[OLD]);
+        run->remedy = "nothing, if that migration is done; otherwise swap OLD and NEW. If the "
+                      "clients do use OLD, delete those strays by hand";
     } else if (unexplained && !run->settings.drop_strays) {
         const server *at = with_a_stray(run, found.foreign);
         const sized_key *example = &at->found.a_stray;
@@ -59,6 +70,9 @@ static void check_destinations(migration *run) {
 }
 
 bool run_checks(migration *run) {
+    if (run->protocol->check_pool) {
+        run->protocol->check_pool(run);
+    }
     if (!on_each_server(run, run->protocol->check_server) || !start_watching(run) || !survey(run)) {
         return false;
     }

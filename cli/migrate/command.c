@@ -4,6 +4,9 @@ static void show_status(migration *run) {
     if ((run->phase != UNMARKED || survey(run)) && !run->settings.json) {
         print_status(run);
     }
+    if (run->phase == COMMITTED) {
+        expect_destinations_intact(run);
+    }
 }
 
 static void check(migration *run) {

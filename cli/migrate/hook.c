@@ -38,7 +38,9 @@ static bool give_up(migration *run, const char *name, pid_t child, bool may_kill
     }
     return refuse(run, "the %s command %s, and %s", name,
                   interrupted() ? "was interrupted" : "outlasted --command-timeout",
-                  may_kill ? "was killed" : "is left running");
+                  !may_kill          ? "is left running"
+                  : gets_own_group() ? "was killed"
+                                     : "its shell was killed; see that what it started has ended");
 }
 
 bool run_hook(migration *run, const char *name, const char *command, bool may_kill) {

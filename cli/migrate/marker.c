@@ -43,9 +43,18 @@ static marker marker_for(const migration *run, ring_side from, marker_phase phas
     return made;
 }
 
+// The run id tells a commit that never reached a server from one that the server has forgotten.
+static marker signed_marker(const server *at, marker_phase phase) {
+    marker made = marker_for(at->migration, OLD, phase);
+    size_t used = strlen(made.text);
+    snprintf(made.text + used, sizeof made.text - used, " run=%s", at->run_id);
+    return made;
+}
+
 static marker_phase phase_in(const migration *run, ring_side from, const marker *found) {
     for (marker_phase phase = COPYING; phase <= COMMITTED; phase++) {
-        if (strcmp(found->text, marker_for(run, from, phase).text) == 0) {
+        marker expected = marker_for(run, from, phase);
+        if (strncmp(found->text, expected.text, strlen(expected.text)) == 0) {
             return phase;
         }
     }
@@ -84,6 +93,7 @@ bool read_markers(migration *run) {
             continue;
         }
         at->phase = phase_in(run, OLD, &found);
+        at->restarted = strcmp(found.text, signed_marker(at, at->phase).text) != 0;
         run->phase = at->phase > run->phase ? at->phase : run->phase;
         if (at->phase == UNMARKED && found.text[0]) {
             marker_phase reversed = phase_in(run, NEW, &found);
@@ -107,10 +117,11 @@ bool read_markers(migration *run) {
 static bool write_phase(server *at, marker_phase phase) {
     migration *run = at->migration;
     run->changed_servers = true;
-    if (!run->protocol->write_marker(at, marker_for(run, OLD, phase).text)) {
+    if (!run->protocol->write_marker(at, signed_marker(at, phase).text)) {
         return false;
     }
     at->phase = phase;
+    at->restarted = false;
     run->phase = phase;
     return true;
 }

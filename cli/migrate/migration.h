@@ -35,7 +35,7 @@ typedef struct {
     const char *paths[2];
     const char *stop, *start, *restart_old;
     bool offline, memcached, best_effort, drop_strays, json;
-    bool database_given;
+    bool database_given, database_is_imported;
     uint32_t database, max_ttl;
     double rate; // 0 for no limit
     double connect_timeout, timeout, command_timeout, quiet_time, watch_time;
@@ -83,8 +83,10 @@ typedef struct server {
     void *link;           // the protocol's
     double last_used;
     atomic_bool connected;
+    char run_id[48]; // changes at a restart; empty for memcached, which restarts with no data
 
     marker_phase phase;
+    bool restarted; // since its marker was written
     usage at_start;
     census found;
     keyset moving, strays;
@@ -261,6 +263,8 @@ bool run_hook(migration *run, const char *name, const char *command, bool may_ki
 // ---- apply.c, tidy.c
 
 void apply(migration *run);
+// For after the commit. It surveys if a marker gives cause and that has not been done.
+bool expect_destinations_intact(migration *run);
 void clean_up(migration *run);
 void abort_migration(migration *run);
 

@@ -35,7 +35,7 @@ static void print_command(FILE *out, const settings *given, const char *options)
     print_argument(out, given->paths[OLD]);
     print_argument(out, given->paths[NEW]);
     fputs(given->memcached ? " --memcached" : "", out);
-    if (given->database_given) {
+    if (given->database_given && !given->database_is_imported) {
         fprintf(out, " --db %u", given->database);
     }
     if (given->auth_file && given->password) {
@@ -50,6 +50,9 @@ static void print_truth(FILE *out, const migration *run) {
     switch (run->truth) {
     case TRUTH_OLD:
         fprintf(out, "OLD (%s) holds the truth.", paths[OLD]);
+        if (run->surveyed && run->phase == UNMARKED && !add_up(run).moving.keys) {
+            fputs(" No key moves, so NEW matches the data too.", out);
+        }
         break;
     case TRUTH_NEW:
         fprintf(out, "NEW (%s) holds the truth.", paths[NEW]);
@@ -91,7 +94,9 @@ static void print_remedy(FILE *out, const migration *run) {
               "and run the same command again",
               out);
     } else if (run->phase == COMMITTED && given->mode == APPLY) {
-        fputs(run->clients_stopped ? "the service may be down: start" : "start or keep", out);
+        fputs(run->clients_stopped ? "the service may be down: start"
+                                   : "fix the cause, and start or keep",
+              out);
         fputs(" the clients on NEW, never on OLD; running the same command again only starts "
               "them. Then run: ",
               out);

@@ -24,7 +24,8 @@ struct protocol {
     bool (*ping)(server *at);
     bool (*is_same_server)(server *one, server *other);
     // Refuses a server that cannot take part, or that another migration is using.
-    bool (*admit)(server *at); // NULL if there is nothing to ask
+    bool (*admit)(server *at);          // NULL if there is nothing to ask
+    void (*check_pool)(migration *run); // what no one server shows; may be NULL
     // Refuses a server that lacks or forbids a command that a copy needs.
     bool (*check_server)(server *at);
     // Refuses a pair of servers between which the surveyed keys cannot travel.

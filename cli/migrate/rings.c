@@ -20,13 +20,19 @@ const char *address_of(const hashring_node *node) {
     return node->address ? node->address : node->name;
 }
 
+static bool may_hold_password(const char *address) {
+    const char *colon = strrchr(address, ':');
+    bool odd_port = colon && !strpbrk(colon, "]/") && colon[1 + strspn(colon + 1, "0123456789")];
+    return strstr(address, "://") || (address[0] != '/' && (strchr(address, '@') || odd_port));
+}
+
 static void check_addresses(migration *run, const hashring *ring, const char *path) {
     for (size_t i = 0; i < hashring_node_count(ring); i++) {
         const char *address = address_of(hashring_node_at(ring, i));
-        if (address && (strstr(address, "://") || (address[0] != '/' && strchr(address, '@')))) {
+        if (address && may_hold_password(address)) {
             refuse(run,
-                   "%s: the address of node %zu is a URL or holds a user; write host:port or a "
-                   "socket's path (there is no TLS yet), and set HASHRING_PASSWORD",
+                   "%s: the address of node %zu is not host:port or a socket's path; write one of "
+                   "those (there is no TLS yet), and set HASHRING_PASSWORD",
                    path, i + 1);
         }
     }
@@ -79,7 +85,7 @@ static void choose_database(migration *run) {
                given->paths[OLD], numbers[OLD], given->paths[NEW], numbers[NEW]);
     }
     if (!given->database_given && (named[OLD] || named[NEW])) {
-        given->database_given = true;
+        given->database_given = given->database_is_imported = true;
         given->database = (uint32_t)numbers[OLD];
     }
 }

@@ -1,28 +1,53 @@
 // The two ways to end a migration: --cleanup after the commit, and --abort before it.
 #include "protocol.h"
 
+// What a server's marker says has become of its copies since the commit, or NULL.
+static const char *sign_of_loss(const server *at) {
+    if (!at->in_ring[NEW]) {
+        return NULL;
+    }
+    if (at->phase == COPYING && at->restarted) {
+        return "has restarted with data from before the commit";
+    }
+    bool evicts = at->migration->settings.memcached && at->at_start.evictions;
+    return at->phase == UNMARKED && !evicts
+               ? "has no marker, so it was emptied, replaced or made to evict after the commit"
+               : NULL;
+}
+
 // If a destination has lost its data since the commit, the old copies are all that is left.
-static bool expect_destinations_intact(migration *run) {
+bool expect_destinations_intact(migration *run) {
     for (size_t i = 0; i < run->server_count && !run->settings.drop_strays; i++) {
         server *to = run->servers[i];
-        if (to->phase == UNMARKED && arriving_at(to).keys && !to->at_start.evictions) {
-            refuse(run, "%s has no marker, so it was emptied or replaced after the commit",
-                   to->address);
+        const char *loss = sign_of_loss(to);
+        if (loss && !run->surveyed && !survey(run)) {
+            return false;
+        }
+        if (loss && arriving_at(to).keys) {
+            refuse(run, "%s %s", to->address, loss);
             run->needs_attention = true;
             run->remedy = "restore that server's data; the old owners still have it as it was at "
-                          "the commit. To delete those copies regardless, add --drop-strays";
+                          "the commit. To do without it, give --apply or --cleanup --drop-strays";
         }
     }
     return going_well(run);
 }
 
+// Only a client of the old ring has reason to be on a server that the new ring lacks.
+static bool expect_nobody_if_removed(server *at) {
+    return at->in_ring[NEW] || expect_nobody(at);
+}
+
 static bool expect_old_ring_unused(migration *run) {
-    if (run->settings.memcached) { // it cannot say which keys are written
-        return true;
+    if (!run->settings.memcached) { // which cannot say what keys are written
+        expect_no_old_ring_writes(run, run->settings.watch_time);
+        stop_watching(run, true);
     }
-    bool ok = expect_no_old_ring_writes(run, run->settings.watch_time);
-    stop_watching(run, true);
-    return ok;
+    if (going_well(run) && !on_each_server(run, expect_nobody_if_removed)) {
+        run->remedy = "make sure that no client uses the old ring, and rescue by hand what it "
+                      "wrote after the commit; then run the same command again";
+    }
+    return going_well(run);
 }
 
 void clean_up(migration *run) {

@@ -71,6 +71,8 @@ def test_a_finished_migration_is_not_applied_again(pool):
     pool.assert_completes(*OFFLINE)
     assert_refused(pool, "NEW (new.yaml) holds the truth", *OFFLINE, "--drop-strays")
     assert_refused(pool, "no migration to abort", "--abort")
+    pool.put(0, {pool.placed("old.yaml")[1][0]: b"stray"})
+    assert_refused(pool, "matches new.yaml better", *OFFLINE, "--drop-strays")
 
 
 def test_a_marker_of_other_rings(pool):
@@ -114,6 +116,19 @@ def test_other_databases_are_left_alone(pool):
     migrate("--cleanup", "--db", 3)
     other.assert_holds_only("new.yaml")
     pool.assert_holds_only("old.yaml")
+
+
+def test_the_imported_database_is_empty_and_another_is_not(servers):
+    pool = redis_pool(servers, extra="source: {redis_db: 3}\n").fill()
+    assert_refused(pool, "redis_db is 3, which is empty", *OFFLINE)
+    result = migrate("--db", 3)
+    assert "left alone" in result.stderr and "NEW matches the data too" in result.stdout
+
+
+def test_a_password_in_an_address_is_not_shown():
+    for ring in RINGS:
+        write_ring(ring, ["127.0.0.1:1:hunter2"])
+    assert "hunter2" not in migrate(status=REFUSED).stderr
 
 
 @pytest.mark.parametrize("old, new, options, reason", [
@@ -172,7 +187,7 @@ def test_a_missing_ring_file():
     ("--apply",), ("--apply", "--stop", "true"), (*LIVE, "--offline"), ("--offline",),
     ("--apply", "--stop", "", "--start", "true"), (*OFFLINE, "--cleanup"), ("--memcached", *LIVE),
     ("--best-effort", *LIVE), ("--memcached", "--db", 1), ("--max-ttl", 5), ("--rate", 0),
-    ("--timeout", "soon"), ("--password=hunter2",), ("--password", "hunter2")])
+    ("--timeout", "soon"), ("--password=hunter2",), ("--password", "hunter2"), ("-ahunter2",)])
 def test_bad_usage(options):
     assert "hunter2" not in migrate(*options, status=2).stderr
 

@@ -246,6 +246,12 @@ def test_a_source_evicts_and_expires_keys(pool):
     pool.assert_serves("new.yaml")
 
 
+def restart(pool, servers, index, folder):
+    pool.servers[index].stop()
+    servers.redis("--dir", folder, port=int(pool.addresses[index].split(":")[1]))
+    wait_until(lambda: pool.is_loaded(index))
+
+
 @pytest.mark.parametrize("index", [0, 3])
 def test_a_server_restarts(pool, servers, index):
     with Background(gated=True) as migration:
@@ -256,8 +262,7 @@ def test_a_server_restarts(pool, servers, index):
         migration.stop.open()
         assert migration.finish(ABORTED)["truth"] == "old"
     assert "cannot connect" in migrate(*LIVE, status=1).stderr
-    servers.redis("--dir", folder, port=int(pool.addresses[index].split(":")[1]))
-    wait_until(lambda: pool.is_loaded(index))
+    restart(pool, servers, index, folder)
     pool.change_moving_keys()
     pool.assert_completes(*LIVE)
 
@@ -278,11 +283,50 @@ def test_a_server_stops_answering(pool):
     assert "--timeout" in migrate(*OFFLINE, "--timeout", 0.5, status=1).stderr
 
 
-def test_cleanup_keeps_the_old_copies_if_a_destination_has_lost_its_own(pool):
+def assert_the_loss_is_reported(pool, loss):
+    for mode in [("--status",), ("--apply", "--stop", "true", "--start", "touch started"),
+                 OFFLINE, ("--cleanup",)]:
+        assert f"{pool.addresses[3]} {loss}" in migrate(*mode, status=NEEDS_ATTENTION).stderr
+    assert not Path("started").exists()
+    pool.assert_serves("old.yaml")
+    assert report("--cleanup", "--drop-strays")["removed"] == len(pool.moving())
+
+
+def test_a_destination_that_once_evicted_is_emptied_after_the_commit(pool):
+    pool.put(3, {b"spare": b""})
+    pool.ask(3, "CONFIG", "SET", "maxmemory-policy", "allkeys-random", "maxmemory", 1)
+    wait_until(lambda: pool.ask(3, "DBSIZE") == 0)
+    pool.ask(3, "CONFIG", "SET", "maxmemory", 0)
     migrate(*OFFLINE)
     pool.ask(3, "FLUSHALL")
-    migrate("--cleanup", status=NEEDS_ATTENTION)
-    pool.assert_serves("old.yaml")
+    assert_the_loss_is_reported(pool, "has no marker")
+
+
+def test_a_destination_goes_back_to_a_snapshot_from_during_the_copy(pool, servers):
+    with Background(*LIVE, *CRAWL) as migration:
+        migration.wait_until(pool.has_copies)
+        pool.ask(3, "SAVE")
+    migrate(*OFFLINE)
+    restart(pool, servers, 3, pool.ask(3, "CONFIG", "GET", "dir")[1].decode())
+    assert_the_loss_is_reported(pool, "has restarted")
+
+
+def test_a_destination_restarts_with_all_its_copies(pool, servers):
+    migrate(*OFFLINE)
+    pool.ask(3, "SAVE")
+    restart(pool, servers, 3, pool.ask(3, "CONFIG", "GET", "dir")[1].decode())
+    pool.assert_completes(*LIVE)
+
+
+def test_cleanup_sees_an_idle_client_of_a_removed_server(servers):
+    pool = redis_pool(servers, old=4, new=3).fill()
+    migrate(*OFFLINE)
+    with pool.client(3) as idle:
+        idle("CLIENT", "SETNAME", "forgotten")
+        assert "forgotten" in migrate("--cleanup", status=REFUSED).stderr
+        pool.assert_serves("old.yaml")
+        migrate("--cleanup", "--allow-client", "forgotten")
+    pool.assert_holds_only("new.yaml")
 
 
 def test_cleanup_is_never_run(pool):

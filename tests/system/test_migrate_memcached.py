@@ -110,7 +110,8 @@ def test_killed_and_run_again_or_aborted(pool):
 
 
 @pytest.mark.parametrize("request_text", [b"ms %b 1\r\nx\r\n", b"md %b\r\n", b"mg %b T99\r\n",
-                                          b"touch %b 99\r\n", b"delete %b\r\n"])
+                                          b"touch %b 99\r\n", b"delete %b\r\n", b"ma new-%b N0\r\n",
+                                          b"mg new-%b N0\r\n"])
 def test_offline_sees_any_write(pool, request_text):
     key, source, _ = pool.moving()[0]
     with Background(*EXACT, "--watch-time", 60, "--allow-client", "*") as migration:

@@ -115,7 +115,8 @@ static bool receive_statuses(server *at, size_t count, const char *what, const c
     for (size_t i = 0; i < count; i++) {
         const char *reply = text_read_line(line);
         if (reply && strncmp(reply, "HD", 2) == 0) {
-            memcached_of(at)->expected_writes++;
+            // A store counts in both cmd_set and total_items.
+            memcached_of(at)->expected_writes += strcmp(what, "ms") == 0 ? 2 : 1;
             ++*done;
         } else if (!reply || !harmless || strncmp(reply, harmless, 2) != 0) {
             return text_reject(line, reply, what);

@@ -128,9 +128,11 @@ static bool list_clients(server *at, client_list *clients) {
     return true;
 }
 
+// Only total_items shows an item that `mg` or `ma` has created.
 static bool count_writes(server *at, uint64_t *count) {
-    static const char *const counters[] = {"cmd_set ",   "cmd_flush ", "delete_hits ",
-                                           "incr_hits ", "decr_hits ", "touch_hits "};
+    static const char *const counters[] = {"cmd_set ",    "cmd_flush ", "delete_hits ",
+                                           "incr_hits ",  "decr_hits ", "touch_hits ",
+                                           "total_items "};
     char *stats = read_stats(at, "");
     if (!stats) {
         return false;

@@ -24,6 +24,28 @@ static bool expect_clear_database(const server *at) {
                   at->address, other);
 }
 
+// twemproxy with redis_auth stores in database 0, whatever its redis_db says.
+void redis_check_pool(migration *run) {
+    const server *crowded = NULL;
+    uint64_t keys = 0;
+    for (size_t i = 0; i < run->server_count; i++) {
+        const server *at = run->servers[i];
+        if (at->in_ring[OLD]) {
+            keys += at->at_start.keys - (at->phase != UNMARKED);
+            crowded = !crowded && other_database(at) >= 0 ? at : crowded;
+        }
+    }
+    if (crowded && !keys && run->settings.database_is_imported) {
+        refuse(run, "the rings' redis_db is %u, which is empty, while %s has keys in database %ld",
+               run->settings.database, crowded->address, other_database(crowded));
+        run->remedy = "see which database the clients use: twemproxy ignores redis_db if it has "
+                      "redis_auth. Correct redis_db in both ring files, or confirm it with --db";
+    } else if (crowded) {
+        warn_of(run, "only database %u moves; others, such as %ld on %s, are left alone",
+                run->settings.database, other_database(crowded), crowded->address);
+    }
+}
+
 // The value of a setting, or NULL: hosted servers often hide CONFIG.
 static const char *read_setting(server *at, const char *name, char *value, size_t size) {
     redisReply *reply = redis_try(main_of(at), "CONFIG GET %s", name);
@@ -102,13 +124,7 @@ static void compare_size(const server *from, server *to) {
 }
 
 void redis_check_pair(server *from, server *to) {
-    migration *run = from->migration;
     try_payload(from, to);
     compare_safety(from, to);
     compare_size(from, to);
-    if (other_database(from) >= 0 && !link_of(from)->warned_of_databases) {
-        link_of(from)->warned_of_databases = true;
-        warn_of(run, "only database %u moves; the other databases on %s are left alone",
-                run->settings.database, from->address);
-    }
 }

@@ -28,7 +28,7 @@ typedef struct {
     long long client_id;
     double clock_offset, clock_error;
     bool has_expire_time, had_expiries, persists;
-    bool warned_of_safety, warned_of_databases;
+    bool warned_of_safety;
 } redis_link;
 
 static inline redis_link *link_of(const server *at) {
@@ -38,9 +38,6 @@ static inline redis_link *link_of(const server *at) {
 static inline connection *main_of(const server *at) {
     return &link_of(at)->main;
 }
-
-// Whether two replies to INFO come from one process.
-bool redis_same_run(const char *info, const char *other_info);
 
 // ---- connection.c. Replies are the caller's to free, and NULL after a failure.
 
@@ -68,6 +65,7 @@ bool redis_do(connection *line, const char *format, ...);
 // ---- The entries of redis_protocol that server.c does not define, and their parts.
 
 bool redis_admit(server *at);
+void redis_check_pool(migration *run);
 bool redis_check_server(server *at);
 void redis_check_pair(server *from, server *to);
 bool redis_list_clients(server *at, client_list *clients);

@@ -40,6 +40,7 @@ static bool read_info(server *at) {
     info = redis_accept(main_of(at), info, "INFO");
     if (info && info->str && find_field(info->str, "run_id:")) {
         link_of(at)->info = strdup(info->str);
+        copy_field(info->str, "run_id:", at->run_id, sizeof at->run_id);
     }
     freeReplyObject(info);
     return link_of(at)->info || fail_at(at, "INFO gives no run_id to tell it from other servers");
@@ -81,15 +82,8 @@ static bool ping(server *at) {
     return redis_do(main_of(at), "PING");
 }
 
-bool redis_same_run(const char *info, const char *other_info) {
-    char ids[2][64];
-    copy_field(info, "run_id:", ids[0], sizeof ids[0]);
-    copy_field(other_info, "run_id:", ids[1], sizeof ids[1]);
-    return strcmp(ids[0], ids[1]) == 0;
-}
-
 static bool is_same_server(server *one, server *other) {
-    return redis_same_run(link_of(one)->info, link_of(other)->info);
+    return strcmp(one->run_id, other->run_id) == 0;
 }
 
 static bool read_usage(server *at, usage *now) {
@@ -128,6 +122,7 @@ const protocol redis_protocol = {
     .ping = ping,
     .is_same_server = is_same_server,
     .admit = redis_admit,
+    .check_pool = redis_check_pool,
     .check_server = redis_check_server,
     .check_pair = redis_check_pair,
     .read_usage = read_usage,

@@ -90,7 +90,7 @@ static void *track(void *context) {
 // Behind a balancer or a name with several addresses, it could be watching another server.
 static bool expect_same_server(connection *line) {
     redisReply *info = redis_ask(line, REDIS_REPLY_STRING, "INFO server");
-    bool ok = info && (redis_same_run(info->str, link_of(line->at)->info) ||
+    bool ok = info && (strstr(info->str, line->at->run_id) ||
                        fail_at(line->at, "a second connection reached a different server"));
     freeReplyObject(info);
     return ok;
