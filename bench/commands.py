@@ -87,7 +87,7 @@ def features_of(folder: Path, scheme: str, count: int) -> dict[str, Words]:
 
 def survey() -> None:
     distinct, repeats = 100_000, 5
-    print_heading(["scheme", "nodes", "`lookup`", *FEATURES])
+    print_heading(["scheme", "nodes", "`lookup`, ms", *FEATURES])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         files = [key_file(folder / f"keys-{index}", keys, repeats)
@@ -98,8 +98,7 @@ def survey() -> None:
                          for feature, words in features_of(folder, scheme, count).items()}
                 lookups = race([command("lookup", folder / "after.yaml", stdin=keys)
                                 for keys in files], 1)
-                per_key = [(taken - times["load"]) / distinct / repeats for taken in lookups]
-                print_row([scheme, count, " / ".join(f"{each * 1e9:.0f}" for each in per_key),
+                print_row([scheme, count, " / ".join(f"{each * 1e3:.0f}" for each in lookups),
                            *(time_text(times[each]) if each in times else "" for each in FEATURES)])
 
 
