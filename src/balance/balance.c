@@ -21,13 +21,13 @@ static bool choose_owners(hr_goal *goal, const hr_primaries *primaries, uint16_t
 }
 
 bool hr_balance(const hr_balance_problem *problem, uint16_t *owners) {
-    hr_scratch scratch = {0};
+    hr_arena scratch = {0};
     hr_goal goal;
     hr_primaries primaries;
     bool done = hr_goal_init(&goal, problem, &scratch) &&
                 hr_primaries_init(&primaries, problem, &scratch) &&
                 choose_owners(&goal, &primaries, owners) && hr_limit_moves(&goal, owners) &&
                 hr_rank_owners(&goal, &primaries, owners);
-    hr_scratch_free(&scratch);
+    hr_arena_free(&scratch);
     return done;
 }

@@ -119,15 +119,16 @@ static void draft(dealer *d, uint16_t *owners) {
 
 bool hr_draft_owners(hr_goal *goal, uint16_t *owners) {
     const hr_balance_problem *problem = goal->problem;
-    hr_scratch scratch = {0};
+    hr_arena scratch = {0};
     dealer d = {.goal = goal};
-    d.held = hr_scratch_take(&scratch, problem->node_count + 1, sizeof *d.held);
-    d.tickets = hr_scratch_take(&scratch, hr_slot_count(problem), sizeof *d.tickets);
-    d.next_in_zone = hr_scratch_take(&scratch, problem->node_count + 1, sizeof *d.next_in_zone);
-    d.turn = hr_scratch_take(&scratch, problem->zone_count, sizeof *d.turn);
+    d.held = hr_arena_alloc(&scratch, problem->node_count + 1, sizeof *d.held);
+    d.tickets = hr_arena_alloc(&scratch, hr_slot_count(problem), sizeof *d.tickets);
+    d.next_in_zone = hr_arena_alloc(&scratch, problem->node_count + 1, sizeof *d.next_in_zone);
+    d.turn = hr_arena_alloc(&scratch, problem->zone_count, sizeof *d.turn);
     if (!scratch.failed) {
         draft(&d, owners);
     }
-    hr_scratch_free(&scratch);
-    return !scratch.failed;
+    bool done = !scratch.failed;
+    hr_arena_free(&scratch);
+    return done;
 }

@@ -185,14 +185,15 @@ static void run(flow *f) {
 }
 
 bool hr_flow_to_shares(hr_goal *goal, const hr_flow_options *options, uint16_t *owners) {
-    hr_scratch scratch = {0};
+    hr_arena scratch = {0};
     flow f = {.graph = {.goal = goal, .options = *options, .owners = owners},
               .node_count = goal->problem->node_count};
-    f.queue = hr_scratch_take(&scratch, f.node_count, sizeof *f.queue);
-    f.chain = hr_scratch_take(&scratch, f.node_count, sizeof *f.chain);
+    f.queue = hr_arena_alloc(&scratch, f.node_count, sizeof *f.queue);
+    f.chain = hr_arena_alloc(&scratch, f.node_count, sizeof *f.chain);
     if (hr_graph_init(&f.graph, &scratch)) {
         run(&f);
     }
-    hr_scratch_free(&scratch);
-    return !scratch.failed;
+    bool done = !scratch.failed;
+    hr_arena_free(&scratch);
+    return done;
 }

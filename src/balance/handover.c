@@ -21,16 +21,16 @@ static uint32_t list_count(const hr_graph *graph) {
     return 2 * (graph->goal->problem->node_count + 1);
 }
 
-bool hr_graph_init(hr_graph *graph, hr_scratch *scratch) {
+bool hr_graph_init(hr_graph *graph, hr_arena *scratch) {
     const hr_balance_problem *problem = graph->goal->problem;
     uint32_t nodes = problem->node_count + 1;
-    graph->vertices = hr_scratch_take(scratch, nodes, sizeof *graph->vertices);
-    graph->is_moved = hr_scratch_take(scratch, hr_slot_count(problem), sizeof(bool));
-    graph->has_choices = hr_scratch_take(scratch, problem->partitions, sizeof(bool));
-    graph->holdings = hr_scratch_take(scratch, hr_slot_count(problem), sizeof(uint32_t));
-    graph->holdings_start = hr_scratch_take(scratch, list_count(graph) + 2, sizeof(uint32_t));
-    graph->cursors = hr_scratch_take(scratch, nodes, sizeof *graph->cursors);
-    graph->has_cursor = hr_scratch_take(scratch, nodes, sizeof(bool));
+    graph->vertices = hr_arena_alloc(scratch, nodes, sizeof *graph->vertices);
+    graph->is_moved = hr_arena_alloc(scratch, hr_slot_count(problem), sizeof(bool));
+    graph->has_choices = hr_arena_alloc(scratch, problem->partitions, sizeof(bool));
+    graph->holdings = hr_arena_alloc(scratch, hr_slot_count(problem), sizeof(uint32_t));
+    graph->holdings_start = hr_arena_alloc(scratch, list_count(graph) + 2, sizeof(uint32_t));
+    graph->cursors = hr_arena_alloc(scratch, nodes, sizeof *graph->cursors);
+    graph->has_cursor = hr_arena_alloc(scratch, nodes, sizeof(bool));
     hr_node_index_init(&graph->takers, nodes, scratch);
     hr_node_index_init(&graph->traders, nodes, scratch);
     return !scratch->failed;

@@ -48,7 +48,7 @@ typedef struct {
 } hr_graph;
 
 // Expects goal, options and owners. False when memory runs out.
-bool hr_graph_init(hr_graph *graph, hr_scratch *scratch);
+bool hr_graph_init(hr_graph *graph, hr_arena *scratch);
 
 // Starts a search of the nodes at their present depths. Until the next one, a depth may change only
 // to take its node out of the search.

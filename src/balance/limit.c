@@ -190,19 +190,20 @@ bool hr_limit_moves(hr_goal *goal, uint16_t *owners) {
     if (problem->max_moves >= hr_slot_count(problem)) {
         return true;
     }
-    hr_scratch scratch = {0};
+    hr_arena scratch = {0};
     uint32_t nodes = problem->node_count + 1;
     journey j = {.goal = goal, .owners = owners, .budget = problem->max_moves};
-    j.target = hr_scratch_take(&scratch, problem->copies, sizeof *j.target);
-    j.held = hr_scratch_take(&scratch, nodes, sizeof *j.held);
-    j.wanted = hr_scratch_take(&scratch, nodes, sizeof *j.wanted);
-    j.moves = hr_scratch_take(&scratch, hr_slot_count(problem), sizeof *j.moves);
-    j.first_newcomer = hr_scratch_take(&scratch, problem->zone_count, sizeof *j.first_newcomer);
-    j.next_newcomer = hr_scratch_take(&scratch, nodes, sizeof *j.next_newcomer);
-    j.in_target = hr_scratch_take(&scratch, nodes, sizeof *j.in_target);
+    j.target = hr_arena_alloc(&scratch, problem->copies, sizeof *j.target);
+    j.held = hr_arena_alloc(&scratch, nodes, sizeof *j.held);
+    j.wanted = hr_arena_alloc(&scratch, nodes, sizeof *j.wanted);
+    j.moves = hr_arena_alloc(&scratch, hr_slot_count(problem), sizeof *j.moves);
+    j.first_newcomer = hr_arena_alloc(&scratch, problem->zone_count, sizeof *j.first_newcomer);
+    j.next_newcomer = hr_arena_alloc(&scratch, nodes, sizeof *j.next_newcomer);
+    j.in_target = hr_arena_alloc(&scratch, nodes, sizeof *j.in_target);
     if (!scratch.failed) {
         travel(&j);
     }
-    hr_scratch_free(&scratch);
-    return !scratch.failed;
+    bool done = !scratch.failed;
+    hr_arena_free(&scratch);
+    return done;
 }

@@ -2,11 +2,11 @@
 
 #include "balance/order.h"
 
-void hr_node_index_init(hr_node_index *index, uint32_t capacity, hr_scratch *scratch) {
-    index->keys = hr_scratch_take(scratch, capacity, sizeof *index->keys);
-    index->spare = hr_scratch_take(scratch, capacity, sizeof *index->spare);
-    index->skip = hr_scratch_take(scratch, capacity + 1, sizeof *index->skip);
-    index->group_end = hr_scratch_take(scratch, capacity, sizeof *index->group_end);
+void hr_node_index_init(hr_node_index *index, uint32_t capacity, hr_arena *scratch) {
+    index->keys = hr_arena_alloc(scratch, capacity, sizeof *index->keys);
+    index->spare = hr_arena_alloc(scratch, capacity, sizeof *index->spare);
+    index->skip = hr_arena_alloc(scratch, capacity + 1, sizeof *index->skip);
+    index->group_end = hr_arena_alloc(scratch, capacity, sizeof *index->group_end);
     index->count = 0;
 }
 

@@ -4,7 +4,7 @@
 #ifndef HR_BALANCE_NODE_INDEX_H
 #define HR_BALANCE_NODE_INDEX_H
 
-#include "balance/scratch.h"
+#include "base/memory.h"
 
 #include <stdint.h>
 
@@ -20,7 +20,7 @@ typedef struct {
 } hr_span;
 
 // Sets scratch->failed when memory runs out.
-void hr_node_index_init(hr_node_index *index, uint32_t capacity, hr_scratch *scratch);
+void hr_node_index_init(hr_node_index *index, uint32_t capacity, hr_arena *scratch);
 
 static inline uint64_t hr_node_key(uint16_t depth, uint16_t price, uint16_t group, uint16_t node) {
     return (uint64_t)depth << 48 | (uint64_t)price << 32 | (uint64_t)group << 16 | node;

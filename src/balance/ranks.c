@@ -4,9 +4,9 @@
 #include <string.h>
 
 bool hr_primaries_init(hr_primaries *primaries, const hr_balance_problem *problem,
-                       hr_scratch *scratch) {
-    uint16_t *no_zones = hr_scratch_take(scratch, problem->node_count + 1, sizeof *no_zones);
-    uint16_t *given = hr_scratch_take(scratch, problem->partitions, sizeof *given);
+                       hr_arena *scratch) {
+    uint16_t *no_zones = hr_arena_alloc(scratch, problem->node_count + 1, sizeof *no_zones);
+    uint16_t *given = hr_arena_alloc(scratch, problem->partitions, sizeof *given);
     if (scratch->failed) {
         return false;
     }
@@ -64,8 +64,8 @@ bool hr_rank_owners(hr_goal *goal, hr_primaries *primaries, uint16_t *owners) {
     if (problem->copies == 1) {
         return true;
     }
-    hr_scratch scratch = {0};
-    uint16_t *chosen = hr_scratch_take(&scratch, problem->partitions, sizeof *chosen);
+    hr_arena scratch = {0};
+    uint16_t *chosen = hr_arena_alloc(&scratch, problem->partitions, sizeof *chosen);
     if (!chosen) {
         return false;
     }
@@ -79,6 +79,6 @@ bool hr_rank_owners(hr_goal *goal, hr_primaries *primaries, uint16_t *owners) {
     for (uint32_t partition = 0; done && partition < problem->partitions; partition++) {
         promote(owners + (size_t)partition * problem->copies, chosen[partition]);
     }
-    hr_scratch_free(&scratch);
+    hr_arena_free(&scratch);
     return done;
 }

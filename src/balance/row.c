@@ -19,11 +19,11 @@ static void deal_rounds(hr_row *row, const hr_balance_problem *problem) {
     }
 }
 
-bool hr_row_init(hr_row *row, const hr_balance_problem *problem, hr_scratch *scratch) {
+bool hr_row_init(hr_row *row, const hr_balance_problem *problem, hr_arena *scratch) {
     *row = (hr_row){.zone_of = problem->zones};
-    row->zones = hr_scratch_take(scratch, problem->zone_count, sizeof *row->zones);
-    row->holds = hr_scratch_take(scratch, problem->node_count + 1, sizeof *row->holds);
-    row->members = hr_scratch_take(scratch, problem->node_count, sizeof *row->members);
+    row->zones = hr_arena_alloc(scratch, problem->zone_count, sizeof *row->zones);
+    row->holds = hr_arena_alloc(scratch, problem->node_count + 1, sizeof *row->holds);
+    row->members = hr_arena_alloc(scratch, problem->node_count, sizeof *row->members);
     if (scratch->failed) {
         return false;
     }

@@ -7,7 +7,7 @@
 #define HR_BALANCE_ROW_H
 
 #include "balance/balance.h"
-#include "balance/scratch.h"
+#include "base/memory.h"
 
 typedef struct {
     uint32_t nodes; // with weight
@@ -25,7 +25,7 @@ typedef struct {
 } hr_row;
 
 // Works out the rule and starts with an empty row. False when memory runs out.
-bool hr_row_init(hr_row *row, const hr_balance_problem *problem, hr_scratch *scratch);
+bool hr_row_init(hr_row *row, const hr_balance_problem *problem, hr_arena *scratch);
 
 static inline bool hr_row_has_room(const hr_row *row, uint32_t zone_number) {
     const hr_zone *zone = &row->zones[zone_number];

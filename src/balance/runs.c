@@ -120,13 +120,14 @@ static void gather(layout *l, const hr_balance_problem *problem) {
 }
 
 bool hr_gather_runs(const hr_balance_problem *problem, uint16_t *owners) {
-    hr_scratch scratch = {0};
+    hr_arena scratch = {0};
     layout l = {.owners = owners, .partitions = problem->partitions};
-    l.surplus = hr_scratch_take(&scratch, problem->node_count + 1, sizeof *l.surplus);
-    l.keys = hr_scratch_take(&scratch, problem->partitions, 2 * sizeof *l.keys);
+    l.surplus = hr_arena_alloc(&scratch, problem->node_count + 1, sizeof *l.surplus);
+    l.keys = hr_arena_alloc(&scratch, problem->partitions, 2 * sizeof *l.keys);
     if (!scratch.failed) {
         gather(&l, problem);
     }
-    hr_scratch_free(&scratch);
-    return !scratch.failed;
+    bool done = !scratch.failed;
+    hr_arena_free(&scratch);
+    return done;
 }

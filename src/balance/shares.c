@@ -3,19 +3,18 @@
 #include "balance/shares.h"
 
 #include "balance/order.h"
-
-__extension__ typedef unsigned __int128 wide;
+#include "base/compiler.h"
 
 // Copies that are divided by weight among the nodes of a pool that are not full.
 typedef struct {
-    wide weight;
+    hr_loose_u128 weight;
     uint64_t copies;
 } pool;
 
 typedef struct {
     bool pinned;
     uint64_t pinned_copies;
-    wide demand; // copies that its nodes would take, times the weight of the common pool
+    hr_loose_u128 demand; // copies that its nodes would take, times the weight of the common pool
     uint64_t floors, ceilings;
 } zone_total;
 
@@ -58,10 +57,10 @@ static void gather_pools(division *d) {
 }
 
 // The node's share, times the weight of its pool.
-static wide scaled_share(const division *d, uint32_t node) {
+static hr_u128 scaled_share(const division *d, uint32_t node) {
     const pool *own = &d->pools[d->shares[node].pool];
     return d->full[node] ? own->weight * d->problem->partitions
-                         : (wide)own->copies * d->problem->weights[node];
+                         : (hr_u128)own->copies * d->problem->weights[node];
 }
 
 // Takes nodes that would hold more than every partition out of their pools. False if none would.
@@ -79,9 +78,9 @@ static bool cap_nodes(division *d) {
 }
 
 // How far the zone's demand is above its most, or else below its least.
-static wide overshoot(const division *d, uint32_t zone, bool above) {
+static hr_u128 overshoot(const division *d, uint32_t zone, bool above) {
     const zone_total *total = &d->zones[zone];
-    wide limit =
+    hr_u128 limit =
         d->pools[d->common].weight * (above ? most_copies(d, zone) : least_copies(d, zone));
     if (total->pinned || (total->demand > limit) != above) {
         return 0;
@@ -96,8 +95,8 @@ static bool pin_zones(division *d) {
     for (uint32_t node = 1; node <= problem->node_count; node++) {
         d->zones[problem->zones[node]].demand += scaled_share(d, node);
     }
-    wide over = 0;
-    wide under = 0;
+    hr_u128 over = 0;
+    hr_u128 under = 0;
     for (uint32_t zone = 0; zone < problem->zone_count; zone++) {
         over += overshoot(d, zone, true);
         under += overshoot(d, zone, false);
@@ -130,8 +129,8 @@ static void round_shares(division *d) {
         if (!d->problem->weights[node]) {
             continue;
         }
-        wide weight = d->pools[share->pool].weight;
-        wide rest = scaled_share(d, node) % weight;
+        hr_u128 weight = d->pools[share->pool].weight;
+        hr_u128 rest = scaled_share(d, node) % weight;
         share->rounded = share->floor = (uint32_t)(scaled_share(d, node) / weight);
         share->ceiling = share->floor + (rest && share->floor < d->problem->partitions);
         if (share->ceiling > share->floor) {
@@ -173,14 +172,14 @@ static bool shares_are_possible(division *d) {
     return possible && all_least <= hr_slot_count(problem) && hr_slot_count(problem) <= all_most;
 }
 
-bool hr_goal_init(hr_goal *goal, const hr_balance_problem *problem, hr_scratch *scratch) {
+bool hr_goal_init(hr_goal *goal, const hr_balance_problem *problem, hr_arena *scratch) {
     goal->problem = problem;
-    goal->shares = hr_scratch_take(scratch, problem->node_count + 1, sizeof *goal->shares);
+    goal->shares = hr_arena_alloc(scratch, problem->node_count + 1, sizeof *goal->shares);
     division d = {.problem = problem, .shares = goal->shares};
-    d.zones = hr_scratch_take(scratch, problem->zone_count, sizeof *d.zones);
-    d.pools = hr_scratch_take(scratch, problem->zone_count, sizeof *d.pools);
-    d.full = hr_scratch_take(scratch, problem->node_count + 1, sizeof *d.full);
-    d.keys = hr_scratch_take(scratch, problem->node_count, 2 * sizeof *d.keys);
+    d.zones = hr_arena_alloc(scratch, problem->zone_count, sizeof *d.zones);
+    d.pools = hr_arena_alloc(scratch, problem->zone_count, sizeof *d.pools);
+    d.full = hr_arena_alloc(scratch, problem->node_count + 1, sizeof *d.full);
+    d.keys = hr_arena_alloc(scratch, problem->node_count, 2 * sizeof *d.keys);
     if (scratch->failed || !hr_row_init(&goal->row, problem, scratch)) {
         return false;
     }

@@ -20,6 +20,6 @@ typedef struct {
 } hr_goal;
 
 // False when memory runs out.
-bool hr_goal_init(hr_goal *goal, const hr_balance_problem *problem, hr_scratch *scratch);
+bool hr_goal_init(hr_goal *goal, const hr_balance_problem *problem, hr_arena *scratch);
 
 #endif

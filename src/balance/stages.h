@@ -34,7 +34,7 @@ typedef struct {
 } hr_primaries;
 
 bool hr_primaries_init(hr_primaries *primaries, const hr_balance_problem *problem,
-                       hr_scratch *scratch);
+                       hr_arena *scratch);
 
 // Orders each row: primaries by their shares, other copies in their given rank.
 bool hr_rank_owners(hr_goal *goal, hr_primaries *primaries, uint16_t *owners);
