@@ -77,6 +77,8 @@ FILE *cli_open(const char *path);
 const char *cli_file_name(const char *path);
 // `options` may be NULL.
 hashring *cli_read_ring(const char *path, const hashring_read_options *options);
+// What --output names; NULL for stdout.
+const char *cli_output_path(const cli_arguments *arguments);
 // Exits if `output` (NULL for stdout) is the file at `input`.
 void cli_protect_input(const char *input, const char *output);
 

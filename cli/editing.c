@@ -140,15 +140,10 @@ bool cli_lists_ownership(const char *scheme) {
     return false;
 }
 
-static const char *output_path(const cli_arguments *arguments) {
-    const char *path = cli_value(arguments, "output");
-    return path && strcmp(path, "-") != 0 ? path : NULL;
-}
-
 hashring *cli_read_input_ring(const cli_arguments *arguments,
                               const hashring_read_options *options) {
     const char *path = arguments->operands[options && options->format ? 1 : 0];
-    cli_protect_input(path, output_path(arguments));
+    cli_protect_input(path, cli_output_path(arguments));
     return cli_read_ring(path, options);
 }
 
@@ -160,7 +155,7 @@ void cli_apply(hashring *ring, const hashring_change *change) {
 void cli_split_ranges(const cli_arguments *arguments, hashring *ring) {
     const char *path = cli_value(arguments, "keys");
     if (path) {
-        cli_protect_input(path, output_path(arguments));
+        cli_protect_input(path, cli_output_path(arguments));
         hashring_error error;
         cli_keys *keys = cli_measured_keys(arguments);
         cli_require(hashring_split_ranges(ring, cli_keys_source(keys), &error) == HASHRING_OK,
@@ -187,7 +182,7 @@ static void say_what_is_left(const hashring *ring) {
 
 int cli_write_ring(const cli_arguments *arguments, hashring *ring) {
     hashring_error error;
-    const char *path = output_path(arguments);
+    const char *path = cli_output_path(arguments);
     if (path) {
         cli_require(hashring_save(ring, path, &error) == HASHRING_OK, &error);
     } else {

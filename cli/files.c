@@ -40,6 +40,11 @@ hashring *cli_read_ring(const char *path, const hashring_read_options *options) 
     return ring;
 }
 
+const char *cli_output_path(const cli_arguments *arguments) {
+    const char *path = cli_value(arguments, "output");
+    return path && strcmp(path, "-") != 0 ? path : NULL;
+}
+
 void cli_protect_input(const char *input, const char *output) {
     struct stat in;
     struct stat out;

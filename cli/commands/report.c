@@ -6,11 +6,10 @@ static const cli_option options[] = {
 };
 
 static int run(const cli_arguments *arguments) {
-    const char *path = cli_value(arguments, "output");
-    if (!path) {
+    if (!cli_flag(arguments, "output")) {
         cli_fail_usage("say where the page goes, with -o FILE.html (or -o - for stdout)");
     }
-    path = strcmp(path, "-") == 0 ? NULL : path;
+    const char *path = cli_output_path(arguments);
     hashring *rings[2] = {NULL, NULL};
     for (size_t i = 0; i < arguments->operand_count; i++) {
         cli_protect_input(arguments->operands[i], path);

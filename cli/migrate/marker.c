@@ -121,7 +121,6 @@ static bool write_phase(server *at, marker_phase phase) {
         return false;
     }
     at->phase = phase;
-    at->restarted = false;
     run->phase = phase;
     return true;
 }

@@ -86,7 +86,7 @@ typedef struct server {
     char run_id[48]; // changes at a restart; empty for memcached, which restarts with no data
 
     marker_phase phase;
-    bool restarted; // since its marker was written
+    bool restarted; // between the writing of its marker and our reading it
     usage at_start;
     census found;
     keyset moving, strays;

@@ -68,25 +68,22 @@ static void choose_database(migration *run) {
     settings *given = &run->settings;
     const char *named[] = {source_value(run->rings[OLD], "redis_db"),
                            source_value(run->rings[NEW], "redis_db")};
-    double numbers[] = {0, 0};
+    uint32_t numbers[2];
     for (ring_side side = OLD; side <= NEW; side++) {
-        double *number = &numbers[side];
-        if (named[side] && (!cli_parse_decimal(named[side], number) || *number > INT32_MAX)) {
-            refuse(run, "%s: redis_db is not a database number", given->paths[side]);
-            return;
-        }
-        if (named[side] && given->database_given && *number != given->database) {
+        // The library has checked it on loading.
+        numbers[side] = named[side] ? (uint32_t)strtoul(named[side], NULL, 10) : 0;
+        if (named[side] && given->database_given && numbers[side] != given->database) {
             refuse(run, "--db is %u, but %s has redis_db %s", given->database, given->paths[side],
                    named[side]);
         }
     }
     if (!given->database_given && numbers[OLD] != numbers[NEW]) {
-        refuse(run, "%s is for database %.0f and %s for %.0f; keys move within one database",
+        refuse(run, "%s is for database %u and %s for %u; keys move within one database",
                given->paths[OLD], numbers[OLD], given->paths[NEW], numbers[NEW]);
     }
     if (!given->database_given && (named[OLD] || named[NEW])) {
         given->database_given = given->database_is_imported = true;
-        given->database = (uint32_t)numbers[OLD];
+        given->database = numbers[OLD];
     }
 }
 

@@ -62,7 +62,6 @@ static hashring_status check_fields(const hashring_node *node, unsigned traits, 
         {"partitions", node->partitions, traits & HR_PARTITIONED, NULL, node->partition_count},
         {"starts", node->starts, traits & HR_STARTS, NULL, node->start_count},
     };
-    HR_TRY(hr_check_name(node->name, "name", error));
     for (size_t i = 0; i < HR_COUNT(fields); i++) {
         const char *field = fields[i].name;
         if (fields[i].given && !fields[i].allowed) {

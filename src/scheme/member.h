@@ -49,7 +49,8 @@ HR_INLINE uint64_t hr_whole_weight(const hr_member *member) {
 #define hr_fail_member(error, status, member, name, ...)                                           \
     hr_fail_at(error, status, ((hr_place){.node = (member)->id, .field = (name)}), __VA_ARGS__)
 
-// `traits` are the scheme's, and `scheme` its name for messages.
+// The node's name is already checked. `traits` are the scheme's, and `scheme` its name for
+// messages.
 hashring_status hr_member_new(const hashring_node *node, unsigned traits, const char *scheme,
                               hr_member **member, hashring_error *error);
 hashring_status hr_weigh(const hashring_node *node, unsigned traits, const char *scheme,
