@@ -36,6 +36,7 @@ include(cmake/dependency.cmake)
 
 add_subdirectory(src)
 if(HASHRING_COMMAND)
+  add_subdirectory(src/migrate)
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(man)

@@ -1,7 +1,7 @@
 """`hashring migrate` against Redis's own ways of moving keys.
 
 Every method grows three servers to four, so about a quarter of the keys move. Our times are those
-of the whole command with its defaults, checks and waits included.
+of the whole command with its defaults, checks and sealing included.
 """
 import json
 import multiprocessing
@@ -105,18 +105,18 @@ class Standalone:
         ask(self.added, "FLUSHALL")
         ask(self.added, "CLIENT", "KILL", "TYPE", "normal")  # MIGRATE keeps its connections
 
-    def offline(self) -> float:
-        seconds = seconds_for(lambda: self.hashring("--apply", "--offline"))
-        self.check_and_reset()
-        return seconds
-
-    def with_cleanup(self) -> float:
-        seconds = seconds_for(lambda: (self.hashring("--apply", "--offline"),
-                                       self.hashring("--cleanup")))
+    def clean_up_and_reset(self) -> float:
+        seconds = seconds_for(lambda: self.hashring("--cleanup"))
         self.check_and_reset()
         for address, part in placement(self.rings[0], list(self.moving)).items():
             load(address, part)
         return seconds
+
+    def offline(self) -> list[float]:
+        """The whole of --apply, the part of it that is sealing, and then --cleanup."""
+        began = time.perf_counter()
+        report = self.hashring("--apply", "--offline")
+        return [time.perf_counter() - began, report["seal_seconds"], self.clean_up_and_reset()]
 
     def gap(self) -> float:
         """From the stop command to the start command, with 2,000 moving keys dirty at the stop."""
@@ -128,7 +128,7 @@ class Standalone:
             stop += f"{program('redis-cli')} -h {host} -p {port} --pipe <{folder / port} && "
         self.hashring("--apply", "--stop", f"{stop} date +%s.%N >{folder}/stopped",
                       "--start", f"date +%s.%N >{folder}/started")
-        self.check_and_reset()
+        self.clean_up_and_reset()
         return float((folder / "started").read_text()) - float((folder / "stopped").read_text())
 
     def batched_migrate(self, at_once: bool) -> float:
@@ -180,16 +180,21 @@ def compare_with_redis() -> None:
     keys = [b"user:%d" % number for number in range(KEY_COUNT)]
     with Servers() as servers:
         pool = Standalone(servers, keys)
-        methods = [pool.offline, pool.with_cleanup, lambda: pool.batched_migrate(False),
-                   lambda: pool.batched_migrate(True), pool.gap]
-        rounds = [[method() for method in methods] for _ in range(ROUNDS)]
-    *times, gap = [float(statistics.median(column)) for column in zip(*rounds)]
-    ours, with_cleanup, in_turn, at_once = (len(pool.moving) / seconds for seconds in times)
+        rounds = [[*pool.offline(), pool.batched_migrate(False), pool.batched_migrate(True),
+                   pool.gap()] for _ in range(ROUNDS)]
+    apply, seal, cleanup, in_turn, at_once, gap = (float(statistics.median(column))
+                                                   for column in zip(*rounds))
+    count = len(pool.moving)
     reshard = reshard_rate(keys)
     print_heading(TARGET_TITLES)
-    print_rates("`migrate --apply --offline`", ours, "`redis-cli --cluster reshard`", reshard, 5)
-    print_rates("", ours, "batched `MIGRATE COPY`, one source at a time", in_turn, 2)
-    print_rates("", ours, "batched `MIGRATE COPY`, all sources at once", at_once, 2)
-    print_rates("the same and `--cleanup`", with_cleanup, "`reshard`, which deletes", reshard, 5)
+    print_rates("`migrate --apply --offline`", count / apply, "`redis-cli --cluster reshard`",
+                reshard, 5)
+    for rival, seconds in ("one source at a time", in_turn), ("all sources at once", at_once):
+        print_rates("", count / apply, f"batched `MIGRATE COPY`, {rival}", count / seconds, 2)
+    print_rates("the same and `--cleanup`", count / (apply + cleanup), "`reshard`, which deletes",
+                reshard, 5)
+    for step, seconds in ("sealing, within `--apply`", seal), ("`--cleanup`", cleanup):
+        print_row([step, f"{time_text(seconds / count)} a moving key",
+                   f"`--apply`: {time_text(apply / count)}", f"{seconds / apply:.2f}x the time", ""])
     print_row(["stop to start, 2,000 dirty keys", time_text(gap), "", "",
                verdict("under 500 ms", gap < 0.5)])

@@ -169,16 +169,3 @@ const char *cli_decode_key(cli_key_format format, hashring_key text, uint8_t *by
     }
     return NULL;
 }
-
-void cli_print_quoted(FILE *out, hashring_key key) {
-    fputc('"', out);
-    for (size_t i = 0; i < key.length; i++) {
-        int byte = ((const unsigned char *)key.data)[i];
-        fprintf(out,
-                byte == '"' || byte == '\\'  ? "\\%c"
-                : byte >= ' ' && byte <= '~' ? "%c"
-                                             : "\\x%02x",
-                byte);
-    }
-    fputc('"', out);
-}

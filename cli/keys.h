@@ -2,6 +2,7 @@
 #ifndef CLI_KEYS_H
 #define CLI_KEYS_H
 
+#include "base/text.h"
 #include "cli.h"
 
 // A key's text may be read this far past its end.
@@ -33,8 +34,6 @@ size_t cli_decoded_size(cli_key_format format, size_t length);
 // Returns what is wrong with the text, or NULL.
 const char *cli_decode_key(cli_key_format format, hashring_key text, uint8_t *bytes,
                            size_t *length);
-// In double quotes, with \xNN for what is not printable ASCII.
-void cli_print_quoted(FILE *out, hashring_key key);
 
 typedef struct {
     const hashring_key *texts; // as written

@@ -3,6 +3,7 @@ hashring_dependency(yaml yaml.h yaml libyaml-dev)
 hashring_dependency(md sha1.h md libmd-dev)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
+list(FILTER sources EXCLUDE REGEX "/migrate/[^/]*$")
 add_library(hashring_objects OBJECT ${sources})
 set_target_properties(hashring_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

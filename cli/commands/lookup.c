@@ -68,7 +68,7 @@ static void complain(lookup *state, hashring_key text, hashring_key key) {
                  hashring_position_text(why->position, place));
     }
     fputs("hashring: key ", stderr);
-    cli_print_quoted(stderr, (hashring_key){text.data, text.length < 200 ? text.length : 200});
+    hr_print_quoted(stderr, (hashring_key){text.data, text.length < 200 ? text.length : 200});
     fprintf(stderr, " has no owner: %s\n", error.message);
     hashring_explanation_free(why);
 }
@@ -102,7 +102,7 @@ static void answer(lookup *state, cli_batch batch, size_t first, size_t count) {
 
 static void print_field(const char *name, hashring_key text, const char *note) {
     printf("%-10s ", name);
-    cli_print_quoted(stdout, text);
+    hr_print_quoted(stdout, text);
     printf(note ? " with %s\n" : "\n", note);
 }
 

@@ -69,10 +69,10 @@ static void list_range_as_text(const hashring_arc *arc) {
                hashring_position_text(arc->end, end));
     } else {
         putchar('[');
-        cli_print_quoted(stdout, arc->start_key);
+        hr_print_quoted(stdout, arc->start_key);
         fputs(arc->end_key.data ? ", " : ", end", stdout);
         if (arc->end_key.data) {
-            cli_print_quoted(stdout, arc->end_key);
+            hr_print_quoted(stdout, arc->end_key);
         }
         putchar(')');
     }

@@ -91,7 +91,7 @@ static void print_pins(FILE *out, const hashring_plan *plan, size_t most) {
     for (size_t i = 0; i < plan->pin_move_count && i < most; i++) {
         const hashring_pin_move *move = &plan->pin_moves[i];
         fputs("Pinned key ", out);
-        cli_print_quoted(out, move->key);
+        hr_print_quoted(out, move->key);
         fprintf(out, " moves from %s to %s.\n", move->from ? move->from->name : "nowhere",
                 move->to->name);
     }

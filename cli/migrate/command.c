@@ -1,52 +1,50 @@
-#include "protocol.h"
+#include "command.h"
 
-static void show_status(migration *run) {
-    if ((run->phase != UNMARKED || survey(run)) && !run->settings.json) {
-        print_status(run);
+#include <sys/resource.h>
+
+static hashring *load_ring(migration *run, ring_side side) {
+    const char *path = run->arguments->operands[side];
+    hashring_error error;
+    hashring *ring =
+        strcmp(path, "-") == 0
+            ? hashring_read(cli_open(path), &(hashring_read_options){.name = "stdin"}, &error)
+            : hashring_load(path, &error);
+    if (!ring) {
+        report_problem(run, "%s", error.message);
     }
-    if (run->phase == COMMITTED) {
-        expect_destinations_intact(run);
-    }
+    run->options.rings[side] = ring;
+    return ring;
 }
 
-static void check(migration *run) {
-    if (run->phase == COMMITTED) {
-        show_status(run);
-    } else if (run_checks(run) && !run->settings.best_effort) {
-        announce_clients(run);
-    }
-}
-
-static void carry_out(migration *run) {
-    static void (*const modes[])(migration *) = {[CHECK] = check,
-                                                 [APPLY] = apply,
-                                                 [CLEANUP] = clean_up,
-                                                 [STATUS] = show_status,
-                                                 [ABORT] = abort_migration};
-    if (!read_credentials(run) || !load_rings(run)) {
-        return;
-    }
-    gather_servers(run);
-    if (read_markers(run)) {
-        modes[run->settings.mode](run);
+// Each server takes two sockets and a few temporary files.
+static void allow_descriptors(size_t server_count) {
+    rlim_t wanted = 64 + 16 * server_count;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
+        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
     }
 }
 
 static int run_command(const cli_arguments *arguments) {
-    migration run = {.settings = read_settings(arguments),
-                     .notes = PTHREAD_MUTEX_INITIALIZER,
-                     .problems = cli_json("[]"),
-                     .warnings = cli_json("[]"),
-                     .began = cli_now()};
-    run.protocol = run.settings.memcached ? &memcached_protocol : &redis_protocol;
-    catch_signals();
-    carry_out(&run);
-    release_servers(&run);
-    int status = conclude(&run);
-    json_decref(run.problems);
-    json_decref(run.warnings);
-    hashring_free(run.rings[OLD]);
-    hashring_free(run.rings[NEW]);
+    migration run = read_options(arguments);
+    migrate_callbacks callbacks = reporting_callbacks(&run);
+    callbacks.is_cancelled = is_interrupted;
+    callbacks.stop = run.stop ? run_stop_command : NULL;
+    callbacks.start = run.start ? run_start_command : NULL;
+    callbacks.restart_old = run.restart_old ? run_restart_command : NULL;
+    hashring *before = read_credentials(&run) ? load_ring(&run, OLD) : NULL;
+    hashring *after = before ? load_ring(&run, NEW) : NULL;
+    migrate_result result = {.outcome = OUTCOME_FAILED};
+    if (after) {
+        allow_descriptors(hashring_node_count(before) + hashring_node_count(after));
+        catch_signals();
+        result = migrate(&run.options, &callbacks);
+    }
+    int status = conclude(&run, &result);
+    json_decref(run.document);
+    hashring_free(before);
+    hashring_free(after);
     return status;
 }
 
@@ -54,14 +52,14 @@ static void print_more_help(void) {
     fputs("\nConnections:\n"
           "  A node's address, or else its name, is host:port, [IPv6]:port or a socket's path.\n"
           "  The user and password come from HASHRING_USER and HASHRING_PASSWORD, or from\n"
-          "  --auth-file. There is no TLS yet: keys and passwords travel in the clear.\n"
+          "  --auth-file and --node-auth.\n"
           "\nExit status:\n"
           "  0  done\n"
           "  1  failed before changing anything, as when a server cannot be reached\n"
           "  2  bad usage\n"
           "  3  refused by a check; nothing was changed\n"
-          "  4  aborted safely: OLD holds the truth. If --stop ran, start the clients on OLD\n"
-          "  5  needs attention: a failure at or after the commit, or of --restart-old\n",
+          "  4  aborted safely. If --stop ran, start the clients on OLD\n"
+          "  5  needs attention: values were kept, or something failed at or after the commit\n",
           stdout);
 }
 
@@ -73,21 +71,22 @@ const cli_command cli_migrate = {
     .most_operands = 2,
     .details =
         "With no options it changes nothing: it runs the checks, says whether OLD matches the\n"
-        "data, and forecasts what moves. It needs standalone servers and one copy of each key.\n"
+        "data, and forecasts what moves, the outage, and the clients that would block it.\n"
         "\n"
-        "--apply copies while the application runs, tracks changes, runs --stop, syncs the rest,\n"
-        "commits and runs --start. OLD holds the truth until the commit, and NEW after it. It\n"
-        "does not commit while anybody writes, or while other clients are connected: allow the\n"
-        "harmless ones, as in --allow-client '10.0.0.9:*'. The old copies stay until --cleanup.\n"
+        "--apply copies while the application runs, runs --stop, syncs the rest, commits and runs\n"
+        "--start. Clients must use OLD until the commit, and NEW after it. It does not commit\n"
+        "while other clients are connected: allow the harmless ones, as in --allow-client\n"
+        "'10.0.0.9:*'. --cleanup then deletes the old copies, once the new ones are as durable.\n"
         "\n"
+        "A value is deleted only with proof that it is a copy. Any other is kept and listed.\n"
         "Any run can be killed and run again. If the service is down after a kill, start the ring\n"
         "that --status names.\n",
     .examples = "  hashring migrate old.yaml new.yaml\n"
                 "  hashring migrate old.yaml new.yaml --apply \\\n"
                 "      --stop 'systemctl stop proxy-old' --start 'systemctl start proxy-new'\n"
-                "  hashring migrate old.yaml new.yaml --cleanup\n"
+                "  hashring migrate old.yaml new.yaml --cleanup --tls --cacert ca.pem\n"
                 "  hashring migrate old.yaml new.yaml --memcached --apply --offline\n",
-    .options = {migrate_mode_options, migrate_options},
+    .options = {migrate_modes, migrate_settings, migrate_connections},
     .more_help = print_more_help,
     .run = run_command,
 };

@@ -1,5 +1,5 @@
-// The user and password, from the environment or a file.
-#include "migration.h"
+// Users and passwords, from the environment and from files.
+#include "command.h"
 
 #include <errno.h>
 
@@ -13,8 +13,18 @@ static const char *take_variable(const char *name) {
     return value;
 }
 
+// The next one that is not blank, or NULL.
+static const char *next_line(char **rest) {
+    const char *line;
+    while ((line = strsep(rest, "\r\n")) && !line[strspn(line, " \t")]) {
+    }
+    return line;
+}
+
 // Messages leave out the file's name, in case somebody typed the password there.
-static bool read_file(migration *run, const char *path) {
+static bool read_file(migration *run, const char *path, migrate_credentials *read) {
+    const char *option = strcmp(read->nodes, "*") ? "--node-auth file for " : "--auth-file";
+    const char *nodes = strcmp(read->nodes, "*") ? read->nodes : "";
     char *text = cli_keep(MOST_BYTES + 1, 1);
     FILE *file = strcmp(path, "-") == 0 ? cli_open(path) : fopen(path, "rbe");
     size_t length = file ? fread(text, 1, MOST_BYTES, file) : 0;
@@ -23,28 +33,47 @@ static bool read_file(migration *run, const char *path) {
         fclose(file);
     }
     if (error) {
-        return fail(run, "cannot read the --auth-file: %s", strerror(error));
+        return report_problem(run, "cannot read the %s%s: %s", option, nodes, strerror(error));
     }
     bool is_text = length < MOST_BYTES && strlen(text) == length;
-    char *rest;
-    const char *first = strtok_r(text, "\r\n", &rest);
-    const char *second = first ? strtok_r(NULL, "\r\n", &rest) : NULL;
-    if (!is_text || !first || (second && strtok_r(NULL, "\r\n", &rest))) {
-        return fail(run, "the --auth-file must be one line with the password, or two with the "
-                         "user and the password");
+    char *rest = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    const char *first = next_line(&rest);
+    const char *second = next_line(&rest);
+    if (!is_text || !first || next_line(&rest)) {
+        return report_problem(run,
+                              "the %s%s must be UTF-8 text: one line with the password, or two "
+                              "with the user and the password",
+                              option, nodes);
     }
-    run->settings.user = second ? first : run->settings.user;
-    run->settings.password = second ? second : first;
+    read->user = second ? first : read->user;
+    read->password = second ? second : first;
     return true;
 }
 
 bool read_credentials(migration *run) {
-    settings *given = &run->settings;
-    given->user = take_variable("HASHRING_USER");
-    given->password = take_variable("HASHRING_PASSWORD");
-    if (given->auth_file && !read_file(run, given->auth_file)) {
-        given->auth_file = NULL;
-        return false;
+    const cli_arguments *arguments = run->arguments;
+    migrate_credentials *list = cli_keep(arguments->given_count + 1, sizeof *list);
+    size_t count = 0;
+    bool ok = true;
+    for (const hashring_option *given = arguments->given;
+         given < arguments->given + arguments->given_count; given++) {
+        if (strcmp(given->name, "node-auth") != 0) {
+            continue;
+        }
+        size_t length = strcspn(given->value, "=");
+        if (!length || !given->value[length]) {
+            cli_fail_usage("--node-auth takes NODE=FILE");
+        }
+        list[count].nodes = cli_keep_string(given->value, length);
+        ok = ok && read_file(run, given->value + length + 1, &list[count]);
+        count++;
     }
-    return true;
+    const char *path = cli_value(arguments, "auth-file");
+    list[count] = (migrate_credentials){"*", take_variable("HASHRING_USER"),
+                                        take_variable("HASHRING_PASSWORD")};
+    ok = ok && (!path || read_file(run, path, &list[count]));
+    run->options.credentials = list;
+    run->options.credential_count = count + 1;
+    run->hides_files = !ok;
+    return ok;
 }

@@ -1,219 +1,152 @@
-// How every run ends: what happened, which ring holds the truth, and what to run next.
-#include "migration.h"
+// How every run ends: what happened, which ring the clients must use, and what to run next.
+#include "command.h"
 
-#include <ctype.h>
-
-typedef enum { DONE, FAILED, REFUSED = 3, ABORTED, NEEDS_ATTENTION } exit_status;
-
-static exit_status status_of(const migration *run) {
-    run_mode mode = run->settings.mode;
-    if (!run->failed) {
-        return DONE;
+static void print_deeds(FILE *out, const migration *run, const migrate_result *result) {
+    const migrate_options *given = &run->options;
+    if (given->assumed) {
+        fprintf(out, "Assumed %s. ", given->ring_names[given->assumed == TRUTH_NEW]);
     }
-    bool unfinished = run->phase == COMMITTED &&
-                      (mode == APPLY || (mode == CLEANUP && (!run->refused || run->removed)));
-    if (run->needs_attention || unfinished || run->truth == TRUTH_IN_DOUBT) {
-        return NEEDS_ATTENTION;
+    if (given->rescues) {
+        fprintf(out, "Rescued %s values. ", cli_count(result->copied).text);
     }
-    return run->changed_servers ? ABORTED : run->refused ? REFUSED : FAILED;
+    if (given->dry_run) {
+        fprintf(out, "A cleanup would delete %s old copies. Nothing was changed.",
+                cli_count(run->removable).text);
+    } else if (given->discards || given->mode == MODE_CLEANUP || given->mode == MODE_ABORT) {
+        fprintf(out, "Deleted %s %s.", cli_count(result->removed).text,
+                given->discards               ? "values"
+                : given->mode == MODE_CLEANUP ? "old copies"
+                                              : "copies");
+    } else if (given->mode == MODE_APPLY && result->committed) {
+        fprintf(out, "Committed, after %s copies in %.1f s", cli_count(result->copied).text,
+                result->seconds);
+        fprintf(out, result->gap_seconds > 0 ? "; %.0f ms passed from stop to start." : ".",
+                result->gap_seconds * 1000);
+    } else if (result->estimated_gap_seconds > 0 && !given->best_effort) {
+        fprintf(out,
+                "The checks passed, and nothing was changed. Expect an outage of about %.0f ms, "
+                "plus the time that your stop and start commands take.",
+                result->estimated_gap_seconds * 1000);
+    } else if (result->estimated_gap_seconds > 0) {
+        fputs("The checks passed, and nothing was changed.", out);
+    } else {
+        static const char *const phases[] = {
+            [UNMARKED] = "No migration between these rings is under way.",
+            [COPYING] = "The migration has begun, and is not committed.",
+            [COMMITTED] = "The migration is committed.",
+            [DONE] = "The migration has ended."};
+        fputs(phases[result->phase], out);
+    }
 }
 
-static void print_argument(FILE *out, const char *text) {
-    bool is_plain = *text;
-    for (const char *at = text; *at; at++) {
-        is_plain = is_plain && (isalnum((unsigned char)*at) || strchr("_-./:,+=", *at));
-    }
-    fputs(is_plain ? " " : " '", out);
-    for (; *text; text++) {
-        fprintf(out, *text == '\'' ? "'\\%c'" : "%c", *text);
-    }
-    fputs(is_plain ? "" : "'", out);
-}
-
-static void print_command(FILE *out, const settings *given, const char *options) {
-    fputs("hashring migrate", out);
-    print_argument(out, given->paths[OLD]);
-    print_argument(out, given->paths[NEW]);
-    fputs(given->memcached ? " --memcached" : "", out);
-    if (given->database_given && !given->database_is_imported) {
-        fprintf(out, " --db %u", given->database);
-    }
-    if (given->auth_file && given->password) {
-        fputs(" --auth-file", out);
-        print_argument(out, given->auth_file);
-    }
-    fprintf(out, " %s", options);
-}
-
-static void print_truth(FILE *out, const migration *run) {
-    const char *const *paths = run->settings.paths;
-    switch (run->truth) {
-    case TRUTH_OLD:
-        fprintf(out, "OLD (%s) holds the truth.", paths[OLD]);
-        if (run->surveyed && run->phase == UNMARKED && !add_up(run).moving.keys) {
-            fputs(" No key moves, so NEW matches the data too.", out);
+static void print_kept(FILE *out, const migration *run, const migrate_result *result) {
+    static const char *const reasons[] = {
+        [KIND_OLD] = "old copies that the new owners cannot be shown to have",
+        [KIND_EARLY] = "early values: stale copies from a run that was cut short, or writes by the "
+                       "new ring before the commit",
+        [KIND_LATE] = "late values: writes by the old ring after the commit, or old copies that "
+                      "were never sealed"};
+    for (migrate_kind kind = KIND_OLD; kind < KIND_COUNT; kind++) {
+        if (result->kept[kind]) {
+            fprintf(out, "%s %s %s.\n", run->options.dry_run ? "It would keep" : "Kept",
+                    cli_count(result->kept[kind]).text, reasons[kind]);
         }
-        break;
-    case TRUTH_NEW:
-        fprintf(out, "NEW (%s) holds the truth.", paths[NEW]);
-        break;
-    case TRUTH_SPLIT:
-        fprintf(out, "OLD (%s) holds the truth, except for what clients have written by NEW (%s).",
-                paths[OLD], paths[NEW]);
-        break;
-    case TRUTH_IN_DOUBT:
-        fputs(
-            "No server acknowledged the commit. If one stored it NEW holds the truth, and if none "
-            "did OLD does.",
-            out);
-        break;
-    case TRUTH_UNKNOWN:
-        fputs(run->surveyed ? "Neither ring matches all the data. The ring that the clients use "
-                              "still holds the truth."
-                            : "The ring that held the truth still does: OLD, unless a migration "
-                              "from it has been committed.",
-              out);
-        break;
     }
 }
 
-static void print_remedy(FILE *out, const migration *run) {
-    const settings *given = &run->settings;
-    if (run->remedy) {
-        fputs(run->remedy, out);
-    } else if (run->truth == TRUTH_IN_DOUBT) {
-        fputs("keep the clients stopped until every server answers, then start the ring named by: ",
-              out);
-        print_command(out, given, "--status");
-    } else if (run->truth == TRUTH_SPLIT) {
-        fputs("put every client back on OLD, and rescue by hand what they wrote by NEW, since the "
-              "purge deletes it; then run the same command again",
-              out);
-    } else if (run->clients_stopped && run->truth == TRUTH_OLD) {
-        fputs("the service may be down: start the clients on OLD, never on NEW. Then fix the cause "
-              "and run the same command again",
-              out);
-    } else if (run->phase == COMMITTED && given->mode == APPLY) {
-        fputs(run->clients_stopped ? "the service may be down: start"
-                                   : "fix the cause, and start or keep",
-              out);
-        fputs(" the clients on NEW, never on OLD; running the same command again only starts "
-              "them. Then run: ",
-              out);
-        print_command(out, given, "--cleanup");
-    } else if (run->phase == COPYING && given->mode == APPLY) {
-        fputs("fix the cause and run the same command again, or give up with: ", out);
-        print_command(out, given, "--abort");
+static void print_truth(FILE *out, const migration *run, const migrate_result *result) {
+    const char *const *names = run->options.ring_names;
+    if (result->truth == TRUTH_OLD || result->truth == TRUTH_NEW) {
+        fprintf(out, "Clients must use %s.", names[result->truth == TRUTH_NEW]);
+    } else if (result->truth == TRUTH_IN_DOUBT) {
+        fprintf(out, "It is in doubt whether clients must use %s or %s.", names[OLD], names[NEW]);
     } else {
-        fputs("fix the cause and run the same command again", out);
+        fputs("Clients must stay on the ring that they use now.", out);
+    }
+    if (result->left_stopped) {
+        fputs(" They may be stopped, and the service down.", out);
+    } else if (run->nothing_moves && result->truth == TRUTH_OLD) {
+        fprintf(out, " No key moves, so %s matches the data too.", names[NEW]);
     }
 }
 
-static void print_next_step(FILE *out, const migration *run) {
-    const settings *given = &run->settings;
-    if (run->has_rival) {
-        fputs("wait for the run that is under way", out);
-    } else if (run->phase == COMMITTED) {
-        bool started = given->mode == APPLY && !given->offline;
-        fputs(started ? "" : "see that the clients run on NEW, then: ", out);
-        print_command(out, given, "--cleanup");
-    } else if (run->truth == TRUTH_NEW) {
-        fputs("nothing; the migration is complete", out);
-    } else if (given->mode == ABORT) {
-        fputs("nothing; keep the clients on OLD", out);
-    } else if (run->truth == TRUTH_UNKNOWN && !given->drop_strays) {
-        fputs("compare OLD with the clients' configuration", out);
+static void print_conclusion(FILE *out, const migration *run, const migrate_result *result) {
+    static const char *const failures[] = {[OUTCOME_FAILED] = "Failed. Nothing was changed.",
+                                           [OUTCOME_REFUSED] = "Refused. Nothing was changed.",
+                                           [OUTCOME_ABORTED] = "Aborted safely, before the commit.",
+                                           [OUTCOME_NEEDS_ATTENTION] = "This needs attention."};
+    if (json_array_size(json_object_get(run->document, "problems"))) {
+        fputs(failures[result->outcome], out);
     } else {
-        fputs(run->phase == COPYING ? "keep or start the clients on OLD; then --abort, or: " : "",
-              out);
-        print_command(out, given,
-                      given->memcached ? "--apply --offline" : "--apply --stop CMD --start CMD");
-        fputs(given->drop_strays ? " --drop-strays" : "", out);
+        print_deeds(out, run, result);
+    }
+    fputc('\n', out);
+    print_kept(out, run, result);
+    print_truth(out, run, result);
+    fputs("\nNext: ", out);
+    print_next_step(out, run, result);
+    fputc('\n', out);
+}
+
+static void set_seconds(json_t *document, const char *name, double seconds) {
+    if (seconds > 0) {
+        cli_json_set(document, name, json_real(seconds));
     }
 }
 
-static void print_summary(FILE *out, const migration *run) {
-    static const char *const failures[] = {[FAILED] = "Failed. Nothing was changed.",
-                                           [REFUSED] = "Refused. Nothing was changed.",
-                                           [ABORTED] = "Aborted safely, before the commit.",
-                                           [NEEDS_ATTENTION] = "This needs attention."};
-    run_mode mode = run->settings.mode;
-    if (run->failed) {
-        fputs(failures[status_of(run)], out);
-    } else if (mode == APPLY && run->surveyed) {
-        fprintf(out, "Committed, after %s copies in %.1f s", cli_count(run->copied).text,
-                cli_now() - run->began);
-        fprintf(out, run->gap > 0 ? "; %.0f ms passed from stop to start." : ".", run->gap * 1000);
-    } else if (mode == CLEANUP || mode == ABORT) {
-        fprintf(out, "Removed %s %s.", cli_count(run->removed).text,
-                mode == CLEANUP ? "old copies" : "copies");
-    } else if (run->phase == COMMITTED) {
-        fputs("The migration is committed.", out);
-    } else if (mode == CHECK) {
-        fputs("The checks passed. Nothing was changed.", out);
-    } else {
-        fputs(run->phase == COPYING ? "The migration has begun, and is not committed."
-                                    : "No migration between these rings is under way.",
-              out);
-    }
-}
-
-typedef void printer(FILE *out, const migration *run);
-
-static void set_text(json_t *document, const char *name, printer *print, const migration *run) {
-    char text[16384] = "";
-    FILE *out = fmemopen(text, sizeof text - 1, "w");
+static void print_document(migration *run, const migrate_result *result) {
+    static const char *const modes[] = {"check", "status", "apply", "cleanup", "abort", "none"};
+    static const char *const truths[] = {"unknown", "old", "new", "in doubt"};
+    static const char *const outcomes[] = {"ok", "failed", "refused", "aborted", "needs attention"};
+    char next[16384] = "";
+    FILE *out = fmemopen(next, sizeof next - 1, "w");
     if (out) {
-        print(out, run);
+        print_next_step(out, run, result);
         fclose(out);
     }
-    cli_json_set(document, name, printable(text));
-}
-
-static void print_document(const migration *run, printer *print_next) {
-    static const char *const modes[] = {"check", "apply", "cleanup", "status", "abort"};
-    static const char *const truths[] = {"unknown", "old", "new", "split", "in doubt"};
-    static const char *const outcomes[] = {[DONE] = "ok",
-                                           [FAILED] = "failed",
-                                           [REFUSED] = "refused",
-                                           [ABORTED] = "aborted",
-                                           [NEEDS_ATTENTION] = "needs attention"};
-    json_t *document = cli_json(
-        "{ss ss ss sb sO sO sI sI sf}", "mode", modes[run->settings.mode], "outcome",
-        outcomes[status_of(run)], "truth", truths[run->truth], "left_stopped", run->clients_stopped,
-        "problems", run->problems, "warnings", run->warnings, "copied", (json_int_t)run->copied,
-        "removed", (json_int_t)run->removed, "seconds", cli_now() - run->began);
-    if (run->gap > 0) {
-        cli_json_set(document, "gap_seconds", json_real(run->gap));
+    json_t *document =
+        cli_json("{ss ss ss ss so sb sI sI sI sf}", "mode", modes[run->options.mode], "outcome",
+                 outcomes[result->outcome], "truth", truths[result->truth], "phase",
+                 migrate_phase_names[result->phase], "next", printable(next), "left_stopped",
+                 result->left_stopped, "copied", (json_int_t)result->copied, "sealed",
+                 (json_int_t)result->sealed, "removed", (json_int_t)result->removed, "seconds",
+                 result->seconds);
+    set_seconds(document, "gap_seconds", result->gap_seconds);
+    set_seconds(document, "estimated_gap_seconds", result->estimated_gap_seconds);
+    set_seconds(document, "seal_seconds", result->seal_seconds);
+    if (result->surveyed) {
+        cli_json_set(document, "strays", json_integer((json_int_t)run->strays));
     }
-    set_text(document, "next", print_next, run);
-    describe_findings(run, document);
-    cli_json_print(document);
+    if (run->options.mode == MODE_CLEANUP) {
+        cli_json_set(document, "removable", json_integer((json_int_t)run->removable));
+    }
+    json_object_update(document, run->document);
+    cli_json_print_after_list(&run->kept, document);
 }
 
-int conclude(migration *run) {
-    printer *print_next = run->failed ? print_remedy : print_next_step;
+int conclude(migration *run, const migrate_result *result) {
+    static const int statuses[] = {[OUTCOME_OK] = 0,
+                                   [OUTCOME_FAILED] = 1,
+                                   [OUTCOME_REFUSED] = 3,
+                                   [OUTCOME_ABORTED] = 4,
+                                   [OUTCOME_NEEDS_ATTENTION] = 5};
+    bool is_ok = result->outcome == OUTCOME_OK;
     cli_end_progress();
-    if (run->settings.json) {
-        print_document(run, print_next);
+    if (run->json) {
+        print_document(run, result);
+    }
+    print_held_tables(run);
+    if (run->has_listed_kept) {
+        putchar('\n');
     }
     fflush(stdout);
-    for (size_t i = 0; i < json_array_size(run->problems); i++) {
-        fprintf(stderr, "hashring: %s\n", json_string_value(json_array_get(run->problems, i)));
-    }
-    if (run->failed || !run->settings.json) {
-        FILE *out = run->failed ? stderr : stdout;
-        print_summary(out, run);
-        fputs("\n", out);
-        print_truth(out, run);
-        fputs("\nNext: ", out);
-        print_next(out, run);
-        fputs("\n", out);
+    if (!is_ok || !run->json) {
+        print_conclusion(is_ok ? stdout : stderr, run, result);
     }
     // A lost report must not turn the status of what was done to the servers into a plain failure.
-    if (run->changed_servers || run->removed || run->failed) {
+    if (!is_ok || (run->options.mode != MODE_FORECAST && run->options.mode != MODE_STATUS)) {
         fflush(stdout);
         clearerr(stdout);
     }
-    return (int)status_of(run);
+    return statuses[result->outcome];
 }

@@ -1,9 +1,6 @@
 #include "base/error.h"
 
-#include <stdarg.h>
-
-// Messages quote bad input, which must not reach a terminal or a log as control codes.
-HR_PRINTF(3, 0) static void format_line(char *line, size_t size, const char *format, va_list list) {
+void hr_format_line(char *line, size_t size, const char *format, va_list list) {
     vsnprintf(line, size, format, list);
     for (char *at = line; *at; at++) {
         if ((unsigned char)*at < ' ' || *at == 0x7F) {
@@ -22,7 +19,7 @@ void hr_set_error(hashring_error *error, hashring_status status, hr_place place,
         .status = status, .line = place.line, .node = place.node, .field = place.field};
     va_list list;
     va_start(list, format);
-    format_line(result.message, sizeof result.message, format, list);
+    hr_format_line(result.message, sizeof result.message, format, list);
     va_end(list);
     *error = result;
 }
@@ -34,7 +31,7 @@ void hr_warn(const hr_warner *warner, const char *format, ...) {
     char message[2048];
     va_list list;
     va_start(list, format);
-    format_line(message, sizeof message, format, list);
+    hr_format_line(message, sizeof message, format, list);
     va_end(list);
     warner->warn(warner->context, message);
 }

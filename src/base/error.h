@@ -5,6 +5,8 @@
 #include "base/compiler.h"
 #include "hashring.h"
 
+#include <stdarg.h>
+
 // Returns from the calling function unless `call` succeeds.
 #define HR_TRY(call)                                                                               \
     do {                                                                                           \
@@ -18,6 +20,9 @@ typedef struct {
     size_t line, node;
     const char *field;
 } hr_place;
+
+// Messages quote bad input, which must not reach a terminal or a log as control codes.
+void hr_format_line(char *line, size_t size, const char *format, va_list list) HR_PRINTF(3, 0);
 
 void hr_set_error(hashring_error *error, hashring_status status, hr_place place, const char *format,
                   ...) HR_PRINTF(4, 5);

@@ -200,3 +200,16 @@ int hr_compare_keys(hashring_key a, hashring_key b) {
     int order = shared ? memcmp(a.data, b.data, shared) : 0;
     return order ? order : HR_ORDER(a.length, b.length);
 }
+
+void hr_print_quoted(FILE *out, hashring_key key) {
+    fputc('"', out);
+    for (size_t i = 0; i < key.length; i++) {
+        int byte = ((const unsigned char *)key.data)[i];
+        fprintf(out,
+                byte == '"' || byte == '\\'  ? "\\%c"
+                : byte >= ' ' && byte <= '~' ? "%c"
+                                             : "\\x%02x",
+                byte);
+    }
+    fputc('"', out);
+}

@@ -51,5 +51,7 @@ bool hr_starts_with(const char *text, const char *prefix);
 bool hr_ends_with(const char *text, const char *suffix);
 // Byte order, a prefix first.
 int hr_compare_keys(hashring_key a, hashring_key b);
+// In double quotes, with \xNN for what is not printable ASCII.
+void hr_print_quoted(FILE *out, hashring_key key);
 
 #endif

@@ -6,14 +6,15 @@ import time
 from pathlib import Path
 
 from command import HASHRING, primaries, run, write
-from resp import Redis
+from resp import Redis, RedisError
 
 REFUSED, ABORTED, NEEDS_ATTENTION = 3, 4, 5
 MARKER = b"__hashring_migration__"
+RENAMED = b"__hashring__:"
 RINGS = ("old.yaml", "new.yaml")
 OFFLINE = ("--apply", "--offline")
 LIVE = ("--apply", "--stop", "true", "--start", "true")
-# So slow that a run stays in its first purge, copy or removal until the test ends it. The
+# So slow that a run stays in its first sweep, copy or removal until the test ends it. The
 # test's own connections may come and go meanwhile.
 CRAWL = ("--rate", "4", "--allow-client", "*")
 
@@ -25,20 +26,21 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
-def with_short_watch(options):
-    return options if "--watch-time" in options else (*options, "--watch-time", "0.01")
-
-
 def migrate(*options, rings=RINGS, status=0, **more):
-    result = run("migrate", *rings, *with_short_watch(options), status=status, **more)
+    result = run("migrate", *rings, *options, status=status, **more)
     if status not in (0, 2):
         truth, next_step = result.stderr.splitlines()[-2:]
-        assert "the truth" in truth and next_step.startswith("Next: ")
+        assert "lients must" in truth and next_step.startswith("Next: ")
     return result
 
 
 def report(*options, **more):
     return json.loads(migrate(*options, "--json", **more).stdout)
+
+
+def kept_in(result):
+    """(kind, key) for each value that a report lists."""
+    return sorted((each["kind"], each["key"].encode()) for each in result["kept"])
 
 
 class Gate:
@@ -59,13 +61,14 @@ class Gate:
 class Background:
     """A run that goes on while the test acts. A `gated` one is a live --apply with two Gates."""
 
-    def __init__(self, *options, gated=False):
-        self.stop, self.start = Gate("stop"), Gate("start")
+    def __init__(self, *options, gated=False, name="run"):
+        self.stop, self.start = Gate(f"{name}.stop"), Gate(f"{name}.start")
+        self.report, self.messages = Path(f"{name}.report"), Path(f"{name}.messages")
         if gated:
             options += ("--apply", "--stop", self.stop.command, "--start", self.start.command)
-        with open("report", "wb") as out, open("messages", "wb") as messages:
+        with self.report.open("wb") as out, self.messages.open("wb") as messages:
             self.process = subprocess.Popen(
-                [HASHRING, "migrate", *RINGS, "--json", *map(str, with_short_watch(options))],
+                [HASHRING, "migrate", *RINGS, "--json", *map(str, options)],
                 stdin=subprocess.DEVNULL, stdout=out, stderr=messages)
 
     def __enter__(self):
@@ -80,14 +83,26 @@ class Background:
 
     def wait_until(self, condition):
         wait_until(lambda: condition() or self.process.poll() is not None)
-        assert self.process.poll() is None, Path("messages").read_text()
+        assert self.process.poll() is None, self.messages.read_text()
 
     def wait_at(self, gate):
         self.wait_until(gate.reached.exists)
 
     def finish(self, status=0):
-        assert self.process.wait(timeout=90) == status, Path("messages").read_text()
-        return json.loads(Path("report").read_text())
+        assert self.process.wait(timeout=90) == status, self.messages.read_text()
+        return json.loads(self.report.read_text())
+
+
+def kill_at_the_stop():
+    with Background(gated=True) as migration:
+        migration.wait_at(migration.stop)
+
+
+def kill_at_the_start():
+    """Committed, and not sealed."""
+    with Background(gated=True) as migration:
+        migration.stop.open()
+        migration.wait_at(migration.start)
 
 
 def write_ring(path, addresses, extra=""):
@@ -101,10 +116,18 @@ class Pool:
 
     def __init__(self, started, old=3, new=4, extra=""):
         self.servers = started
-        self.addresses = [server.address for server in started]
+        self.shape = old, new, extra
+        self.write_rings()
+        self.data = {}
+
+    @property
+    def addresses(self):
+        return [server.address for server in self.servers]
+
+    def write_rings(self):
+        old, new, extra = self.shape
         write_ring("old.yaml", self.addresses[:old], extra)
         write_ring("new.yaml", self.addresses[:new], extra)
-        self.data = {}
 
     def placed(self, ring, keys=None):
         """For each server, its part of the keys."""
@@ -133,17 +156,31 @@ class Pool:
     def everything(self):
         return [self.contents(index) for index in range(len(self.servers))]
 
-    def assert_serves(self, ring):
-        """Clients of the ring would see the data, and no other key."""
-        stored = self.everything()
-        names = {key for contents in stored for key in contents} - {MARKER}
-        assert self.data == {key: contents[key]
-                             for contents, keys in zip(stored, self.placed(ring, names))
-                             for key in keys if key in contents}
+    def reachable(self):
+        """Each server's keys, without the marker and the renamed ones."""
+        return [{key: value for key, value in contents.items() if not key.startswith(b"__hashring")}
+                for contents in self.everything()]
 
-    def assert_holds_only(self, ring):
-        assert self.everything() == [{key: self.data[key] for key in keys}
-                                     for keys in self.placed(ring)]
+    def renamed(self):
+        """(kind, key, value) for each renamed key."""
+        return sorted((name.split(b":")[2].decode(), name.split(b":", 4)[4], value)
+                      for contents in self.everything() for name, value in contents.items()
+                      if name.startswith(RENAMED))
+
+    def served(self, ring):
+        """What clients of the ring would see."""
+        stored = self.reachable()
+        names = {key for contents in stored for key in contents}
+        return {key: contents[key] for contents, keys in zip(stored, self.placed(ring, names))
+                for key in keys if key in contents}
+
+    def assert_serves(self, ring):
+        assert self.served(ring) == self.data
+
+    def assert_holds_only(self, ring, kept=()):
+        assert self.reachable() == [{key: self.data[key] for key in keys}
+                                    for keys in self.placed(ring)]
+        assert self.renamed() == sorted(kept)
 
     def assert_completes(self, *options):
         migrate(*options)
@@ -180,8 +217,22 @@ class RedisPool(Pool):
             keys = client("KEYS", "*")
             return dict(zip(keys, client("MGET", *keys))) if keys else {}
 
-    def is_loaded(self, index):
-        return b"\nloading:0" in self.ask(index, "INFO")
+    def info(self, index):
+        lines = self.ask(index, "INFO").decode().split()
+        return dict(line.split(":", 1) for line in lines if ":" in line)
+
+    def crash(self, index):
+        """The server comes back with what it had on disk."""
+        self.servers[index].stop()
+        self.servers[index].launch()
+        wait_until(lambda: self.info(index)["loading"] == "0")
+
+    def knows(self, *command):
+        try:
+            self.ask(0, *command)
+        except RedisError as error:
+            return "unknown" not in str(error).lower()
+        return True
 
     def has_copies(self, index=3):
         return self.ask(index, "DBSIZE") > 1
@@ -195,3 +246,59 @@ class RedisPool(Pool):
 
 def redis_pool(servers, *options, **shape):
     return RedisPool([servers.redis(*options) for _ in range(4)], **shape)
+
+
+class ReplicatedPool(RedisPool):
+    """Four shards, each with a replica."""
+
+    def __init__(self, servers, password="", **shape):
+        self.started, self.password = servers, password
+        self.options = ("--requirepass", password, "--masterauth", password) if password else ()
+        super().__init__([servers.redis(*self.options) for _ in range(4)], **shape)
+        self.replicas = [None] * 4
+        self.add_replicas(*range(4))
+
+    def add_replicas(self, *indexes):
+        for index in indexes:
+            self.replicas[index] = self.started.redis(
+                *self.options, "--replicaof", *self.addresses[index].split(":"))
+        for index in indexes:
+            wait_until(lambda: "state=online" in self.info(index).get("slave0", ""))
+            self.replicate(index)
+
+    def replicate(self, index):
+        with self.client(index) as client:
+            client("PUBLISH", "nobody", "")  # WAIT is for this connection's writes
+            wait_until(lambda: client("WAIT", 1, 100) == 1)
+
+    def detach(self, index):
+        with Redis(self.replicas[index].address, password=self.password) as replica:
+            replica("REPLICAOF", "NO", "ONE")
+
+    def follow_failover(self, index):
+        """Corrects the ring files."""
+        for ring in map(Path, RINGS):
+            ring.write_text(ring.read_text().replace(self.addresses[index],
+                                                     self.replicas[index].address))
+        self.servers[index] = self.replicas[index]
+
+    def fail_over(self, index):
+        self.servers[index].stop()
+        self.detach(index)
+        self.follow_failover(index)
+
+    def watch_with_sentinels(self, count):
+        self.sentinels = [self.started.sentinel(self.addresses, count // 2 + 1, self.password)
+                          for _ in range(count)]
+        for sentinel in self.sentinels:
+            with Redis(sentinel.address) as client:
+                for index in range(4):
+                    wait_until(lambda: b"ok" in sum(client("SENTINEL", "REPLICAS", f"n{index}"), [])
+                               and len(client("SENTINEL", "SENTINELS", f"n{index}")) == count - 1)
+
+    def await_sentinels(self, index):
+        """Until they have promoted the shard's replica."""
+        promoted = self.replicas[index].address.encode().split(b":")
+        with Redis(self.sentinels[0].address) as client:
+            wait_until(lambda: client("SENTINEL", "GET-MASTER-ADDR-BY-NAME", f"n{index}") == promoted)
+        self.follow_failover(index)

@@ -11,6 +11,7 @@ from typing import Sequence
 
 # Each process has an address of its own, so that tests can run side by side.
 HOST = f"127.{1 + os.getpid() // 62500}.{os.getpid() // 250 % 250}.{1 + os.getpid() % 250}"
+REDIS = os.environ.get("HASHRING_REDIS", "redis-server")
 _ports = iter(random.Random(1).sample(range(10000, 20000), 10000))
 
 
@@ -45,12 +46,20 @@ def connect(address: str) -> socket.socket:
 
 class Server:
     def __init__(self, arguments: Sequence[object], address: str, folder: Path) -> None:
-        self.address = address
+        self.arguments, self.address, self.folder = arguments, address, folder
         self.log = folder / "output"
+        self.launch()
+
+    def launch(self) -> None:
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen([program(str(arguments[0])),
-                                             *map(str, arguments[1:])],
-                                            cwd=folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen([program(str(self.arguments[0])),
+                                             *map(str, self.arguments[1:])],
+                                            cwd=self.folder, stdout=log, stderr=log)
+        try:
+            self.wait_until_listening()
+        except RuntimeError:
+            self.stop()
+            raise
 
     def wait_until_listening(self) -> None:
         deadline = time.monotonic() + 30
@@ -85,13 +94,27 @@ class Servers:
               folder: Path | None = None) -> Server:
         server = Server(arguments, address, folder or self.folder())
         self.started.append(server)
-        server.wait_until_listening()
         return server
 
-    def redis(self, *options: object, port: int | None = None) -> Server:
+    def redis(self, *options: object, port: int | None = None,
+              command: Sequence[object] = (REDIS,)) -> Server:
         port = port or free_port()
-        return self.start(["redis-server", "--bind", HOST, "--port", port, "--save", "",
-                           "--protected-mode", "no", *options], f"{HOST}:{port}")
+        return self.start([*command, "--bind", HOST, "--port", port, "--save", "",
+                           "--protected-mode", "no", "--replica-announce-ip", HOST,
+                           "--repl-diskless-sync-delay", 0, *options], f"{HOST}:{port}")
+
+    def sentinel(self, primaries: Sequence[str], quorum: int, password: str) -> Server:
+        """The shards are called n0, n1 and so on."""
+        port, folder = free_port(), self.folder()
+        lines = [f"bind {HOST}", f"port {port}", "protected-mode no",
+                 f"sentinel announce-ip {HOST}"]
+        for i, address in enumerate(primaries):
+            lines += [f"sentinel monitor n{i} {address.replace(':', ' ')} {quorum}",
+                      f"sentinel down-after-milliseconds n{i} 1500",
+                      f"sentinel failover-timeout n{i} 3000"]
+            lines += [f"sentinel auth-pass n{i} {password}"] if password else []
+        (folder / "sentinel.conf").write_text("\n".join(lines) + "\n")
+        return self.start([REDIS, "sentinel.conf", "--sentinel"], f"{HOST}:{port}", folder)
 
     def memcached(self, *options: object, port: int | None = None) -> Server:
         port = port or free_port()

@@ -78,7 +78,7 @@ def test_the_source_tarball_through_fetch_content_needs_only_the_librarys_depend
         FetchContent_Declare(hashring GIT_REPOSITORY {source.as_uri()} GIT_TAG main)
         FetchContent_MakeAvailable(hashring)""")
     looked_for = Path("out/CMakeCache.txt").read_text()
-    assert not re.search("jansson|hiredis|scdoc|cmocka|Python3", looked_for)
+    assert not re.search("jansson|hiredis|libssl|scdoc|cmocka|Python3", looked_for)
 
 
 def test_the_debian_package():

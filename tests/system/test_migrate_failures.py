@@ -1,12 +1,12 @@
 """What each failure leaves, and that its remedy loses nothing."""
 import signal
-import threading
 from pathlib import Path
 
 import pytest
 
 from resharding import (ABORTED, CRAWL, LIVE, MARKER, NEEDS_ATTENTION, OFFLINE, REFUSED,
-                        Background, migrate, redis_pool, report, wait_until, write_ring)
+                        Background, kept_in, kill_at_the_start, kill_at_the_stop, migrate,
+                        redis_pool, report)
 
 
 @pytest.fixture
@@ -14,9 +14,19 @@ def pool(servers):
     return redis_pool(servers).fill()
 
 
-def kill_at_the_stop():
-    with Background(gated=True) as migration:
-        migration.wait_at(migration.stop)
+def assert_completes_keeping(pool, kind, values, *options):
+    """A killed run's copies cannot be told from a client's writes, once their keys have changed."""
+    migrate(*options)
+    pool.assert_serves("new.yaml")
+    assert kept_in(report("--cleanup", status=NEEDS_ATTENTION)) == [
+        (kind, key) for key in sorted(values)]
+    pool.assert_holds_only("new.yaml", [(kind, *item) for item in values.items()])
+    migrate("--cleanup", "--discard", kind)
+    pool.assert_holds_only("new.yaml")
+
+
+def moving_values(pool):
+    return {key: pool.data[key] for key, _, _ in pool.moving()}
 
 
 def test_killed_while_marking(pool):
@@ -26,11 +36,10 @@ def test_killed_while_marking(pool):
     pool.assert_completes(*LIVE)
 
 
-def test_killed_while_copying_and_again_while_purging(pool):
+def test_killed_while_copying_and_again_while_sweeping(pool):
     with Background(*LIVE, *CRAWL) as migration:
         migration.wait_until(pool.has_copies)
     kill_at_the_stop()
-    pool.change_moving_keys()
     copies = pool.ask(3, "DBSIZE")
     with Background(*LIVE, *CRAWL) as migration:
         migration.wait_until(lambda: pool.ask(3, "DBSIZE") < copies)
@@ -43,34 +52,32 @@ def test_killed_at_the_stop(servers, scheme):
     pool = redis_pool(servers, extra=f"scheme: {scheme}\n").fill()
     kill_at_the_stop()
     assert {"phase": "copying", "truth": "old"}.items() <= report("--status").items()
+    copies = moving_values(pool)
     pool.change_moving_keys()
-    pool.assert_completes(*LIVE)
-
-
-def test_killed_while_syncing_the_rest(pool):
-    with Background("--quiet-time", 100, gated=True) as migration:
-        migration.wait_at(migration.stop)
-        key, _, _ = pool.moving()[0]
-        pool.store({key: b"late"})
-        migration.stop.open()
-        migration.wait_until(lambda: pool.ask(3, "GET", key) == b"late")
-    assert report("--status")["truth"] == "old"
-    pool.change_moving_keys()
-    pool.assert_completes(*LIVE)
+    assert_completes_keeping(pool, "early", copies, *LIVE)
 
 
 @pytest.mark.parametrize("committed", [[0, 1, 2, 3], [0], [3]])
 def test_killed_after_the_commit(pool, committed):
-    with Background(gated=True) as migration:
-        migration.stop.open()
-        migration.wait_at(migration.start)
+    kill_at_the_start()
     for index in {0, 1, 2, 3} - set(committed):
         pool.put(index, {MARKER: pool.ask(index, "GET", MARKER).replace(b"committed", b"copying")})
     assert {"phase": "committed", "truth": "new"}.items() <= report("--status").items()
-    pool.change_moving_keys("new.yaml")
     migrate("--abort", status=REFUSED)
-    pool.assert_completes("--apply", "--stop", "touch stopped", "--start", "touch started")
+    changed = dict(list(moving_values(pool).items())[:5])
+    pool.store({key: b"newer" for key in changed}, "new.yaml")
+    assert_completes_keeping(pool, "late", changed,
+                             "--apply", "--stop", "touch stopped", "--start", "touch started")
     assert Path("started").exists() and not Path("stopped").exists()
+
+
+def test_killed_while_sealing(pool):
+    with Background("--rate", 100, gated=True) as migration:
+        migration.stop.open()
+        migration.start.open()
+        migration.wait_until(lambda: migration.start.reached.exists() and pool.renamed())
+    assert 0 < len(pool.renamed()) < len(pool.moving())
+    pool.assert_completes(*LIVE)
 
 
 def test_killed_while_cleaning_up(pool):
@@ -90,16 +97,17 @@ def test_interrupted(pool, number):
         migration.wait_until(pool.has_copies)
         migration.process.send_signal(number)
         assert migration.finish(ABORTED)["problems"] == ["interrupted"]
-    migrate("--abort")
     pool.assert_holds_only("old.yaml")
+    assert report("--abort")["phase"] == "done"
+    pool.assert_completes(*LIVE)
 
 
 @pytest.mark.parametrize("stop", [["false"], ["sleep 100", "--command-timeout", "0.05"]])
 def test_the_stop_command_fails(pool, stop):
     result = migrate("--apply", "--start", "touch started", "--stop", *stop, status=ABORTED)
-    assert "start the clients on OLD" in result.stderr
+    assert "start the clients on old.yaml" in result.stderr
     assert not Path("started").exists()
-    pool.assert_serves("old.yaml")
+    pool.assert_holds_only("old.yaml")
 
 
 @pytest.mark.parametrize("exits, status", [(0, ABORTED), (1, NEEDS_ATTENTION)])
@@ -116,88 +124,27 @@ def test_the_start_command_fails(pool):
     assert result["truth"] == "new" and not Path("restarted").exists()
     pool.change_moving_keys("new.yaml")
     pool.ask(3, "ACL", "SETUSER", "default", "-dump")  # which must not keep the service down
+    migrate(*LIVE)
+    pool.ask(3, "ACL", "SETUSER", "default", "+dump")
     pool.assert_completes(*LIVE)
-
-
-@pytest.fixture
-def keep_writing(pool):
-    """Starts rewriting a key on a server, over a connection named `writer`."""
-    must_end = threading.Event()
-    threads = []
-
-    def rewrite(index, key):
-        with pool.client(index) as client:
-            client("CLIENT", "SETNAME", "writer")
-            while not must_end.wait(0.001):
-                client("SET", key, pool.data[key])
-
-    def start(index, key):
-        threads.append(threading.Thread(target=rewrite, args=(index, key)))
-        threads[-1].start()
-
-    yield start
-    must_end.set()
-    for thread in threads:
-        thread.join()
-
-
-@pytest.mark.parametrize("mode", [(*LIVE, "--quiet-time", 60), (*OFFLINE, "--watch-time", 60)])
-def test_a_writer_remains(pool, keep_writing, mode):
-    key, source, _ = pool.moving()[0]
-    with Background(*mode, "--allow-client", "*") as migration:
-        migration.wait_until(pool.has_copies)
-        keep_writing(source, key)
-        result = migration.finish(ABORTED)
-    assert key.decode() in result["problems"][0] and result["phase"] == "copying"
 
 
 def test_an_idle_client_remains(pool):
     with pool.client(1) as idle:
         idle("CLIENT", "SETNAME", "forgotten")
-        assert "forgotten" in migrate().stderr
+        assert "forgotten" in migrate().stdout
         assert "forgotten" in migrate(*OFFLINE, status=REFUSED).stderr
         pool.assert_holds_only("old.yaml")
         assert "forgotten" in migrate(*LIVE, "--allow-client", "other", status=ABORTED).stderr
         pool.assert_completes(*LIVE, "--allow-client", "forgot*")
 
 
-def test_a_write_by_the_old_ring_after_the_start_is_named_and_not_copied(pool):
-    key, source, destination = pool.moving()[0]
-    with Background(gated=True) as migration:
-        migration.stop.open()
-        migration.wait_at(migration.start)
-        pool.put(source, {key: b"lost"})
-        migration.start.open()
-        assert key.decode() in migration.finish(NEEDS_ATTENTION)["problems"][0]
-    assert pool.ask(destination, "GET", key) == pool.data[key]
-
-
-def test_cleanup_sees_a_writer_of_the_old_ring(pool, keep_writing):
-    migrate(*OFFLINE)
-    before = pool.everything()
-    key, source, _ = pool.moving()[0]
-    keep_writing(source, key)
-    migrate("--cleanup", "--watch-time", 60, status=NEEDS_ATTENTION)
-    assert pool.everything() == before
-
-
-@pytest.mark.parametrize("mode", [LIVE, ("--abort",)])
-def test_clients_were_started_on_the_new_ring_too_soon(pool, keep_writing, mode):
-    kill_at_the_stop()
-    before = pool.everything()
-    key, _, destination = pool.moving()[0]
-    with pool.client(destination):
-        migrate(*mode, status=REFUSED)
-    keep_writing(destination, key)
-    assert report(*mode, "--watch-time", 60, status=REFUSED)["truth"] == "split"
-    assert pool.everything() == before
-
-
-def test_the_tracking_connection_drops(pool):
+@pytest.mark.parametrize("kind", ["pubsub", "normal"])
+def test_a_connection_drops(pool, kind):
     with Background(*LIVE, *CRAWL) as migration:
         migration.wait_until(pool.has_copies)
-        assert pool.ask(0, "CLIENT", "KILL", "TYPE", "pubsub") == 1
-        assert "tracking connection" in migration.finish(ABORTED)["problems"][0]
+        assert pool.ask(0, "CLIENT", "KILL", "TYPE", kind) >= 1
+        assert "connection" in migration.finish(ABORTED)["problems"][0]
     pool.change_moving_keys()
     pool.assert_completes(*LIVE)
 
@@ -225,12 +172,14 @@ def test_a_destination_fills_up(pool, policy, complaint):
         migration.stop.open()
         assert complaint in migration.finish(ABORTED)["problems"][0]
     pool.ask(3, "CONFIG", "SET", "maxmemory", "0")
-    pool.assert_completes(*LIVE)
+    migrate(*LIVE)
+    migrate("--cleanup", "--discard", "early")
+    pool.assert_holds_only("new.yaml")
 
 
 def test_a_source_evicts_and_expires_keys(pool):
     expiring, source, _ = next(move for move in pool.moving() if move[1] == 1)
-    with Background("--quiet-time", 1, "--allow-client", "*", gated=True) as migration:
+    with Background("--allow-client", "*", gated=True) as migration:
         migration.wait_at(migration.stop)
         pool.ask(0, "CONFIG", "SET", "maxmemory-policy", "allkeys-random")
         pool.ask(0, "CONFIG", "SET", "maxmemory", 1)
@@ -246,36 +195,51 @@ def test_a_source_evicts_and_expires_keys(pool):
     pool.assert_serves("new.yaml")
 
 
-def restart(pool, servers, index, folder):
-    pool.servers[index].stop()
-    servers.redis("--dir", folder, port=int(pool.addresses[index].split(":")[1]))
-    wait_until(lambda: pool.is_loaded(index))
-
-
 @pytest.mark.parametrize("index", [0, 3])
-def test_a_server_restarts(pool, servers, index):
+def test_a_server_restarts(pool, index):
     with Background(gated=True) as migration:
         migration.wait_at(migration.stop)
         pool.ask(index, "SAVE")
-        folder = pool.ask(index, "CONFIG", "GET", "dir")[1].decode()
         pool.servers[index].stop()
         migration.stop.open()
         assert migration.finish(ABORTED)["truth"] == "old"
     assert "cannot connect" in migrate(*LIVE, status=1).stderr
-    restart(pool, servers, index, folder)
-    pool.change_moving_keys()
+    pool.crash(index)
     pool.assert_completes(*LIVE)
 
 
-def test_no_server_acknowledges_the_commit(pool):
-    with Background(gated=True) as migration:
+def test_the_first_server_refuses_the_commit(pool):
+    with Background("--restart-old", "touch restarted", gated=True) as migration:
         migration.wait_at(migration.stop)
-        for index in range(4):
-            pool.ask(index, "ACL", "SETUSER", "default", "-set")
+        pool.ask(0, "ACL", "SETUSER", "default", "-set")
+        migration.stop.open()
+        assert migration.finish(ABORTED)["truth"] == "old"
+    assert Path("restarted").exists()
+    pool.assert_holds_only("old.yaml")
+
+
+def test_the_first_server_does_not_answer_the_commit(pool):
+    with Background("--timeout", 2, "--restart-old", "touch restarted", gated=True) as migration:
+        migration.wait_at(migration.stop)
+        pool.ask(0, "CLIENT", "PAUSE", 60_000, "WRITE")
         migration.stop.open()
         result = migration.finish(NEEDS_ATTENTION)
     assert result["truth"] == "in doubt" and "--status" in result["next"]
-    assert report("--status")["truth"] == "old"
+    assert not Path("restarted").exists()
+    pool.ask(0, "CLIENT", "UNPAUSE")
+    pool.assert_completes(*LIVE)
+
+
+def test_a_later_server_refuses_the_commit(pool):
+    with Background(gated=True) as migration:
+        migration.wait_at(migration.stop)
+        pool.ask(3, "ACL", "SETUSER", "default", "-set")
+        migration.stop.open()
+        result = migration.finish(NEEDS_ATTENTION)
+        assert not migration.start.reached.exists()
+    assert (result["truth"], result["left_stopped"]) == ("new", True)
+    pool.ask(3, "ACL", "SETUSER", "default", "+set")
+    pool.assert_completes(*LIVE)
 
 
 def test_a_server_stops_answering(pool):
@@ -283,70 +247,31 @@ def test_a_server_stops_answering(pool):
     assert "--timeout" in migrate(*OFFLINE, "--timeout", 0.5, status=1).stderr
 
 
-def assert_the_loss_is_reported(pool, loss):
-    for mode in [("--status",), ("--apply", "--stop", "true", "--start", "touch started"),
-                 OFFLINE, ("--cleanup",)]:
-        assert f"{pool.addresses[3]} {loss}" in migrate(*mode, status=NEEDS_ATTENTION).stderr
-    assert not Path("started").exists()
-    pool.assert_serves("old.yaml")
-    assert report("--cleanup", "--drop-strays")["removed"] == len(pool.moving())
-
-
-def test_a_destination_that_once_evicted_is_emptied_after_the_commit(pool):
-    pool.put(3, {b"spare": b""})
-    pool.ask(3, "CONFIG", "SET", "maxmemory-policy", "allkeys-random", "maxmemory", 1)
-    wait_until(lambda: pool.ask(3, "DBSIZE") == 0)
-    pool.ask(3, "CONFIG", "SET", "maxmemory", 0)
+def test_the_next_migration_waits_for_the_cleanup(pool):
     migrate(*OFFLINE)
-    pool.ask(3, "FLUSHALL")
-    assert_the_loss_is_reported(pool, "has no marker")
+    assert "swapped" in migrate(*OFFLINE, rings=("new.yaml", "old.yaml"), status=REFUSED).stderr
 
 
-def test_a_destination_goes_back_to_a_snapshot_from_during_the_copy(pool, servers):
-    with Background(*LIVE, *CRAWL) as migration:
-        migration.wait_until(pool.has_copies)
-        pool.ask(3, "SAVE")
-    migrate(*OFFLINE)
-    restart(pool, servers, 3, pool.ask(3, "CONFIG", "GET", "dir")[1].decode())
-    assert_the_loss_is_reported(pool, "has restarted")
+@pytest.mark.parametrize("newer, status", [(("--abort",), ABORTED), (LIVE, NEEDS_ATTENTION)])
+def test_a_newer_run_fences_an_older_one(pool, newer, status):
+    with Background("--restart-old", "touch restarted", gated=True) as older:
+        older.wait_at(older.stop)
+        migrate(*newer)
+        ring = "new.yaml" if newer == LIVE else "old.yaml"
+        pool.change_moving_keys(ring)
+        older.stop.open()
+        assert "another run" in older.finish(status)["problems"][0]
+        assert not older.start.reached.exists()
+    assert Path("restarted").exists() == (ring == "old.yaml")
+    pool.assert_serves(ring)
 
 
-def test_a_destination_restarts_with_all_its_copies(pool, servers):
-    migrate(*OFFLINE)
-    pool.ask(3, "SAVE")
-    restart(pool, servers, 3, pool.ask(3, "CONFIG", "GET", "dir")[1].decode())
-    pool.assert_completes(*LIVE)
-
-
-def test_cleanup_sees_an_idle_client_of_a_removed_server(servers):
-    pool = redis_pool(servers, old=4, new=3).fill()
-    migrate(*OFFLINE)
-    with pool.client(3) as idle:
-        idle("CLIENT", "SETNAME", "forgotten")
-        assert "forgotten" in migrate("--cleanup", status=REFUSED).stderr
-        pool.assert_serves("old.yaml")
-        migrate("--cleanup", "--allow-client", "forgotten")
-    pool.assert_holds_only("new.yaml")
-
-
-def test_cleanup_is_never_run(pool):
-    migrate(*OFFLINE)
-    pool.change_moving_keys("new.yaml")
-    write_ring("old.yaml", pool.addresses)
-    write_ring("new.yaml", pool.addresses[:3])
-    assert "swapped" in migrate(*OFFLINE, status=REFUSED).stderr
-    for index in range(4):
-        pool.ask(index, "DEL", MARKER)
-    assert "strays" in migrate(*OFFLINE, status=REFUSED).stderr
-    pool.assert_completes(*OFFLINE, "--drop-strays")
-
-
-def test_a_second_run_is_refused_while_one_goes_on(pool):
-    with Background(gated=True) as migration:
-        migration.wait_at(migration.stop)
-        assert "another migration" in migrate("--abort", status=REFUSED).stderr
-        assert "under way" in report("--status")["next"]
-        migration.stop.open()
-        migration.start.open()
-        migration.finish()
+def test_a_run_that_wakes_up_in_its_copy_revives_no_key(pool):
+    with Background(*LIVE, *CRAWL) as older:
+        older.wait_until(pool.has_copies)
+        older.process.send_signal(signal.SIGSTOP)
+        kill_at_the_start()
+        pool.delete(list(moving_values(pool)), "new.yaml")
+        older.process.send_signal(signal.SIGCONT)
+        assert older.finish(NEEDS_ATTENTION)["truth"] == "new"
     pool.assert_serves("new.yaml")

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from command import BUILD, ROOT, run, write
-from resharding import Background, RedisPool, migrate, wait_until
+from resharding import (NEEDS_ATTENTION, Background, RedisPool, ReplicatedPool, kept_in, migrate,
+                        report, wait_until)
 from resp import Redis, RedisError
 from servers import HOST, free_port, program
 
@@ -20,9 +21,9 @@ from servers import HOST, free_port, program
 class Writer(threading.Thread):
     """Has keys of its own, and knows what each may hold: a request cut short may have run."""
 
-    def __init__(self, address, data):
+    def __init__(self, address, password, data):
         super().__init__()
-        self.address = address
+        self.address, self.password = address, password
         self.possible = {key: {value} for key, value in data.items()}
         self.acknowledged = 0
         self.wrong = []
@@ -42,7 +43,7 @@ class Writer(threading.Thread):
         chance = random.Random(keys[0])
         while not self.must_end.is_set():
             try:
-                with Redis(self.address) as proxy:
+                with Redis(self.address, password=self.password) as proxy:
                     while not self.must_end.is_set():
                         value = b"%d" % chance.getrandbits(60) if chance.random() < 0.7 else None
                         self.step(proxy, chance.choice(keys), value)
@@ -54,7 +55,8 @@ class Load:
     def __init__(self, address, pool):
         items = list(pool.data.items())
         self.pool = pool
-        self.writers = [Writer(address, dict(items[first::3])) for first in range(3)]
+        self.writers = [Writer(address, pool.password, dict(items[first::3]))
+                        for first in range(3)]
 
     def __enter__(self):
         for writer in self.writers:
@@ -75,16 +77,17 @@ class Load:
         self.pool.data = {}
         for writer in self.writers:
             assert writer.wrong == []
-            with Redis(writer.address) as proxy:
+            with Redis(writer.address, password=writer.password) as proxy:
                 found = proxy.pipeline(("GET", key) for key in writer.possible)
             for (key, possible), value in zip(writer.possible.items(), found):
                 assert value in possible, key
                 self.pool.data.update({key: value} if value else {})
 
 
-def configure_proxy(path, listen, addresses, distribution="ketama", db=0):
+def configure_proxy(path, listen, addresses, distribution="ketama", db=0, password=""):
     write(path, f"sessions:\n  listen: {listen}\n  redis: true\n  distribution: {distribution}\n"
-                + (f"  redis_db: {db}\n" if db else "") + "  servers:\n"
+                + (f"  redis_db: {db}\n" if db else "")
+                + (f"  redis_auth: {password}\n" if password else "") + "  servers:\n"
                 + "".join(f"    - {address}:1 n{i}\n" for i, address in enumerate(addresses)))
 
 
@@ -116,6 +119,46 @@ def test_no_write_is_lost(servers, old, new, distribution, db):
         load.wait_for_more()
     load.assert_no_wrong_key()
     pool.assert_holds_only("new.yaml")
+
+
+def test_a_production_pool_and_a_forgotten_proxy(servers):
+    pool = ReplicatedPool(servers, password="sesame")
+    pool.watch_with_sentinels(3)
+    login = ("--auth-file", write("secret", "sesame"))
+    listen, forgotten = (f"{HOST}:{free_port()}" for _ in range(2))
+    for name, address, count in ("old", listen, 3), ("new", listen, 4), ("stale", forgotten, 3):
+        configure_proxy(f"{name}.yml", address, pool.addresses[:count], password="sesame")
+        run("import", "twemproxy", f"{name}.yml", "-o", f"{name}.yaml")
+    pool.fill(6000)
+    moving = [key for key, _, _ in pool.moving()]
+    unseen = [key for key, _, _ in pool.moving([b"unseen:%d" % i for i in range(200)])]
+    stale = {key: b"stale " + key for key in moving[:50] + unseen}
+    proxy = servers.nutcracker("old.yml", listen)
+    with Load(listen, pool) as load:
+        load.wait_for_more()
+        with Background("--rate", 10000, *login, gated=True) as migration:
+            migration.wait_at(migration.stop)
+            load.wait_for_more()
+            proxy.stop()
+            migration.stop.open()
+            migration.wait_at(migration.start)
+            servers.nutcracker("new.yml", listen)
+            migration.start.open()
+            assert migration.finish()["kept"] == []
+        load.wait_for_more()
+        servers.nutcracker("stale.yml", forgotten)
+        with Redis(forgotten, password="sesame") as client:
+            client.pipeline(("SET", *item) for item in stale.items())
+        result = report("--cleanup", *login, status=NEEDS_ATTENTION)
+        assert kept_in(result) == [("late", key) for key in sorted(stale)]
+        load.wait_for_more()
+    load.assert_no_wrong_key()
+    kept = [("late", *item) for item in stale.items()]
+    pool.assert_holds_only("new.yaml", kept)
+    pool.replicate(3)
+    pool.servers[3].stop()
+    pool.await_sentinels(3)
+    pool.assert_holds_only("new.yaml", kept)
 
 
 def runbook_commands():

@@ -1,69 +1,18 @@
 """Moving memcached items: exactly when offline, and as well as can be when live."""
-import base64
 import os
 import time
-from urllib.parse import unquote_to_bytes
 
 import pytest
 
 from command import write
-from resharding import (ABORTED, CRAWL, MARKER, OFFLINE, REFUSED, Background, Pool, migrate,
-                        report, write_ring)
+from memcached import MemcachedPool
+from resharding import (ABORTED, CRAWL, MARKER, NEEDS_ATTENTION, OFFLINE, REFUSED, Background,
+                        kept_in, migrate, report, write_ring)
 from servers import HOST, connect
 
 EXACT = ("--memcached", *OFFLINE)
+CLEANUP = ("--memcached", "--cleanup")
 DAY = 24 * 3600
-
-
-def spell(key):
-    return key if len(key) > 186 else base64.b64encode(key)
-
-
-def flag(key):
-    return b"" if len(key) > 186 else b" b"
-
-
-class MemcachedPool(Pool):
-    login = b""
-
-    def exchange(self, index, request, last=b"MN\r\n"):
-        with connect(self.addresses[index]) as connection, connection.makefile("rb") as replies:
-            if self.login:
-                connection.sendall(b"set auth 0 0 %d\r\n%b\r\n" % (len(self.login), self.login))
-                replies.readline()
-            connection.sendall(request + (b"mn\r\n" if last == b"MN\r\n" else b""))
-            lines = []
-            while (line := replies.readline()) != last:
-                assert line
-                if line.startswith((b"BUSY", b"ERROR locked")):
-                    return self.exchange(index, request, last)
-                value = replies.read(int(line.split()[1]) + 2)[:-2] if line[:3] == b"VA " else None
-                lines.append((line.split(), value))
-            return lines
-
-    def put(self, index, data, options=b""):
-        request = b"".join(b"ms %b %d%b %b\r\n%b\r\n" % (spell(key), len(value), flag(key), options,
-                                                         value) for key, value in data.items())
-        assert all(words[0] == b"HD" for words, _ in self.exchange(index, request))
-
-    def get(self, index, keys):
-        """(value, flags, TTL) of each key."""
-        request = b"".join(b"mg %b%b v f t\r\n" % (spell(key), flag(key)) for key in keys)
-        return [(value, int(words[2][1:]), int(words[3][1:]))
-                for words, value in self.exchange(index, request)]
-
-    def delete(self, index, key):
-        self.exchange(index, b"md %b%b\r\n" % (spell(key), flag(key)))
-        del self.data[key]
-
-    def contents(self, index):
-        listing = self.exchange(index, b"lru_crawler metadump hash\r\n", b"END\r\n")
-        keys = [unquote_to_bytes(words[0][4:]) for words, _ in listing if words != [b"OK"]]
-        return {key: item[0] for key, item in zip(keys, self.get(index, keys))}
-
-    def has_copies(self):
-        stats = self.exchange(3, b"stats\r\n", b"END\r\n")
-        return any(words[1] == b"curr_items" and int(words[2]) > 1 for words, _ in stats)
 
 
 def memcached_pool(servers, *options, **shape):
@@ -114,7 +63,7 @@ def test_killed_and_run_again_or_aborted(pool):
                                           b"mg new-%b N0\r\n"])
 def test_offline_sees_any_write(pool, request_text):
     key, source, _ = pool.moving()[0]
-    with Background(*EXACT, "--watch-time", 60, "--allow-client", "*") as migration:
+    with Background(*EXACT, "--rate", 100, "--allow-client", "*") as migration:
         migration.wait_until(pool.has_copies)
         pool.exchange(source, request_text % key)
         assert "still writing" in migration.finish(ABORTED)["problems"][0]
@@ -186,3 +135,72 @@ def test_the_wrong_protocol(pool, servers):
     assert "--memcached" in migrate("--timeout", 5, status=1).stderr
     write_ring("old.yaml", [servers.redis().address])
     assert "not memcached" in migrate("--memcached", status=REFUSED).stderr
+
+
+def test_late_writes_are_kept_and_listed(pool):
+    (rewritten, source, _), (revived, other_source, destination) = pool.moving()[:2]
+    migrate(*EXACT)
+    pool.store({key: b"newer" for key, _, _ in pool.moving()[2:]}, "new.yaml")
+    pool.delete(destination, revived)
+    pool.put(source, {rewritten: b"late"})
+    pool.put(other_source, {revived: b"late too"})
+    late = sorted([("late", rewritten), ("late", revived)])
+    assert kept_in(report(*CLEANUP, "--dry-run", status=NEEDS_ATTENTION)) == late
+    for removed in len(pool.moving()) - 1, 0:
+        result = report(*CLEANUP, status=NEEDS_ATTENTION)
+        assert (kept_in(result), result["removed"], result["phase"]) == (late, removed, "done")
+    assert pool.contents(source)[rewritten] == b"late"
+    assert kept_in(report(*CLEANUP, "--rescue", "late", status=NEEDS_ATTENTION)) == [
+        ("late", rewritten)]
+    pool.data[revived] = b"late too"
+    migrate(*CLEANUP, "--discard", "late")
+    pool.assert_holds_only("new.yaml")
+
+
+def test_a_late_write_during_the_cleanup(pool):
+    migrate(*EXACT)
+    with Background(*CLEANUP, "--rate", 100) as cleanup:
+        cleanup.wait_until(lambda: sum(map(len, pool.reachable())) < 400 + len(pool.moving()))
+        stale = {key: b"late" for key, source, _ in pool.moving() if source == 0}
+        pool.put(0, stale)
+        assert cleanup.finish(NEEDS_ATTENTION)["kept"]
+    assert stale.items() <= pool.contents(0).items()
+
+
+def test_a_destination_is_flushed_after_the_commit(pool):
+    migrate(*EXACT)
+    pool.exchange(3, b"flush_all\r\n")
+    assert {kind for kind, _ in kept_in(report(*CLEANUP, status=NEEDS_ATTENTION))} == {"old"}
+    pool.assert_serves("old.yaml")
+    migrate(*CLEANUP, "--rescue", "old")
+    pool.assert_holds_only("new.yaml")
+
+
+def test_strays_are_dropped_only_on_request(pool):
+    key, source, destination = pool.moving()[0]
+    pool.delete(source, key)
+    pool.put(destination, {key: b"deleted"})
+    for options in EXACT, (*EXACT, "--assume", "old"), ("--memcached", "--assume", "old"):
+        assert "--drop-strays" in migrate(*options, status=REFUSED).stderr
+    pool.assert_completes(*EXACT, "--drop-strays")
+
+
+def test_stale_items_and_placeholders_are_not_copied(pool):
+    (stale, source, _), (awaited, other_source, _) = pool.moving()[:2]
+    pool.exchange(source, b"md %b I\r\n" % stale)
+    pool.delete(other_source, awaited)
+    pool.exchange(other_source, b"mg %b N600\r\n" % awaited)
+    del pool.data[stale]
+    migrate(*EXACT)
+    ((words, _),) = pool.exchange(source, b"mg %b\r\n" % stale)
+    assert b"W" in words  # a client can still win the right to refresh it
+    migrate(*CLEANUP)
+    pool.assert_holds_only("new.yaml")
+
+
+def test_extstore_is_refused_by_name(servers):
+    disk = ("-o", f"ext_page_size=8,ext_path={servers.folder() / 'disk'}:64m")
+    pool = MemcachedPool([servers.memcached(), servers.memcached(*disk)], old=1).fill()
+    assert "extstore" in migrate(*EXACT, status=REFUSED).stderr
+    pool.assert_completes("--memcached", "--best-effort", "--apply", "--stop", "true",
+                          "--start", "true")

@@ -1,15 +1,16 @@
-"""Every kind of key arrives intact, over every kind of connection."""
+"""Every kind of key arrives intact, with all that belongs to it."""
 import os
 import pty
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from command import HASHRING, run, write
-from resharding import (ABORTED, CRAWL, LIVE, OFFLINE, RINGS, Background, RedisPool, migrate,
-                        redis_pool, report, write_ring)
-from servers import HOST
+from command import HASHRING, run
+from resharding import (ABORTED, CRAWL, LIVE, OFFLINE, RINGS, Background, RedisPool, kept_in,
+                        kill_at_the_stop, migrate, redis_pool, report, write_ring)
+from servers import program
 
 FAR_FUTURE = 4_000_000_000_123
 KINDS = {
@@ -34,12 +35,20 @@ def replaced_server(servers, *options):
     return pool
 
 
+def expiry_of(pool, index, key):
+    if pool.knows("PEXPIRETIME", key):
+        return pool.ask(index, "PEXPIRETIME", key)
+    left = pool.ask(index, "PTTL", key)
+    is_far = abs(time.time() * 1000 + left - FAR_FUTURE) < 5000
+    return FAR_FUTURE if is_far else left
+
+
 @pytest.mark.parametrize("mode", [LIVE, OFFLINE])
 def test_types_names_and_expiry(servers, mode):
     pool = replaced_server(servers)
 
     def read(index):
-        return {key: (pool.ask(index, name, key, *rest), pool.ask(index, "PEXPIRETIME", key))
+        return {key: (pool.ask(index, name, key, *rest), expiry_of(pool, index, key))
                 for key, (_, (name, *rest)) in KINDS.items()}
 
     for key, (commands, _) in KINDS.items():
@@ -49,11 +58,13 @@ def test_types_names_and_expiry(servers, mode):
     assert report(*mode)["copied"] >= len(KINDS)
     migrate("--cleanup")
     assert read(1) == before
-    assert (pool.ask(0, "DBSIZE"), pool.ask(1, "DBSIZE")) == (0, len(KINDS))
+    assert (pool.ask(0, "DBSIZE"), pool.ask(1, "DBSIZE")) == (1, 1 + len(KINDS))  # markers
 
 
 def test_expiry_on_a_server_without_pexpiretime(servers):
-    pool = replaced_server(servers, "--rename-command", "PEXPIRETIME", "")
+    pool = replaced_server(servers)
+    if pool.knows("PEXPIRETIME"):
+        pool.ask(0, "ACL", "SETUSER", "default", "-pexpiretime")
     pool.ask(0, "SET", "brief", 1, "EX", 10_000)
     pool.ask(0, "SET", "lasting", 1)
     migrate(*OFFLINE)
@@ -74,7 +85,7 @@ def test_one_expiry_among_many_keys(servers, when):
         migration.stop.open()
         migration.start.open()
         migration.finish()
-    assert [pool.ask(1, "PEXPIRETIME", key) for key in ("key:7", "key:8")] == [FAR_FUTURE, -1]
+    assert [expiry_of(pool, 1, key) for key in ("key:7", "key:8")] == [FAR_FUTURE, -1]
 
 
 def test_every_kind_of_late_change(servers):
@@ -95,7 +106,7 @@ def test_every_kind_of_late_change(servers):
         assert migration.finish()["gap_seconds"] > 0
     assert pool.ask(1, "MGET", "renamed", "new name", "deleted", "scripted") == [
         None, b"1", None, b"2"]
-    assert [pool.ask(1, "PEXPIRETIME", key) for key in ("gains", "loses")] == [FAR_FUTURE, -1]
+    assert [expiry_of(pool, 1, key) for key in ("gains", "loses")] == [FAR_FUTURE, -1]
     assert pool.ask(1, "XPENDING", "stream", "group")[0] == 1
 
 
@@ -121,56 +132,60 @@ def test_more_names_than_fit_in_memory(servers):
     pool.assert_holds_only("new.yaml")
 
 
-def test_unix_sockets_and_ipv6(servers):
-    path = str(servers.folder() / "socket")
-    pool = RedisPool([servers.redis("--unixsocket", path), servers.redis(), servers.redis()])
-    ports = [address.split(":")[1] for address in pool.addresses]
-    forms = [path, f"[::ffff:{HOST}]:{ports[1]}", f"::ffff:{HOST}:{ports[2]}"]
-    write_ring("old.yaml", forms[:2])
-    write_ring("new.yaml", forms)
-    pool.fill().assert_completes(*LIVE)
+@pytest.mark.parametrize("policy, option, question, value", [
+    ("allkeys-lru", "IDLETIME", "IDLETIME", 86_400), ("allkeys-lfu", "FREQ", "FREQ", 200)])
+def test_keys_keep_their_place_in_the_order_of_eviction(servers, policy, option, question, value):
+    pool = replaced_server(servers, "--maxmemory-policy", policy, "--lfu-decay-time", 0)
+    pool.put(0, {"model": 1})
+    payload = pool.ask(0, "DUMP", "model")
+    for key in "abc":
+        pool.ask(0, "RESTORE", key, 0, payload, option, value)
+    migrate(*OFFLINE)
+    assert all(value <= pool.ask(1, "OBJECT", question, key) < value + 100 for key in "abc")
 
 
-def test_servers_that_close_idle_connections(servers):
-    pool = redis_pool(servers, "--timeout", 2).fill()
-    with Background(gated=True) as migration:
-        migration.wait_at(migration.stop)
-        with pool.client(3) as idle:
-            assert idle.replies.read() == b""
-        migration.stop.open()
-        migration.start.open()
-        migration.finish()
-    pool.assert_serves("new.yaml")
+def test_equal_values_are_known_in_any_order(servers):
+    """Each is a stray on the second server, written there in another order than on the first."""
+    pool = replaced_server(servers)
+    members = [b"member:%d" % i for i in range(3000)]
+    for index, order in enumerate([members, members[::-1]]):
+        for name, last in ("same", b"x"), ("other", b"%d" % index):
+            pool.ask(index, "SADD", f"{name} set", *order, last)
+            pool.ask(index, "HSET", f"{name} hash", *[w for m in order for w in (m, m)], "x", last)
+        pool.ask(index, "SET", "other expiry", 1, *["EX", 10_000] * index)
+        pool.ask(index, "RPUSH", "other order", *order)
+        pool.ask(index, ["SADD", "RPUSH"][index], "other type", 1)
+    result = report("--abort", "--assume", "old", status=5)
+    assert result["removed"] == 2 and kept_in(result) == [
+        ("early", b"other " + what) for what in (b"expiry", b"hash", b"order", b"set", b"type")]
+    (name,) = (each["name"] for each in result["kept"] if each["key"] == "other expiry")
+    assert 9000 < pool.ask(1, "TTL", name) <= 10_000
 
 
-@pytest.fixture
-def locked_pool(servers):
-    pool = redis_pool(servers, "--requirepass", "open sesame",
-                      "--user", "mover", "on", ">hunter2", "~*", "&*", "+@all", "-config")
-    pool.password = "open sesame"
-    return pool.fill()
+def test_any_name_is_listed_whole(servers):
+    pool = replaced_server(servers)
+    names = [b"", b"\xff\0\n\"", b"long" * 5000, b"__hashring__:not:ours"]
+    pool.put(1, dict.fromkeys(names, b"stray"))
+    kept = report("--abort", "--assume", "old", status=5)["kept"]
+    assert sorted(bytes.fromhex(each["key_hex"]) if "key_hex" in each else each["key"].encode()
+                  for each in kept) == sorted(names)
+    text = migrate("--status").stdout
+    assert '"\\xff\\x00\\x0a\\"" on' in text and f'"{"long" * 5000}" on' in text
+    assert report("--rescue", "early")["copied"] == len(names)
+    assert pool.ask(0, "MGET", *names) == [b"stray"] * len(names)
 
 
-@pytest.mark.parametrize("variables, file", [
-    ({"HASHRING_PASSWORD": "open sesame"}, None),
-    ({"HASHRING_USER": "mover", "HASHRING_PASSWORD": "hunter2"}, None),
-    ({}, "open sesame\n"), ({}, "mover\r\nhunter2"), ({"HASHRING_USER": "mover"}, "hunter2")])
-def test_credentials(locked_pool, variables, file):
-    options = ("--auth-file", write("secret", file)) if file else ()
-    result = migrate("--apply", "--stop", "env", "--start", "env", *options,
-                     env={"PATH": os.defpath} | variables)
-    output = result.stdout + result.stderr
-    assert "PATH=" in output and "sesame" not in output and "hunter2" not in output
-    locked_pool.assert_serves("new.yaml")
-
-
-def test_bad_credentials_are_not_printed(locked_pool):
-    assert "HASHRING_PASSWORD" in migrate(status=1).stderr
-    wrong = os.environ | {"HASHRING_PASSWORD": "hunter3"}
-    results = [migrate(env=wrong, status=1), migrate("--auth-file", "hunter3", status=1)]
-    write_ring("old.yaml", [f"redis://:hunter3@{locked_pool.addresses[0]}"])
-    results.append(migrate(status=3))
-    assert not any("hunter3" in result.stdout + result.stderr for result in results)
+def test_a_large_key_is_held_twice_at_most(servers):
+    if b"san_init" in Path(HASHRING).read_bytes():
+        pytest.skip("a sanitizer keeps what is freed")
+    pool = replaced_server(servers, "--rdbcompression", "no")
+    size = 200 << 20
+    pool.ask(0, "SETRANGE", "large", size - 1, "x")
+    kill_at_the_stop()  # so that the next run also compares it
+    subprocess.run([program("time"), "-o", "peak", "-f", "%M", HASHRING, "migrate", *RINGS,
+                    *OFFLINE], check=True)
+    assert pool.ask(1, "STRLEN", "large") == size
+    assert int(Path("peak").read_text()) * 1024 < 2.5 * size
 
 
 def test_commands_inherit_no_sockets(servers):

@@ -1,0 +1,228 @@
+// The line after "Next:", which always ends in a command when there is one to run.
+#include "command.h"
+
+#include <ctype.h>
+
+static void print_argument(FILE *out, const char *text) {
+    bool is_plain = *text;
+    for (const char *at = text; *at; at++) {
+        is_plain = is_plain && (isalnum((unsigned char)*at) || strchr("_-./:,+=", *at));
+    }
+    fputs(is_plain ? " " : " '", out);
+    for (; *text; text++) {
+        fprintf(out, *text == '\'' ? "'\\%c'" : "%c", *text);
+    }
+    fputs(is_plain ? "" : "'", out);
+}
+
+static const cli_option *find_option(const cli_option *group, const char *name) {
+    while (group->name && strcmp(group->name, name) != 0) {
+        group++;
+    }
+    return group->name ? group : NULL;
+}
+
+// `mode` stands in for the options that say what to do. With NULL, it is the same command again.
+static void print_command(FILE *out, const migration *run, const char *mode) {
+    const cli_arguments *arguments = run->arguments;
+    fputs("hashring migrate", out);
+    print_argument(out, arguments->operands[OLD]);
+    print_argument(out, arguments->operands[NEW]);
+    for (const hashring_option *given = arguments->given;
+         given < arguments->given + arguments->given_count; given++) {
+        const cli_option *setting = find_option(migrate_settings, given->name);
+        const cli_option *connection = find_option(migrate_connections, given->name);
+        const cli_option *option = setting      ? setting
+                                   : connection ? connection
+                                                : find_option(migrate_modes, given->name);
+        bool names_servers =
+            connection || strcmp(given->name, "memcached") == 0 || strcmp(given->name, "db") == 0;
+        if (mode && !names_servers && !(setting && strstr(mode, "--apply"))) {
+            continue;
+        }
+        fprintf(out, " --%s", given->name);
+        if (option->value) {
+            bool is_secret = strcmp(option->value, "CMD") == 0 ||
+                             (run->hides_files && strstr(given->name, "auth"));
+            print_argument(out, is_secret ? option->value : given->value);
+        }
+    }
+    fprintf(out, mode && *mode ? " %s" : "", mode);
+}
+
+// Prints the text, with <old> and <new> for the ring files, <again> for this command, and <MODE>
+// for this command in another mode.
+static void advise(FILE *out, const migration *run, const char *text) {
+    for (const char *mark; (mark = strchr(text, '<')); text = strchr(mark, '>') + 1) {
+        char word[96];
+        snprintf(word, sizeof word, "%.*s", (int)strcspn(mark + 1, ">"), mark + 1);
+        fprintf(out, "%.*s", (int)(mark - text), text);
+        if (strcmp(word, "old") == 0 || strcmp(word, "new") == 0) {
+            fputs(run->options.ring_names[word[0] == 'n'], out);
+        } else {
+            print_command(out, run, strcmp(word, "again") == 0 ? NULL : word);
+        }
+    }
+    fputs(text, out);
+}
+
+// What to do before the same command is run again.
+static const char *const fixes[CAUSE_COUNT] = {
+    [CAUSE_UNREACHABLE] = "bring the server back or, after a failover, give its node the new "
+                          "primary's address in both ring files",
+    [CAUSE_TIMEOUT] = "see why the server is slow, or raise --timeout",
+    [CAUSE_PROTOCOL] = "see that --tls, --cert and --memcached match what the server expects",
+    [CAUSE_CERTIFICATE] =
+        "name the servers' authority with --cacert, and the name in their certificates with --sni",
+    [CAUSE_CREDENTIALS] =
+        "set HASHRING_PASSWORD and HASHRING_USER, or give --auth-file or --node-auth",
+    [CAUSE_DATABASE] =
+        "see which database the clients use, and give it as --db or as redis_db in both ring files",
+    [CAUSE_CLIENTS] =
+        "stop those clients, or name any that never write these keys with --allow-client",
+    [CAUSE_NOT_DURABLE] = "give that server working replicas and a working disk",
+};
+
+// For problems that running the command again would not mend.
+static const char *way_out(const migration *run, const migrate_result *result) {
+    const bool *causes = run->causes;
+    bool is_open = result->truth != TRUTH_OLD && result->truth != TRUTH_NEW;
+    if (causes[CAUSE_RELEASED_MARKER]) {
+        return "finish that migration with hashring 0.1.0. Or, if no marker says committed and the "
+               "clients use <old>: <--assume old>. If they use <new>: <--assume new>";
+    }
+    if (causes[CAUSE_SWAPPED]) {
+        return "give the rings in the other order. Going back is a new migration, which can begin "
+               "after that one's --cleanup or --abort";
+    }
+    if (causes[CAUSE_OTHER_MIGRATION]) {
+        return "check each node's address, or end that migration with --cleanup or --abort and its "
+               "own ring files. If those are lost, and the clients use <old>: <--assume old>";
+    }
+    if (causes[CAUSE_STRAYS] && run->options.memcached) {
+        return "compare <old> with the clients' configuration: hash, tag, names, weights and "
+               "order. Only if it is right, and no client needs those keys, delete them: <again> "
+               "--drop-strays";
+    }
+    if (causes[CAUSE_STRAYS]) {
+        return "compare both rings with the clients' configuration: hash, tag, names, weights and "
+               "order. If the clients use <old>: <--assume old>. If they use <new>: <--assume "
+               "new>. Neither destroys a value";
+    }
+    if (causes[CAUSE_OMITTED_SERVER]) {
+        return "compare <old> with the clients' configuration, and add the missing server. If one "
+               "was dropped with its keys on purpose: <--assume old>";
+    }
+    if (causes[CAUSE_NO_RECEIPT] && result->commit_is_unfinished) {
+        return "no run has started the clients on <new>. Unless you did, start them on <old>, and "
+               "go back: <--assume old>";
+    }
+    if (causes[CAUSE_NO_RECEIPT]) {
+        return "refill that server from the old copies: <--rescue old>. Then start the clients on "
+               "<new> if they are stopped, and run: <--cleanup>";
+    }
+    if (is_open && result->outcome == OUTCOME_NEEDS_ATTENTION) {
+        return "leave the clients as they are until every server answers. Then use the ring that "
+               "this names: <--status>";
+    }
+    if (causes[CAUSE_FENCED]) {
+        return result->left_stopped && result->truth == TRUTH_OLD
+                   ? "start the clients on <old>. Another run has taken over; follow it with: "
+                     "<--status>"
+                   : "another run has taken over; follow it with: <--status>";
+    }
+    return NULL;
+}
+
+static void advise_retry(FILE *out, const migration *run, const migrate_result *result) {
+    bool applies = run->options.mode == MODE_APPLY;
+    if (result->left_stopped && result->truth == TRUTH_OLD) {
+        advise(out, run, "start the clients on <old>, never on <new>. Then ");
+    }
+    bool has_fix = false;
+    for (migrate_cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (run->causes[cause] && fixes[cause]) {
+            fprintf(out, "%s%s", has_fix ? "; " : "", fixes[cause]);
+            has_fix = true;
+        }
+    }
+    fputs(has_fix ? "" : "fix the cause", out);
+    if (applies && result->phase == COMMITTED && !result->left_stopped &&
+        !result->commit_is_unfinished) {
+        advise(out, run, ", and run: <--cleanup>");
+    } else if (applies && result->phase == COMMITTED) {
+        advise(out, run,
+               ". Never start the clients on <old>. This copies nothing, and starts them on <new>: "
+               "<again>");
+    } else if (applies && result->phase == COPYING) {
+        advise(out, run, ", and run: <again>. To give up instead: <--abort>");
+    } else {
+        advise(out, run, ", and run: <again>");
+    }
+}
+
+static const char *after_kept(const migration *run, const migrate_result *result) {
+    if (result->kept[KIND_OLD] && result->truth == TRUTH_NEW) {
+        return "refill the new owners with: <--cleanup --rescue old>. To delete what is left after "
+               "that: <--cleanup --discard old>";
+    }
+    if (result->kept[KIND_LATE] && result->truth == TRUTH_NEW) {
+        return "stop any client that still uses <old>, and look at those values. To copy them to "
+               "owners that lack the key: <--cleanup --rescue late>. To delete them: <--cleanup "
+               "--discard late>";
+    }
+    bool is_final = run->options.mode == MODE_CLEANUP || run->options.mode == MODE_ABORT ||
+                    result->phase == DONE;
+    return !is_final ? NULL
+           : result->kept[KIND_EARLY]
+               ? "look at those values. To copy them to owners that lack the key: <--rescue "
+                 "early>. To delete them: <--discard early>"
+           : result->kept[KIND_LATE] ? "look at those values. To delete them: <--discard late>"
+           : result->kept[KIND_OLD]  ? "look at those values. To delete them: <--discard old>"
+                                     : NULL;
+}
+
+static const char *next_phase(const migration *run, const migrate_result *result) {
+    const migrate_options *given = &run->options;
+    bool applies_live = given->mode == MODE_APPLY && run->start;
+    if (result->commit_is_unfinished) {
+        return "finish the commit, which also starts the clients: <--apply --stop CMD --start CMD>";
+    }
+    if (result->phase == COMMITTED) {
+        return applies_live || given->dry_run
+                   ? "<--cleanup>"
+                   : "see that the clients run on <new>, then: <--cleanup>";
+    }
+    if (result->truth == TRUTH_NEW) {
+        bool has_more = given->mode == MODE_CLEANUP ? given->dry_run && run->removable
+                                                    : run->strays || given->rescues;
+        return has_more ? "<--cleanup>" : "nothing; the migration is complete";
+    }
+    if (given->mode == MODE_ABORT || (result->phase == DONE && given->mode != MODE_FORECAST)) {
+        return "nothing; the migration was given up";
+    }
+    if (result->phase == COPYING) {
+        return given->memcached && !given->best_effort
+                   ? "unless a run is under way, <--apply --offline>. To give up instead: <--abort>"
+                   : "unless a run is under way, see that the clients run on <old>, then: <--apply "
+                     "--stop CMD --start CMD>. To give up instead: <--abort>";
+    }
+    return given->memcached && !given->best_effort ? "<--apply --offline>"
+                                                   : "<--apply --stop CMD --start CMD>";
+}
+
+void print_next_step(FILE *out, const migration *run, const migrate_result *result) {
+    bool has_problem = json_array_size(json_object_get(run->document, "problems")) > 0;
+    const char *text = has_problem            ? way_out(run, result)
+                       : run->options.dry_run ? NULL
+                                              : after_kept(run, result);
+    if (text) {
+        advise(out, run, text);
+    } else if (has_problem && !run->causes[CAUSE_WRONG_PHASE]) {
+        advise_retry(out, run, result);
+    } else if (has_problem && result->truth != TRUTH_NEW && result->phase == UNMARKED) {
+        advise(out, run, "check the two rings and their order: <--status>");
+    } else {
+        advise(out, run, next_phase(run, result));
+    }
+}

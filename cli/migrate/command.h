@@ -1,0 +1,54 @@
+// The parts of `hashring migrate`, which parses options for the engine and presents what it
+// reports.
+#ifndef CLI_MIGRATE_COMMAND_H
+#define CLI_MIGRATE_COMMAND_H
+
+#include "migrate/migrate.h"
+#include "output.h"
+
+// The context of every callback.
+typedef struct {
+    const cli_arguments *arguments;
+    migrate_options options;
+    const char *stop, *start, *restart_old;
+    double command_timeout;
+    bool json;
+
+    json_t *document;
+    cli_json_list kept;
+    cli_table clients, servers; // held back until all their rows have come
+    bool has_listed_kept;
+    bool causes[CAUSE_COUNT];
+    uint64_t strays, removable;
+    bool nothing_moves;
+    bool hides_files; // a password may have been typed in place of one
+    char hook_problem[160];
+} migration;
+
+// ---- options.c, credentials.c
+
+extern const cli_option migrate_modes[], migrate_settings[], migrate_connections[];
+migration read_options(const cli_arguments *arguments);
+bool read_credentials(migration *run);
+
+// ---- hooks.c
+
+void catch_signals(void);
+bool is_interrupted(void *context);
+migrate_hook run_stop_command, run_start_command, run_restart_command;
+
+// ---- reports.c
+
+migrate_callbacks reporting_callbacks(migration *run);
+bool report_problem(migration *run, const char *format, ...) CLI_PRINTF(2);
+void print_held_tables(migration *run);
+// For JSON. It overwrites what is not UTF-8.
+json_t *printable(char *message);
+
+// ---- outcome.c, advice.c
+
+// Says what happened, which ring clients must use and what to run next. Returns the exit status.
+int conclude(migration *run, const migrate_result *result);
+void print_next_step(FILE *out, const migration *run, const migrate_result *result);
+
+#endif

@@ -1,0 +1,138 @@
+#include "migrate/log.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <time.h>
+
+enum { MOST_PROBLEMS = 50 };
+
+typedef struct {
+    char text[2048];
+} message;
+
+#define FORMAT_INTO(line, format)                                                                  \
+    message line;                                                                                  \
+    va_list list;                                                                                  \
+    va_start(list, format);                                                                        \
+    hr_format_line((line).text, sizeof(line).text, format, list);                                  \
+    va_end(list)
+
+typedef enum { FAILURE, REFUSAL, CANCELLATION } problem_kind;
+
+static bool record(run_log *log, migrate_cause cause, const char *text, problem_kind kind) {
+    pthread_mutex_lock(&log->lock);
+    bool is_news = kind == REFUSAL || (kind == FAILURE ? !log->halted : !log->cancelled);
+    if (is_news && log->policy != IS_IGNORED && log->problem_count++ < MOST_PROBLEMS) {
+        log->callbacks->problem(log->callbacks->context, cause, text);
+        log->refused |= kind == REFUSAL;
+    }
+    log->has_problem = true;
+    log->cancelled |= kind == CANCELLATION;
+    log->halted |= kind != REFUSAL && log->policy == HALTS_ALL;
+    pthread_mutex_unlock(&log->lock);
+    return false;
+}
+
+bool log_failure(run_log *log, migrate_cause cause, const char *format, ...) {
+    FORMAT_INTO(line, format);
+    return record(log, cause, line.text, FAILURE);
+}
+
+bool log_refusal(run_log *log, migrate_cause cause, const char *format, ...) {
+    FORMAT_INTO(line, format);
+    return record(log, cause, line.text, REFUSAL);
+}
+
+bool log_no_memory(run_log *log) {
+    return log_failure(log, CAUSE_OTHER, "out of memory");
+}
+
+void log_warning(run_log *log, const char *format, ...) {
+    FORMAT_INTO(line, format);
+    pthread_mutex_lock(&log->lock);
+    log->callbacks->warning(log->callbacks->context, line.text);
+    pthread_mutex_unlock(&log->lock);
+}
+
+void log_halt(run_log *log) {
+    if (log->policy == HALTS_ALL) {
+        log->halted = true;
+    }
+}
+
+void log_resume(run_log *log, failure_policy policy) {
+    pthread_mutex_lock(&log->lock);
+    log->policy = policy;
+    log->halted = false;
+    pthread_mutex_unlock(&log->lock);
+}
+
+bool is_running(run_log *log) {
+    if (log->policy == IS_IGNORED) {
+        return true;
+    }
+    if (log->callbacks->is_cancelled(log->callbacks->context)) {
+        return record(log, CAUSE_OTHER, "interrupted", CANCELLATION);
+    }
+    return !log->halted;
+}
+
+bool is_clear(run_log *log) {
+    return is_running(log) && !log->has_problem;
+}
+
+void begin_stage(run_log *log, const char *name, uint64_t total) {
+    pthread_mutex_lock(&log->lock);
+    if (log->stage) {
+        log->callbacks->progress(log->callbacks->context, NULL, 0, 0, 0);
+    }
+    log->stage = name;
+    log->stage_began = clock_now();
+    log->stage_total = total;
+    log->stage_done = 0;
+    log->stage_booked = 0;
+    pthread_mutex_unlock(&log->lock);
+}
+
+void log_progress(run_log *log) {
+    pthread_mutex_lock(&log->lock);
+    uint64_t done = log->stage_done;
+    if (log->stage && done) {
+        log->callbacks->progress(log->callbacks->context, log->stage, done,
+                                 HR_MAX(log->stage_total, done), clock_now() - log->stage_began);
+    }
+    pthread_mutex_unlock(&log->lock);
+}
+
+bool pace(run_log *log, double rate, size_t keys) {
+    // A batch's turn comes once it and the keys ahead of it have had their time.
+    uint64_t booked = atomic_fetch_add(&log->stage_booked, keys) + keys;
+    double due = rate > 0 ? log->stage_began + (double)booked / rate : 0;
+    for (double wait; is_running(log) && (wait = due - clock_now()) > 0;) {
+        sleep_for(fmin(wait, 0.05));
+    }
+    return is_running(log);
+}
+
+double clock_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void sleep_for(double seconds) {
+    nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
+}
+
+quoted_key quote_key(hashring_key key) {
+    quoted_key quoted = {""};
+    FILE *out = fmemopen(quoted.text, sizeof quoted.text, "w");
+    if (out) {
+        hr_print_quoted(out, (hashring_key){key.data, HR_MIN(key.length, KEY_SHOWN)});
+        fputs(key.length > KEY_SHOWN ? "..." : "", out);
+        fclose(out);
+    }
+    return quoted;
+}

@@ -1,0 +1,68 @@
+// A run's line to its caller: problems, progress and cancellation. Any thread may use it.
+#ifndef MIGRATE_LOG_H
+#define MIGRATE_LOG_H
+
+#include "base/compiler.h"
+#include "migrate/migrate.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+// What a failure on one server does to the work on the others.
+typedef enum {
+    HALTS_ALL,
+    HALTS_ITSELF, // after the commit, when each server's work is worth finishing
+    IS_IGNORED    // in giving up, which not even a cancellation stops
+} failure_policy;
+
+typedef struct {
+    const migrate_callbacks *callbacks;
+    pthread_mutex_t lock; // held around each callback
+    atomic_bool halted, has_problem;
+    bool cancelled, refused;
+    _Atomic failure_policy policy;
+    size_t problem_count;
+
+    const char *stage;
+    double stage_began;
+    uint64_t stage_total;
+    atomic_uint_fast64_t stage_done, stage_booked;
+} run_log;
+
+// Halts the run. Later failures are not reported, as they tend to follow from the first. Like the
+// next two, it returns false.
+bool log_failure(run_log *log, migrate_cause cause, const char *format, ...) HR_PRINTF(3, 4);
+// What a check finds. The run goes on looking, but will change nothing more.
+bool log_refusal(run_log *log, migrate_cause cause, const char *format, ...) HR_PRINTF(3, 4);
+bool log_no_memory(run_log *log);
+void log_warning(run_log *log, const char *format, ...) HR_PRINTF(2, 3);
+
+// For a problem that is logged already.
+void log_halt(run_log *log);
+// Lifts any halt.
+void log_resume(run_log *log, failure_policy policy);
+// Neither halted nor cancelled.
+bool is_running(run_log *log);
+// Running, with no problem so far.
+bool is_clear(run_log *log);
+
+// NULL ends the stage.
+void begin_stage(run_log *log, const char *name, uint64_t total);
+void log_progress(run_log *log);
+// Waits until these keys of the stage are due at that many a second, and returns is_running.
+bool pace(run_log *log, double rate, size_t keys);
+
+// Seconds since some fixed moment.
+double clock_now(void);
+void sleep_for(double seconds);
+
+enum { KEY_SHOWN = 120 };
+
+typedef struct {
+    char text[4 * KEY_SHOWN + 8];
+} quoted_key;
+
+// For a message. It reads at most KEY_SHOWN bytes.
+quoted_key quote_key(hashring_key key);
+
+#endif

@@ -1,0 +1,57 @@
+// The marker: one key on every server, which names the migration and how far it has got.
+#ifndef MIGRATE_MARKER_H
+#define MIGRATE_MARKER_H
+
+#include "migrate/names.h"
+
+typedef struct server server;
+
+// In rising order. A hidden CONFIG leaves it unknown whether a server is set to take snapshots.
+typedef enum { NO_PERSISTENCE, UNKNOWN_PERSISTENCE, SNAPSHOTS, APPEND_ONLY } persistence;
+
+typedef struct {
+    uint64_t replicas;
+    persistence persistence;
+} durability;
+
+durability higher_durability(durability one, durability other);
+
+// One try at a migration. Each has a higher serial than any before it, and so fences them.
+typedef struct {
+    char name[ATTEMPT_SIZE]; // the serial, a hyphen and a random part
+    uint64_t serial;
+    bool is_assumed; // the operator vouched for the new ring, and nothing was copied
+} attempt;
+
+typedef enum { NO_MARKER, RELEASED_FORMAT, CURRENT_FORMAT, UNKNOWN_FORMAT } marker_format;
+
+typedef struct {
+    char *text; // "" for no marker; NULL if it could not be read
+    marker_format format;
+    attempt attempt;
+    uint64_t fingerprints[2];
+    migrate_phase phase;
+    ring_side ring; // the one that clients must use
+    durability durability;
+    uint64_t cas; // memcached: the last CAS number before the commit, or 0
+} marker;
+
+typedef enum { STORED, NOT_STORED, MAYBE_STORED } write_outcome;
+
+// Into at->marker, which every later change to the server then expects to find there.
+bool marker_read(server *at);
+// Whether it is for this run's rings and nodes; with `from` NEW, for the opposite direction.
+bool marker_matches(const server *at, ring_side from);
+// A `copying` marker on a server that has neither restarted nor failed over since it was written.
+bool is_witness(const server *at);
+// Whether the server is known to have received every copy of the pool's attempt.
+bool has_receipt(const server *at);
+
+// For the pool's attempt. After the commit, a `copying` marker is no witness.
+write_outcome marker_write(server *at, migrate_phase phase);
+// Fails unless the marker is still the one that this run knows.
+bool marker_confirm(server *at);
+// Logs what it means that the server has this marker instead, and returns false.
+bool marker_differs(const server *at, const char *found);
+
+#endif

@@ -1,0 +1,360 @@
+// The procedure, from top to bottom.
+//
+// A key *moves* when the two rings give it different servers, and a *stray* is a key on a server
+// that the ring in use does not give it to. Clients use the old ring until the *commit*, and the
+// new one after it. A value is deleted or overwritten only with proof that it is a copy: either a
+// run has watched it unchanged since copying it, or it equals its owner's value. Any other is
+// renamed, and listed as *kept*.
+#include "migrate/checks.h"
+#include "migrate/copy.h"
+#include "migrate/protocol.h"
+#include "migrate/strays.h"
+
+typedef struct {
+    const migrate_options *options;
+    const migrate_callbacks *callbacks;
+    run_log log;
+    pool all;
+    migration_state state;
+    migrate_result result;
+    bool has_changed_servers, needs_attention;
+} run;
+
+// ---- Steps that several modes take
+
+static bool run_hook(run *self, migrate_hook *hook) {
+    const char *problem = "";
+    return !hook || hook(self->callbacks->context, &problem) ||
+           log_refusal(&self->log, CAUSE_OTHER, "%s", problem);
+}
+
+// Tracking comes before a survey, so that every key is either found or reported.
+static bool track(pool *all) {
+    return on_each_server(all, all->protocol->track);
+}
+
+// It scans only if the markers do not tell.
+static bool find_truth(run *self) {
+    return self->state.truth != TRUTH_UNKNOWN ||
+           (survey(&self->all, false) && settle_by_data(&self->all, &self->state));
+}
+
+static bool mark(run *self, migrate_phase phase) {
+    bool ok = begin_attempt(&self->all, &self->state, phase);
+    self->has_changed_servers |=
+        self->all.servers[0]->marker.attempt.serial == self->all.attempt.serial;
+    return ok;
+}
+
+static bool refuse_in_this_phase(run *self, const char *reason) {
+    return log_refusal(&self->log, CAUSE_WRONG_PHASE, "the migration from %s to %s %s",
+                       self->options->ring_names[OLD], self->options->ring_names[NEW], reason);
+}
+
+// A destination without the receipt may lack keys, and the old copies are then all that is left.
+static bool expect_receipts(run *self) {
+    pool *all = &self->all;
+    if (all->attempt.is_assumed || self->options->assumed) {
+        return true;
+    }
+    FOR_EACH_SERVER(to, all) {
+        if (!is_in_ring(to, NEW) || deserves_receipt(to)) {
+            continue;
+        }
+        if (!all->surveyed && !survey(all, false)) {
+            return false;
+        }
+        if (arriving_at(to).keys || arriving_at(to).sealed) {
+            self->needs_attention = true;
+            log_refusal(&self->log, CAUSE_NO_RECEIPT,
+                        "%s may lack keys that were copied to it: it has %s", to->address,
+                        to->marker.format == NO_MARKER
+                            ? "no marker, so it was emptied, replaced or made to evict"
+                            : "lost its marker of the commit, in a restart, a failover or a flush");
+        }
+    }
+    return is_clear(&self->log);
+}
+
+// ---- Status and forecast: these change nothing
+
+static void show_status(run *self) {
+    if (self->state.phase == COMMITTED) {
+        expect_receipts(self);
+    } else if (find_truth(self) && self->state.phase != COPYING &&
+               (self->all.surveyed || survey(&self->all, false))) {
+        list_renamed(&self->all);
+    }
+}
+
+// All that must hold before the first change. It goes on after a refusal, to give every reason.
+static bool check(run *self) {
+    pool *all = &self->all;
+    migration_state *state = &self->state;
+    if (all->protocol->check_pool) {
+        all->protocol->check_pool(all);
+    }
+    size_t earlier_problems = self->log.problem_count;
+    if (!check_servers(all)) {
+        return false;
+    }
+    bool can_track = self->log.problem_count == earlier_problems;
+    double tracked_since = clock_now();
+    if ((can_track ? !track(all) : self->options->mode == MODE_APPLY) || !survey(all, true)) {
+        return false;
+    }
+    report_forecast(all, state);
+    if (state->truth == TRUTH_UNKNOWN) {
+        settle_by_data(all, state);
+    }
+    if (state->truth == TRUTH_NEW) {
+        return refuse_in_this_phase(self, "is not needed: the data matches the second already");
+    }
+    if (state->truth == TRUTH_OLD && check_purge(all, state) && !state->has_witness &&
+        !self->options->assumed && !check_for_omitted_server(all)) {
+        state->truth = TRUTH_IN_DOUBT;
+    }
+    if (check_transfers(all) && self->options->mode == MODE_FORECAST) {
+        self->result.estimated_gap_seconds = estimate_gap(all, tracked_since);
+    }
+    return list_renamed(all) && is_clear(&self->log);
+}
+
+static void forecast(run *self) {
+    if (self->state.truth == TRUTH_NEW) {
+        show_status(self);
+        return;
+    }
+    check(self);
+    if (self->all.surveyed && !self->options->best_effort && is_running(&self->log)) {
+        name_clients(&self->all);
+    }
+}
+
+// ---- Apply
+
+// While the clients run. Replicas are waited for twice, so that a stalled one wastes no copy.
+static bool copy(pool *all) {
+    return wait_for_replicas(all) && copy_moving_keys(all) && catch_up(all) &&
+           wait_for_replicas(all) && catch_up(all);
+}
+
+// The outage. Without reports, a copy made before the switch would serve stale values. So a
+// best-effort run makes none, and asks nothing of the clients.
+static bool stop_and_commit(run *self) {
+    pool *all = &self->all;
+    if (!confirm_servers(all)) { // which spares a pointless outage
+        return false;
+    }
+    self->result.left_stopped = self->callbacks->stop != NULL;
+    if (!run_hook(self, self->callbacks->stop)) {
+        return false;
+    }
+    double stopped = clock_now();
+    bool ok = (self->options->best_effort || expect_no_clients(all)) && sync_remainder(all) &&
+              confirm_servers(all) && commit(all, &self->state);
+    self->result.committed = ok;
+    self->result.gap_seconds = ok && self->callbacks->stop ? clock_now() - stopped : 0;
+    return ok;
+}
+
+// There is no falling back if this fails: some clients may have written by the new ring.
+static void start_clients(run *self) {
+    self->result.left_stopped = !run_hook(self, self->callbacks->start);
+}
+
+// A stale client's write now lands on a name that the cleanup does not trust.
+static void seal(run *self) {
+    pool *all = &self->all;
+    double began = clock_now();
+    uint64_t late_before = count_kept(all, KIND_LATE);
+    seal_old_copies(all);
+    sweep_written_strays(all);
+    self->result.seal_seconds = clock_now() - began;
+    self->needs_attention = count_kept(all, KIND_LATE) > late_before;
+}
+
+// Before the commit. The service comes back first, unless a newer run has taken it to the new ring.
+static void give_up(run *self) {
+    pool *all = &self->all;
+    log_resume(&self->log, IS_IGNORED);
+    bool fenced = is_fenced(all);
+    if (fenced) {
+        self->state = read_state(all);
+    }
+    log_resume(&self->log, HALTS_ITSELF);
+    self->needs_attention = self->state.truth != TRUTH_OLD;
+    if (!self->needs_attention && self->result.left_stopped && self->callbacks->restart_old) {
+        self->needs_attention = self->result.left_stopped =
+            !run_hook(self, self->callbacks->restart_old);
+    }
+    log_resume(&self->log, IS_IGNORED);
+    if (!fenced && self->state.truth == TRUTH_OLD) {
+        withdraw_copies(all);
+    }
+}
+
+static void apply(run *self) {
+    pool *all = &self->all;
+    if (self->state.phase ==
+        COMMITTED) { // the new owners may have newer data, so nothing is copied
+        self->result.left_stopped = self->callbacks->start != NULL;
+        if (expect_receipts(self) && complete_markers(all, &self->state)) {
+            start_clients(self);
+        }
+        return;
+    }
+    if (self->state.truth == TRUTH_NEW) {
+        refuse_in_this_phase(self, "is done already");
+        return;
+    }
+    if (!check(self) || (!self->callbacks->stop && !expect_no_clients(all))) {
+        return;
+    }
+    if (mark(self, COPYING) && sweep_strays(all) && (self->options->best_effort || copy(all)) &&
+        stop_and_commit(self)) {
+        start_clients(self);
+        if (all->protocol->seal) {
+            seal(self);
+        } else if (self->options->best_effort && !self->result.left_stopped) {
+            fill_new_owners(all);
+        }
+    } else if (self->state.phase != COMMITTED && self->has_changed_servers) {
+        give_up(self);
+    }
+}
+
+// ---- The two ways to end a migration
+
+static void clean_up(run *self) {
+    pool *all = &self->all;
+    migration_state *state = &self->state;
+    bool acts = !self->options->dry_run;
+    if (!find_truth(self)) {
+        return;
+    }
+    if (state->phase == UNMARKED && !count_group(all, OUTGOING)) {
+        state->truth = TRUTH_NEW; // version 0.1.0 finished it, or no key moves
+        self->needs_attention = list_renamed(all) && count_group(all, RENAMED);
+        return;
+    }
+    if (state->truth != TRUTH_NEW || state->phase == UNMARKED) {
+        refuse_in_this_phase(self, "is not committed, so there are no old copies");
+        return;
+    }
+    // While a witness is left, the old ring is still a way out.
+    bool is_ready = check_servers(all) && is_clear(&self->log) &&
+                    (!state->has_witness || state->phase == DONE || expect_receipts(self)) &&
+                    (!acts || (complete_markers(all, state) && track_where_possible(all)));
+    choices *chosen = NULL;
+    if (is_ready && survey(all, false) && choose_copies(all, &chosen)) {
+        if (!acts) {
+            check_replicas(all, chosen);
+            keep_unproved(all, chosen);
+        } else if (check_replicas(all, chosen) && make_durable(all, chosen)) {
+            self->has_changed_servers = true;
+            if (delete_chosen(all, chosen) && keep_unproved(all, chosen) &&
+                sweep_written_strays(all) && !has_sealed_keys(all)) {
+                mark_done(all, state);
+            }
+        }
+    }
+    free_choices(all, chosen);
+    self->needs_attention |= is_clear(&self->log) && count_kept(all, KIND_NONE);
+}
+
+static void abort_migration(run *self) {
+    pool *all = &self->all;
+    if (!find_truth(self)) {
+        return;
+    }
+    if (self->state.truth == TRUTH_NEW) {
+        refuse_in_this_phase(self, "is committed, so it is too late to abort");
+        return;
+    }
+    if (self->state.phase == UNMARKED && !self->options->assumed) { // there is nothing to abort
+        list_renamed(all);
+    } else if (check_servers(all) && is_clear(&self->log) && track(all) && survey(all, false) &&
+               check_purge(all, &self->state) && mark(self, COPYING) && list_renamed(all) &&
+               sweep_strays(all) && sweep_written_strays(all)) {
+        mark_done(all, &self->state);
+    }
+    self->needs_attention = is_clear(&self->log) && count_kept(all, KIND_NONE);
+}
+
+// ---- What the operator decides, ahead of any mode
+
+static bool record_assumption(run *self) {
+    pool *all = &self->all;
+    if (self->options->assumed == TRUTH_NEW) {
+        return mark(self, COMMITTED);
+    }
+    // The other modes mark after their checks. On memcached, the marker licenses a purge.
+    return self->options->mode != MODE_NONE ||
+           ((!self->options->memcached || (survey(all, false) && check_purge(all, &self->state))) &&
+            mark(self, COPYING));
+}
+
+static bool follow_orders(run *self) {
+    const migrate_options *options = self->options;
+    pool *all = &self->all;
+    if (options->assumed && self->state.phase == UNMARKED && !record_assumption(self)) {
+        return false;
+    }
+    if (!options->rescues && !options->discards) {
+        return true;
+    }
+    if (!find_truth(self) || !(all->surveyed || survey(all, false))) {
+        return false;
+    }
+    self->has_changed_servers = true;
+    return (!options->rescues || rescue(all)) && (!options->discards || discard(all));
+}
+
+// ---- The run as a whole
+
+static void carry_out(run *self) {
+    static void (*const modes[])(run *) = {
+        [MODE_FORECAST] = forecast, [MODE_STATUS] = show_status,    [MODE_APPLY] = apply,
+        [MODE_CLEANUP] = clean_up,  [MODE_ABORT] = abort_migration, [MODE_NONE] = NULL};
+    migrate_mode mode = self->options->mode;
+    self->state = read_state(&self->all);
+    bool may_go_on = mode == MODE_FORECAST ? is_running(&self->log) : is_clear(&self->log);
+    if (may_go_on && (accept_state(&self->all, &self->state) || mode == MODE_FORECAST) &&
+        follow_orders(self) && modes[mode]) {
+        modes[mode](self);
+    }
+}
+
+static migrate_outcome outcome_of(const run *self) {
+    bool is_past_return = self->state.truth != TRUTH_OLD;
+    bool was_to_start = self->options->mode == MODE_APPLY && self->state.phase == COMMITTED;
+    if (self->needs_attention ||
+        (self->log.has_problem &&
+         (was_to_start || (self->has_changed_servers && is_past_return)))) {
+        return OUTCOME_NEEDS_ATTENTION;
+    }
+    if (!self->log.has_problem) {
+        return OUTCOME_OK;
+    }
+    return self->has_changed_servers ? OUTCOME_ABORTED
+           : self->log.refused       ? OUTCOME_REFUSED
+                                     : OUTCOME_FAILED;
+}
+
+migrate_result migrate(const migrate_options *options, const migrate_callbacks *callbacks) {
+    run self = {options, callbacks, .log = {callbacks, .lock = PTHREAD_MUTEX_INITIALIZER}};
+    migrate_result *result = &self.result;
+    double began = clock_now();
+    if (pool_open(&self.all, options, &self.log)) {
+        carry_out(&self);
+        report_pool(&self.all, result);
+    }
+    result->outcome = outcome_of(&self);
+    result->phase = self.state.phase;
+    result->truth = self.state.truth;
+    result->commit_is_unfinished = self.state.phase == COMMITTED && self.state.has_witness;
+    pool_close(&self.all);
+    result->seconds = clock_now() - began;
+    return *result;
+}

@@ -1,0 +1,203 @@
+// From the nodes of two rings to connected servers.
+#include "base/memory.h"
+#include "base/text.h"
+#include "migrate/protocol.h"
+
+#include <fnmatch.h>
+
+static server *new_server(pool *all, const char *address) {
+    server *added = HR_NEW(server, 1);
+    if (added) {
+        added->pool = all;
+        added->address = address;
+        pthread_mutexattr_t recursive;
+        pthread_mutexattr_init(&recursive);
+        pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+        pthread_mutex_init(&added->lock, &recursive);
+        pthread_mutexattr_destroy(&recursive);
+        pthread_mutex_init(&added->changes.lock, NULL);
+        all->servers[all->count++] = added;
+    }
+    return added;
+}
+
+static void free_server(server *at) {
+    clear_findings(&at->found);
+    list_clear(&at->changes.dirty);
+    hr_map_free(&at->changes.touched);
+    list_clear(&at->streams);
+    for (migrate_kind kind = 0; kind < KIND_COUNT; kind++) {
+        list_clear(&at->kept[kind]);
+    }
+    free(at->marker.text);
+    free(at->nodes[OLD]);
+    free(at->nodes[NEW]);
+    free(at);
+}
+
+// A node of either ring, with its place in the pool's `owners`.
+typedef struct {
+    const hashring_node *node;
+    ring_side side;
+    server **owner;
+} member;
+
+// The old ring's come first, so that any two migrations from it mark the same server first.
+static int by_ring_and_name(const void *one, const void *other) {
+    const member *first = one;
+    const member *second = other;
+    return first->side != second->side ? HR_ORDER(first->side, second->side)
+                                       : strcmp(first->node->name, second->node->name);
+}
+
+static bool list_members(pool *all, member *members, size_t *count) {
+    bool ok = true;
+    for (ring_side side = OLD; ok && side <= NEW; side++) {
+        const hashring *ring = all->options->rings[side];
+        bool *owns = HR_NEW(bool, hashring_node_count(ring));
+        all->owners[side] = HR_NEW(server *, hashring_node_count(ring));
+        ok = owns && all->owners[side] && find_owning_nodes(ring, owns);
+        for (size_t i = 0; ok && i < hashring_node_count(ring); i++) {
+            if (owns[i]) {
+                members[(*count)++] =
+                    (member){hashring_node_at(ring, i), side, &all->owners[side][i]};
+            }
+        }
+        free(owns);
+    }
+    qsort(members, *count, sizeof *members, by_ring_and_name);
+    return ok;
+}
+
+static bool add_servers(pool *all, const member *members, size_t count) {
+    hr_map by_address = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *address = address_of(members[i].node);
+        ok = hr_map_get_name(&by_address, address) ||
+             (new_server(all, address) &&
+              hr_map_put_name(&by_address, address, (uint32_t)all->count));
+        *members[i].owner = ok ? all->servers[hr_map_get_name(&by_address, address) - 1] : NULL;
+    }
+    hr_map_free(&by_address);
+    return ok;
+}
+
+// From the last to the first, which thus wins.
+static bool assign_credentials(const pool *all, const member *members, size_t count) {
+    for (size_t entry = all->options->credential_count; entry-- > 0;) {
+        const migrate_credentials *given = &all->options->credentials[entry];
+        bool is_used = false;
+        for (const member *each = members; each < members + count; each++) {
+            const char *address = address_of(each->node);
+            if (strcmp(given->nodes, address) == 0 || fnmatch(given->nodes, address, 0) == 0 ||
+                fnmatch(given->nodes, each->node->name, 0) == 0) {
+                (*each->owner)->credentials = *given;
+                is_used = true;
+            }
+        }
+        if (!is_used) {
+            return log_failure(all->log, CAUSE_CREDENTIALS,
+                               "there are credentials for \"%s\", which is no node's name or "
+                               "address",
+                               given->nodes);
+        }
+    }
+    return true;
+}
+
+static bool connect_to(server *at) {
+    const protocol *speak = at->pool->protocol;
+    return at->connected = speak->connect(at) && speak->read_usage(at, &at->at_start);
+}
+
+// A "move" between two names of one server, and then a cleanup, would delete the only copy.
+static void merge_twins(pool *all, const member *members, size_t member_count) {
+    size_t count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        server *candidate = all->servers[i];
+        size_t same = 0;
+        while (same < count && !(candidate->connected && all->servers[same]->connected &&
+                                 all->protocol->is_same_server(all->servers[same], candidate))) {
+            same++;
+        }
+        if (same == count) {
+            candidate->index = count;
+            all->servers[count++] = candidate;
+            continue;
+        }
+        for (const member *each = members; each < members + member_count; each++) {
+            *each->owner = *each->owner == candidate ? all->servers[same] : *each->owner;
+        }
+        all->protocol->disconnect(candidate);
+        free_server(candidate);
+    }
+    all->servers[all->count = count] = NULL;
+}
+
+// The names are joined by commas, with %XX for what would confuse that.
+static bool name_nodes(pool *all, const member *members, size_t count) {
+    hr_text *lists = HR_NEW(hr_text, 2 * all->count);
+    for (const member *each = members; lists && each < members + count; each++) {
+        hr_text *list = &lists[2 * (*each->owner)->index + each->side];
+        hr_text_puts(list, list->length ? "," : "");
+        for (const char *letter = each->node->name; *letter; letter++) {
+            hr_text_printf(list, strchr(" ,%", *letter) ? "%%%02X" : "%c", *letter);
+        }
+    }
+    bool ok = lists != NULL;
+    for (size_t i = 0; lists && i < 2 * all->count; i++) {
+        ok = (all->servers[i / 2]->nodes[i % 2] = hr_text_finish(&lists[i], NULL)) && ok;
+    }
+    free(lists);
+    return ok;
+}
+
+static bool gather_servers(pool *all, member *members) {
+    size_t count = 0;
+    if (!list_members(all, members, &count) || !add_servers(all, members, count)) {
+        return log_no_memory(all->log);
+    }
+    if (!assign_credentials(all, members, count)) {
+        return false;
+    }
+    on_each_server(all, connect_to);
+    merge_twins(all, members, count);
+    return (name_nodes(all, members, count) || log_no_memory(all->log)) && start_pinging(all);
+}
+
+bool pool_open(pool *all, const migrate_options *options, run_log *log) {
+    size_t most =
+        hashring_node_count(options->rings[OLD]) + hashring_node_count(options->rings[NEW]);
+    *all = (pool){.options = options,
+                  .log = log,
+                  .protocol = options->memcached ? &memcached_protocol : &redis_protocol,
+                  .net = {.log = log, .options = options},
+                  .fingerprints = {hashring_fingerprint(options->rings[OLD]),
+                                   hashring_fingerprint(options->rings[NEW])},
+                  .servers = HR_NEW(server *, most + 1)};
+    member *members = HR_NEW(member, most);
+    bool ok = (members && all->servers) || log_no_memory(log);
+    ok = ok && members && check_rings(all) && network_open(&all->net) &&
+         gather_servers(all, members);
+    free(members);
+    return ok;
+}
+
+void pool_disconnect(pool *all) {
+    stop_pinging(all);
+    for (size_t i = 0; i < all->count; i++) {
+        all->protocol->disconnect(all->servers[i]);
+    }
+}
+
+void pool_close(pool *all) {
+    pool_disconnect(all);
+    for (size_t i = 0; i < all->count; i++) {
+        free_server(all->servers[i]);
+    }
+    free(all->servers);
+    free(all->owners[OLD]);
+    free(all->owners[NEW]);
+    network_close(&all->net);
+}

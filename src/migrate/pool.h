@@ -1,0 +1,128 @@
+// The servers of both rings, and which of them owns a key.
+#ifndef MIGRATE_POOL_H
+#define MIGRATE_POOL_H
+
+#include "migrate/changes.h"
+#include "migrate/marker.h"
+#include "migrate/stream.h"
+#include "migrate/survey.h"
+
+typedef struct protocol protocol;
+
+typedef struct {
+    uint64_t keys, bytes, byte_limit; // 0 for no limit
+    uint64_t evictions;
+    bool has_only_evicted; // memcached: it has evicted items, and has never been flushed
+    durability durability;
+    char replication_id[48]; // changes when the server restarts or another takes its place
+} usage;
+
+// One process, however many nodes name it.
+struct server {
+    pool *pool;
+    size_t index;
+    const char *address;
+    char *nodes[2]; // its names in each ring, as markers spell them; "" for none
+    migrate_credentials credentials;
+
+    pthread_mutex_t lock; // recursive; held for each exchange on `link`
+    void *link;           // the protocol's
+    double last_used, round_trip;
+    atomic_bool connected, received_copies, lacks_sizes;
+    usage at_start;
+
+    marker marker;
+    change_record changes;
+    survey_findings found;
+    key_list streams;                    // moving keys that can change without a report
+    uint64_t stream_count, stream_bytes; // as forecast
+    uint64_t sent;                       // how many of the outgoing keys may have been copied
+    uint64_t removable;
+    key_list kept[KIND_COUNT];
+};
+
+struct pool {
+    const migrate_options *options;
+    run_log *log;
+    const protocol *protocol;
+    network net;
+    uint64_t fingerprints[2];
+    uint32_t database;
+    bool has_database; // an option or a ring names it
+
+    server **servers; // in an order that every run of the migration shares; ended by NULL
+    size_t count;
+    server **owners[2]; // by a node's index; NULL for one that owns nothing
+
+    attempt attempt;
+    _Atomic ring_side in_use; // by which a key is a stray or not
+    bool surveyed;
+    atomic_uint_fast64_t copied, sealed, removed;
+
+    pthread_t pinger;
+    pthread_mutex_t pinger_lock;
+    pthread_cond_t pinger_wakes;
+    bool is_pinging;
+};
+
+#define FOR_EACH_SERVER(at, all)                                                                   \
+    for (server **at##_link = (all)->servers, *(at); ((at) = *at##_link); at##_link++)
+
+// Connects to as many servers as it can. Close it even after a failure.
+bool pool_open(pool *all, const migrate_options *options, run_log *log);
+void pool_disconnect(pool *all);
+void pool_close(pool *all);
+
+static inline bool is_in_ring(const server *at, ring_side side) {
+    return at->nodes[side][0] != '\0';
+}
+
+// ---- report.c
+
+// Lists a key to be reported as kept.
+bool note_kept(server *at, hashring_key name, migrate_kind kind);
+// KIND_NONE counts all.
+uint64_t count_kept(const pool *all, migrate_kind kind);
+// Disconnects, reports each server and kept key, and sets the result's counts.
+void report_pool(pool *all, migrate_result *result);
+
+// ---- rings.c
+
+// Refuses rings between which keys cannot be moved, and chooses the database.
+bool check_rings(pool *all);
+const char *address_of(const hashring_node *node);
+// Sets a flag for each node that has, or may have, keys.
+bool find_owning_nodes(const hashring *ring, bool owns[]);
+// The owners of at most BATCH_KEYS keys that are stored on `at`; NULL for none. A renamed key has
+// the owner of the key that it was.
+void route(const server *at, ring_side side, const hashring_key *names, size_t count,
+           server *owners[]);
+
+// ---- workers.c
+
+// A server may be set to close a connection after one idle second.
+#define PING_SECONDS 0.3
+
+// For the length of the run, a thread keeps idle connections open and reports progress.
+bool start_pinging(pool *all);
+void stop_pinging(pool *all);
+bool start_thread(run_log *log, pthread_t *thread, void *(*body)(void *), void *context);
+
+// These run the job on all servers at once, and then end the stage. A job that fails halts the
+// others, and has logged why.
+bool on_each_server(pool *all, bool (*job)(server *at));
+bool on_each_server_with(pool *all, bool (*job)(server *at, void *context), void *context);
+
+// How to cut a list of keys into pieces of work.
+typedef struct {
+    key_visitor *job;
+    void *context;     // the server by default
+    bool is_unpaced;   // it ignores the rate
+    bool reads_values; // so slices are bounded in bytes, and keys without a size are measured
+    size_t most_keys;  // BATCH_KEYS by default
+} slicing;
+
+bool in_slices(server *at, key_batch batch, const slicing *work);
+bool list_in_slices(server *at, const key_list *list, const slicing *work);
+
+#endif

@@ -1,0 +1,257 @@
+#include "migrate/state.h"
+
+#include "base/text.h"
+#include "migrate/fields.h"
+#include "migrate/protocol.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+// By serial, then phase. Markers of version 0.1.0 have serial 0; one that cannot be read tops all.
+static bool outranks(const marker *one, const marker *other) {
+    if ((one->format == UNKNOWN_FORMAT) != (other->format == UNKNOWN_FORMAT)) {
+        return one->format == UNKNOWN_FORMAT;
+    }
+    return one->attempt.serial != other->attempt.serial
+               ? one->attempt.serial > other->attempt.serial
+               : one->phase > other->phase;
+}
+
+// Rings that differ only in their addresses have one fingerprint, so every server's names count.
+static bool all_match(const pool *all, const marker *latest, ring_side from) {
+    FOR_EACH_SERVER(at, all) {
+        if (at->marker.format == latest->format &&
+            strcmp(at->marker.attempt.name, latest->attempt.name) == 0 &&
+            !marker_matches(at, from)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static migrate_truth truth_of(ring_side side) {
+    return side == OLD ? TRUTH_OLD : TRUTH_NEW;
+}
+
+static void set_truth(pool *all, migration_state *state, migrate_truth truth) {
+    state->truth = truth;
+    all->in_use = truth == TRUTH_NEW ? NEW : OLD;
+}
+
+migration_state read_state(pool *all) {
+    migration_state state = {0};
+    bool all_read = true;
+    FOR_EACH_SERVER(at, all) {
+        all_read = marker_read(at) && all_read;
+        state.has_witness |= is_witness(at);
+        if (at->marker.format != NO_MARKER &&
+            (!state.latest || outranks(&at->marker, &state.latest->marker))) {
+            state.latest = at;
+        }
+    }
+    if (!all_read) {
+        log_halt(all->log);
+    }
+    if (!state.latest) {
+        return state;
+    }
+    const marker *latest = &state.latest->marker;
+    all->attempt = latest->attempt;
+    if (all_match(all, latest, OLD)) {
+        state.phase = latest->phase;
+        if (latest->phase != COPYING || (state.has_witness && all_read)) {
+            set_truth(all, &state, truth_of(latest->ring));
+        }
+    } else {
+        state.is_swapped = all_match(all, latest, NEW);
+    }
+    return state;
+}
+
+// After a commit clients may have written by the new ring, so the old one cannot be vouched for.
+static bool contradicts_commit(const pool *all, const migration_state *state, ring_side assumed) {
+    const marker *latest = &state->latest->marker;
+    uint64_t vouched = all->fingerprints[assumed];
+    if (state->phase != UNMARKED) {
+        return latest->ring == NEW && assumed == OLD &&
+               (latest->phase == DONE || !state->has_witness);
+    }
+    if (latest->phase != COMMITTED || state->is_swapped) {
+        return latest->phase == COMMITTED && assumed == NEW;
+    }
+    if (latest->format == RELEASED_FORMAT && assumed == OLD) {
+        return vouched != latest->fingerprints[NEW] || vouched == latest->fingerprints[OLD];
+    }
+    return vouched == latest->fingerprints[OLD] && vouched != latest->fingerprints[NEW];
+}
+
+static bool refuse_markers(pool *all, migration_state *state) {
+    const marker *latest = &state->latest->marker;
+    const char *const *names = all->options->ring_names;
+    const char *address = state->latest->address;
+    if (latest->format == RELEASED_FORMAT) {
+        state->truth = TRUTH_IN_DOUBT;
+        return log_refusal(all->log, CAUSE_RELEASED_MARKER,
+                           "hashring 0.1.0 began a migration on %s, and its marker says phase=%s",
+                           address, migrate_phase_names[latest->phase]);
+    }
+    if (state->is_swapped) {
+        state->truth = latest->phase == COMMITTED ? TRUTH_OLD : TRUTH_UNKNOWN;
+        return log_refusal(all->log, CAUSE_SWAPPED,
+                           "the rings are swapped: the servers are marked for a migration from %s "
+                           "to %s",
+                           names[NEW], names[OLD]);
+    }
+    return log_refusal(all->log, CAUSE_OTHER_MIGRATION,
+                       "%s is marked for %s migration between other rings, or with other nodes on "
+                       "these servers",
+                       address, latest->phase == COMMITTED ? "a committed" : "an unfinished");
+}
+
+bool accept_state(pool *all, migration_state *state) {
+    migrate_truth assumed = all->options->assumed;
+    const marker *latest = state->latest ? &state->latest->marker : NULL;
+    if (latest && latest->format == UNKNOWN_FORMAT) {
+        return log_refusal(all->log, CAUSE_OTHER,
+                           "%s has a marker that this version of hashring cannot read: %.200s",
+                           state->latest->address, latest->text);
+    }
+    if (latest && latest->phase != DONE && number_field(latest->text, "etcd=")) {
+        return log_refusal(all->log, CAUSE_OTHER, "%s is marked for a migration that etcd directs",
+                           state->latest->address);
+    }
+    if (!assumed) {
+        return !latest || state->phase != UNMARKED || latest->phase == DONE ||
+               refuse_markers(all, state);
+    }
+    ring_side side = assumed == TRUTH_OLD ? OLD : NEW;
+    if (latest && contradicts_commit(all, state, side)) {
+        return log_refusal(all->log, CAUSE_WRONG_PHASE,
+                           "%s cannot be assumed: the marker on %s says that a migration from it "
+                           "was committed",
+                           all->options->ring_names[side], state->latest->address);
+    }
+    if (state->truth != assumed || (side == OLD && !state->has_witness)) {
+        state->phase = UNMARKED; // until the new attempt begins
+    }
+    set_truth(all, state, assumed);
+    return true;
+}
+
+// Stale copies are about as many as the keys that move. This many times more are live data.
+enum { LOPSIDED = 10 };
+
+bool settle_by_data(pool *all, migration_state *state) {
+    const char *const *names = all->options->ring_names;
+    uint64_t strays = count_strays(all);
+    uint64_t incoming = count_group(all, INCOMING);
+    uint64_t outgoing = count_group(all, OUTGOING);
+    if (state->phase == UNMARKED && strays && strays == incoming && !outgoing) {
+        set_truth(all, state, TRUTH_NEW);
+        return true;
+    }
+    if (!strays || (all->options->drops_strays && incoming <= LOPSIDED * outgoing)) {
+        set_truth(all, state, TRUTH_OLD);
+        return true;
+    }
+    state->truth = TRUTH_IN_DOUBT;
+    const server *const *at = (const server *const *)all->servers;
+    while (!(*at)->found.stray.size) {
+        at++;
+    }
+    const sized_key *stray = &(*at)->found.stray;
+    return log_refusal(all->log, CAUSE_STRAYS,
+                       "%s does not match the data: %" PRIu64 " of %" PRIu64
+                       " keys are strays, such as %s on %s. %s puts %" PRIu64
+                       " of those where they are%s",
+                       names[OLD], strays, count_keys(all),
+                       quote_key((hashring_key){stray->name, stray->length}).text, (*at)->address,
+                       names[NEW], incoming,
+                       state->phase == COPYING
+                           ? ". A migration was copying, but every server has restarted or failed "
+                             "over since, so it may have been committed"
+                           : "");
+}
+
+bool begin_attempt(pool *all, migration_state *state, migrate_phase phase) {
+    uint32_t chance = 0;
+    if (getentropy(&chance, sizeof chance) != 0) {
+        return log_failure(all->log, CAUSE_OTHER, "the system gives no random numbers");
+    }
+    attempt *next = &all->attempt;
+    *next = (attempt){.serial = next->serial + 1, .is_assumed = phase == COMMITTED};
+    snprintf(next->name, sizeof next->name, "%" PRIu64 "-%08" PRIx32, next->serial, chance);
+    // In order, so that of two runs that begin together only one gets past the first server.
+    FOR_EACH_SERVER(at, all) {
+        if (!is_running(all->log) || marker_write(at, phase) != STORED) {
+            return false;
+        }
+        state->phase = phase;
+        state->has_witness = phase == COPYING;
+    }
+    return true;
+}
+
+bool is_fenced(pool *all) {
+    bool fenced = false;
+    FOR_EACH_SERVER(at, all) {
+        char *found = all->protocol->read_marker(at);
+        fenced |= found && found[0] && strcmp(found, at->marker.text) != 0;
+        free(found);
+    }
+    return fenced;
+}
+
+bool deserves_receipt(const server *at) {
+    return has_receipt(at) ||
+           (is_witness(at) && strcmp(at->marker.attempt.name, at->pool->attempt.name) == 0);
+}
+
+static bool commit_on(server *at) {
+    return at->marker.phase == COMMITTED || marker_write(at, COMMITTED) == STORED;
+}
+
+// This run's connections have lasted since it marked, so each of its markers is as good as a
+// witness.
+bool commit(pool *all, migration_state *state) {
+    write_outcome first = marker_write(all->servers[0], COMMITTED);
+    if (first != STORED) {
+        state->truth = first == MAYBE_STORED ? TRUTH_IN_DOUBT : state->truth;
+        return false;
+    }
+    state->phase = COMMITTED;
+    set_truth(all, state, TRUTH_NEW);
+    log_resume(all->log, HALTS_ITSELF);
+    state->has_witness = !on_each_server(all, commit_on);
+    return !state->has_witness;
+}
+
+static bool complete_marker(server *at, void *phase) {
+    const attempt *latest = &at->pool->attempt;
+    if (*(migrate_phase *)phase == DONE) {
+        return at->marker.format != NO_MARKER || marker_write(at, DONE) == STORED;
+    }
+    bool is_current = strcmp(at->marker.attempt.name, latest->name) == 0;
+    if (latest->is_assumed || (is_current && is_witness(at))) {
+        return (is_current && at->marker.phase == COMMITTED) ||
+               marker_write(at, COMMITTED) == STORED;
+    }
+    // That proves nothing, but its loss would show that the server was emptied again.
+    return at->marker.format != NO_MARKER || marker_write(at, COPYING) == STORED;
+}
+
+bool complete_markers(pool *all, migration_state *state) {
+    bool ok = on_each_server_with(all, complete_marker, &state->phase);
+    state->has_witness &= !ok;
+    return ok;
+}
+
+static bool finish(server *at) {
+    return marker_write(at, DONE) == STORED;
+}
+
+bool mark_done(pool *all, migration_state *state) {
+    bool ok = on_each_server(all, finish);
+    state->phase = ok ? DONE : state->phase;
+    return ok;
+}
