@@ -195,6 +195,7 @@ def compare_with_redis() -> None:
                 reshard, 5)
     for step, seconds in ("sealing, within `--apply`", seal), ("`--cleanup`", cleanup):
         print_row([step, f"{time_text(seconds / count)} a moving key",
-                   f"`--apply`: {time_text(apply / count)}", f"{seconds / apply:.2f}x the time", ""])
+                   f"`--apply`: {time_text(apply / count)}", f"{seconds / apply:.2f}x the time",
+                   ""])
     print_row(["stop to start, 2,000 dirty keys", time_text(gap), "", "",
                verdict("under 500 ms", gap < 0.5)])

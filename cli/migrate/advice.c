@@ -47,7 +47,9 @@ static void print_command(FILE *out, const migration *run, const char *mode) {
             print_argument(out, is_secret ? option->value : given->value);
         }
     }
-    fprintf(out, mode && *mode ? " %s" : "", mode);
+    if (mode) {
+        fprintf(out, " %s", mode);
+    }
 }
 
 // Prints the text, with <old> and <new> for the ring files, <again> for this command, and <MODE>
@@ -66,22 +68,32 @@ static void advise(FILE *out, const migration *run, const char *text) {
     fputs(text, out);
 }
 
-// What to do before the same command is run again.
-static const char *const fixes[CAUSE_COUNT] = {
-    [CAUSE_UNREACHABLE] = "bring the server back or, after a failover, give its node the new "
-                          "primary's address in both ring files",
-    [CAUSE_TIMEOUT] = "see why the server is slow, or raise --timeout",
-    [CAUSE_PROTOCOL] = "see that --tls, --cert and --memcached match what the server expects",
-    [CAUSE_CERTIFICATE] =
-        "name the servers' authority with --cacert, and the name in their certificates with --sni",
-    [CAUSE_CREDENTIALS] =
-        "set HASHRING_PASSWORD and HASHRING_USER, or give --auth-file or --node-auth",
-    [CAUSE_DATABASE] =
-        "see which database the clients use, and give it as --db or as redis_db in both ring files",
-    [CAUSE_CLIENTS] =
-        "stop those clients, or name any that never write these keys with --allow-client",
-    [CAUSE_NOT_DURABLE] = "give that server working replicas and a working disk",
-};
+// What to do before the same command is run again, or NULL.
+static const char *fix_for(migrate_cause cause) {
+    switch (cause) {
+    case CAUSE_UNREACHABLE:
+        return "bring the server back or, after a failover, give its node the new primary's "
+               "address in both ring files";
+    case CAUSE_TIMEOUT:
+        return "see why the server is slow, or raise --timeout";
+    case CAUSE_PROTOCOL:
+        return "see that --tls, --cert and --memcached match what the server expects";
+    case CAUSE_CERTIFICATE:
+        return "name the servers' authority with --cacert, and the name in their certificates with "
+               "--sni";
+    case CAUSE_CREDENTIALS:
+        return "set HASHRING_PASSWORD and HASHRING_USER, or give --auth-file or --node-auth";
+    case CAUSE_DATABASE:
+        return "see which database the clients use, and give it as --db or as redis_db in both "
+               "ring files";
+    case CAUSE_CLIENTS:
+        return "stop those clients, or name any that never write these keys with --allow-client";
+    case CAUSE_NOT_DURABLE:
+        return "give that server working replicas and a working disk";
+    default:
+        return NULL;
+    }
+}
 
 // For problems that running the command again would not mend.
 static const char *way_out(const migration *run, const migrate_result *result) {
@@ -141,8 +153,8 @@ static void advise_retry(FILE *out, const migration *run, const migrate_result *
     }
     bool has_fix = false;
     for (migrate_cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        if (run->causes[cause] && fixes[cause]) {
-            fprintf(out, "%s%s", has_fix ? "; " : "", fixes[cause]);
+        if (run->causes[cause] && fix_for(cause)) {
+            fprintf(out, "%s%s", has_fix ? "; " : "", fix_for(cause));
             has_fix = true;
         }
     }

@@ -108,7 +108,8 @@ static bool assign_credentials(const pool *all, const member *members, size_t co
 
 static bool connect_to(server *at) {
     const protocol *speak = at->pool->protocol;
-    return at->connected = speak->connect(at) && speak->read_usage(at, &at->at_start);
+    at->connected = speak->connect(at) && speak->read_usage(at, &at->at_start);
+    return at->connected;
 }
 
 // A "move" between two names of one server, and then a cleanup, would delete the only copy.

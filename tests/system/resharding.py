@@ -300,5 +300,6 @@ class ReplicatedPool(RedisPool):
         """Until they have promoted the shard's replica."""
         promoted = self.replicas[index].address.encode().split(b":")
         with Redis(self.sentinels[0].address) as client:
-            wait_until(lambda: client("SENTINEL", "GET-MASTER-ADDR-BY-NAME", f"n{index}") == promoted)
+            wait_until(lambda: client("SENTINEL", "GET-MASTER-ADDR-BY-NAME", f"n{index}")
+                       == promoted)
         self.follow_failover(index)

@@ -378,9 +378,9 @@ def test_a_missing_ring_file():
     ("--apply", "--stop", "", "--start", "true"), (*OFFLINE, "--cleanup"), ("--memcached", *LIVE),
     ("--best-effort", *LIVE), ("--memcached", "--db", 1), ("--max-ttl", 5), ("--rate", 0),
     ("--dry-run",), ("--drop-strays",), ("--assume", "both"), ("--rescue", "all"),
-    ("--status", "--assume", "old"), ("--cleanup", "--assume", "old"), (*OFFLINE, "--discard", "old"),
-    ("--rescue", "late", "--discard", "late"), ("--cacert", "ca.pem"), ("--tls", "--key", "key.pem"),
-    ("--tls", "--sni", ""), ("--node-auth", "hunter2"),
+    ("--status", "--assume", "old"), ("--cleanup", "--assume", "old"),
+    (*OFFLINE, "--discard", "old"), ("--rescue", "late", "--discard", "late"),
+    ("--cacert", "ca.pem"), ("--tls", "--key", "key.pem"), ("--tls", "--sni", ""), ("--node-auth", "hunter2"),
     ("--timeout", "soon"), ("--password=hunter2",), ("--password", "hunter2"), ("-ahunter2",)])
 def test_bad_usage(options):
     assert "hunter2" not in migrate(*options, status=2).stderr

@@ -11,7 +11,7 @@
 #define CLIENT_NAME "hashring-migrate"
 #define CHANNEL "__redis__:invalidate"
 // A key that never exists, on which commands are tried without changing anything.
-#define TRIAL_KEY MARKER_KEY "trial"
+#define TRIAL_KEY "__hashring_migration__trial"
 
 enum { MOST_SAMPLES = 32 };
 
