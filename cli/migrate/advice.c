@@ -95,6 +95,23 @@ static const char *fix_for(migrate_cause cause) {
     }
 }
 
+#define COMPARE_RINGS                                                                              \
+    "compare both rings with the clients' configuration: hash, tag, names, weights and order. "
+#define IF_UNNEEDED "Only if they use <old>, and no client needs those keys, delete them: "
+
+static const char *after_memcached_strays(const migrate_options *given,
+                                          const migrate_result *result) {
+    if (result->truth == TRUTH_OLD) {
+        return COMPARE_RINGS IF_UNNEEDED "<again> --drop-strays";
+    }
+    bool can_add_option =
+        !given->drops_strays && given->mode != MODE_STATUS && given->mode != MODE_CLEANUP;
+    return can_add_option ? COMPARE_RINGS "If they use <new>: <--assume new>. " IF_UNNEEDED
+                                          "<again> --drop-strays"
+                          : COMPARE_RINGS "If they use <new>: <--assume new>. " IF_UNNEEDED
+                                          "<--assume old --drop-strays>";
+}
+
 // For problems that running the command again would not mend.
 static const char *way_out(const migration *run, const migrate_result *result) {
     const bool *causes = run->causes;
@@ -111,15 +128,17 @@ static const char *way_out(const migration *run, const migrate_result *result) {
         return "check each node's address, or end that migration with --cleanup or --abort and its "
                "own ring files. If those are lost, and the clients use <old>: <--assume old>";
     }
+    if (causes[CAUSE_SUPERSEDED]) {
+        return "import the clients' present configuration, and give that as the old ring. If they "
+               "do use <old>, having changed rings without a migration: <--assume old>";
+    }
     if (causes[CAUSE_STRAYS] && run->options.memcached) {
-        return "compare <old> with the clients' configuration: hash, tag, names, weights and "
-               "order. Only if it is right, and no client needs those keys, delete them: <again> "
-               "--drop-strays";
+        return after_memcached_strays(&run->options, result);
     }
     if (causes[CAUSE_STRAYS]) {
-        return "compare both rings with the clients' configuration: hash, tag, names, weights and "
-               "order. If the clients use <old>: <--assume old>. If they use <new>: <--assume "
-               "new>. Neither destroys a value";
+        return COMPARE_RINGS
+            "If the clients use <old>: <--assume old>. If they use <new>: <--assume "
+            "new>. Neither destroys a value";
     }
     if (causes[CAUSE_OMITTED_SERVER]) {
         return "compare <old> with the clients' configuration, and add the missing server. If one "
@@ -130,7 +149,8 @@ static const char *way_out(const migration *run, const migrate_result *result) {
                "go back: <--assume old>";
     }
     if (causes[CAUSE_NO_RECEIPT]) {
-        return "refill that server from the old copies: <--rescue old>. Then start the clients on "
+        return "unless you have done so, refill that server from the old copies, which can bring "
+               "back keys deleted since the commit: <--rescue old>. Then start the clients on "
                "<new> if they are stopped, and run: <--cleanup>";
     }
     if (is_open && result->outcome == OUTCOME_NEEDS_ATTENTION) {
@@ -174,13 +194,28 @@ static void advise_retry(FILE *out, const migration *run, const migrate_result *
 }
 
 static const char *after_kept(const migration *run, const migrate_result *result) {
+    migrate_kind rescued = run->options.rescues;
+    if (result->truth == TRUTH_NEW && result->phase == UNMARKED &&
+        (result->kept[KIND_OLD] || result->kept[KIND_LATE])) {
+        return "the markers are gone, as by eviction. To delete the kept values that equal their "
+               "owners': <--cleanup --assume new>";
+    }
+    if (rescued == KIND_OLD && result->kept[KIND_OLD]) {
+        return "the owners hold other values for those keys, and either may be the newer. Merge "
+               "them by hand, and only then delete these: <--cleanup --discard old>";
+    }
     if (result->kept[KIND_OLD] && result->truth == TRUTH_NEW) {
-        return "refill the new owners with: <--cleanup --rescue old>. To delete what is left after "
-               "that: <--cleanup --discard old>";
+        return "copy them to owners that lack the key, which can bring back deleted keys: "
+               "<--cleanup --rescue old>";
+    }
+    if (rescued == KIND_LATE && result->kept[KIND_LATE] && result->truth == TRUTH_NEW) {
+        return "the owners hold other values for those keys. Merge them by hand, and only then "
+               "delete these: <--cleanup --discard late>";
     }
     if (result->kept[KIND_LATE] && result->truth == TRUTH_NEW) {
         return "stop any client that still uses <old>, and look at those values. To copy them to "
-               "owners that lack the key: <--cleanup --rescue late>. To delete them: <--cleanup "
+               "owners that lack the key, which can bring back deleted keys: <--cleanup --rescue "
+               "late>. To delete them: <--cleanup "
                "--discard late>";
     }
     bool is_final = run->options.mode == MODE_CLEANUP || run->options.mode == MODE_ABORT ||
@@ -215,11 +250,12 @@ static const char *next_phase(const migration *run, const migrate_result *result
     }
     if (result->phase == COPYING) {
         return given->memcached && !given->best_effort
-                   ? "unless a run is under way, <--apply --offline>. To give up instead: <--abort>"
+                   ? "unless a run is under way, stop the clients, then: <--apply --offline>. To "
+                     "give up instead: <--abort>"
                    : "unless a run is under way, see that the clients run on <old>, then: <--apply "
                      "--stop CMD --start CMD>. To give up instead: <--abort>";
     }
-    return given->memcached && !given->best_effort ? "<--apply --offline>"
+    return given->memcached && !given->best_effort ? "stop the clients, then: <--apply --offline>"
                                                    : "<--apply --stop CMD --start CMD>";
 }
 

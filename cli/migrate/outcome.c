@@ -22,13 +22,14 @@ static void print_deeds(FILE *out, const migration *run, const migrate_result *r
                 result->seconds);
         fprintf(out, result->gap_seconds > 0 ? "; %.0f ms passed from stop to start." : ".",
                 result->gap_seconds * 1000);
-    } else if (result->estimated_gap_seconds > 0 && !given->best_effort) {
+    } else if (result->estimated_gap_seconds > 0 && !given->memcached) {
         fprintf(out,
                 "The checks passed, and nothing was changed. Expect an outage of about %.0f ms, "
                 "plus the time that your stop and start commands take.",
                 result->estimated_gap_seconds * 1000);
     } else if (result->estimated_gap_seconds > 0) {
         fputs("The checks passed, and nothing was changed.", out);
+        fputs(given->best_effort ? "" : " The outage will last as long as the copy.", out);
     } else {
         static const char *const phases[] = {
             [UNMARKED] = "No migration between these rings is under way.",
@@ -112,7 +113,9 @@ static void print_document(migration *run, const migrate_result *result) {
                  (json_int_t)result->sealed, "removed", (json_int_t)result->removed, "seconds",
                  result->seconds);
     set_seconds(document, "gap_seconds", result->gap_seconds);
-    set_seconds(document, "estimated_gap_seconds", result->estimated_gap_seconds);
+    if (!run->options.memcached || run->options.best_effort) {
+        set_seconds(document, "estimated_gap_seconds", result->estimated_gap_seconds);
+    }
     set_seconds(document, "seal_seconds", result->seal_seconds);
     if (result->surveyed) {
         cli_json_set(document, "strays", json_integer((json_int_t)run->strays));

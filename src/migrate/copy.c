@@ -154,7 +154,7 @@ bool seal_old_copies(pool *all) {
     return on_each_server(all, seal_on);
 }
 
-// A destination that fails is passed over.
+// A destination that fails is passed over. It ends the walk at the first key that was not sent.
 static bool withdraw_slice(void *context, key_batch slice) {
     server *from = context;
     server *targets[BATCH_KEYS];

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     const migrate_callbacks *callbacks;
     pthread_mutex_t lock; // held around each callback
-    atomic_bool halted, has_problem;
+    atomic_bool halted, has_problem, was_fenced;
     bool cancelled, refused;
     _Atomic failure_policy policy;
     size_t problem_count;

@@ -79,6 +79,12 @@ bool is_witness(const server *at) {
            field_is(at->marker.text, "replid=", at->at_start.replication_id);
 }
 
+bool is_left_in_use(const server *at) {
+    const marker *read = &at->marker;
+    return read->format == CURRENT_FORMAT && read->phase == DONE &&
+           !field_is(read->text, read->ring == OLD ? "old_nodes=" : "new_nodes=", "");
+}
+
 bool has_receipt(const server *at) {
     const pool *all = at->pool;
     const marker *read = &at->marker;
@@ -132,6 +138,7 @@ write_outcome marker_write(server *at, migrate_phase phase) {
 
 bool marker_differs(const server *at, const char *found) {
     if (found[0]) {
+        at->pool->log->was_fenced = true;
         return log_failure(at->pool->log, CAUSE_FENCED, "%s: another run has replaced its marker",
                            at->address);
     }

@@ -44,6 +44,8 @@ bool marker_read(server *at);
 bool marker_matches(const server *at, ring_side from);
 // A `copying` marker on a server that has neither restarted nor failed over since it was written.
 bool is_witness(const server *at);
+// Whether some migration has ended, with the server in the ring that clients were left on.
+bool is_left_in_use(const server *at);
 // Whether the server is known to have received every copy of the pool's attempt.
 bool has_receipt(const server *at);
 

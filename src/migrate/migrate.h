@@ -44,6 +44,7 @@ typedef enum {
     CAUSE_CLIENTS,
     CAUSE_STRAYS,
     CAUSE_OMITTED_SERVER,
+    CAUSE_SUPERSEDED,
     CAUSE_RELEASED_MARKER, // one that version 0.1.0 wrote
     CAUSE_OTHER_MIGRATION,
     CAUSE_SWAPPED,

@@ -70,7 +70,8 @@ static bool expect_receipts(run *self) {
                         "%s may lack keys that were copied to it: it has %s", to->address,
                         to->marker.format == NO_MARKER
                             ? "no marker, so it was emptied, replaced or made to evict"
-                            : "lost its marker of the commit, in a restart, a failover or a flush");
+                            : "gone back to a time before the commit, so it may also hold outdated "
+                              "values and deleted keys");
         }
     }
     return is_clear(&self->log);
@@ -98,9 +99,10 @@ static bool check(run *self) {
     if (!check_servers(all)) {
         return false;
     }
-    bool can_track = self->log.problem_count == earlier_problems;
+    bool are_fit = self->log.problem_count == earlier_problems;
     double tracked_since = clock_now();
-    if ((can_track ? !track(all) : self->options->mode == MODE_APPLY) || !survey(all, true)) {
+    bool goes_on = are_fit ? track(all) : self->options->mode == MODE_FORECAST;
+    if (!goes_on || !survey(all, true)) {
         return false;
     }
     report_forecast(all, state);
@@ -112,7 +114,7 @@ static bool check(run *self) {
     }
     if (state->truth == TRUTH_OLD && check_purge(all, state) && !state->has_witness &&
         !self->options->assumed && !check_for_omitted_server(all)) {
-        state->truth = TRUTH_IN_DOUBT;
+        state->truth = TRUTH_UNKNOWN;
     }
     if (check_transfers(all) && self->options->mode == MODE_FORECAST) {
         self->result.estimated_gap_seconds = estimate_gap(all, tracked_since);
@@ -178,10 +180,7 @@ static void seal(run *self) {
 static void give_up(run *self) {
     pool *all = &self->all;
     log_resume(&self->log, IS_IGNORED);
-    bool fenced = is_fenced(all);
-    if (fenced) {
-        self->state = read_state(all);
-    }
+    bool is_latest = is_still_latest(all, &self->state);
     log_resume(&self->log, HALTS_ITSELF);
     self->needs_attention = self->state.truth != TRUTH_OLD;
     if (!self->needs_attention && self->result.left_stopped && self->callbacks->restart_old) {
@@ -189,15 +188,15 @@ static void give_up(run *self) {
             !run_hook(self, self->callbacks->restart_old);
     }
     log_resume(&self->log, IS_IGNORED);
-    if (!fenced && self->state.truth == TRUTH_OLD) {
+    if (is_latest && self->state.truth == TRUTH_OLD) {
         withdraw_copies(all);
     }
 }
 
 static void apply(run *self) {
     pool *all = &self->all;
-    if (self->state.phase ==
-        COMMITTED) { // the new owners may have newer data, so nothing is copied
+    if (self->state.phase == COMMITTED) {
+        // The new owners may have newer data, so nothing is copied.
         self->result.left_stopped = self->callbacks->start != NULL;
         if (expect_receipts(self) && complete_markers(all, &self->state)) {
             start_clients(self);
@@ -216,7 +215,7 @@ static void apply(run *self) {
         start_clients(self);
         if (all->protocol->seal) {
             seal(self);
-        } else if (self->options->best_effort && !self->result.left_stopped) {
+        } else if (self->options->best_effort) {
             fill_new_owners(all);
         }
     } else if (self->state.phase != COMMITTED && self->has_changed_servers) {
@@ -323,6 +322,10 @@ static void carry_out(run *self) {
     if (may_go_on && (accept_state(&self->all, &self->state) || mode == MODE_FORECAST) &&
         follow_orders(self) && modes[mode]) {
         modes[mode](self);
+    }
+    if (self->log.was_fenced && self->state.truth == TRUTH_OLD) {
+        log_resume(&self->log, IS_IGNORED);
+        is_still_latest(&self->all, &self->state);
     }
 }
 

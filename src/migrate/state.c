@@ -43,7 +43,6 @@ migration_state read_state(pool *all) {
     bool all_read = true;
     FOR_EACH_SERVER(at, all) {
         all_read = marker_read(at) && all_read;
-        state.has_witness |= is_witness(at);
         if (at->marker.format != NO_MARKER &&
             (!state.latest || outranks(&at->marker, &state.latest->marker))) {
             state.latest = at;
@@ -57,6 +56,10 @@ migration_state read_state(pool *all) {
     }
     const marker *latest = &state.latest->marker;
     all->attempt = latest->attempt;
+    FOR_EACH_SERVER(at, all) {
+        // A former primary can still hold the marker of an attempt before the one that committed.
+        state.has_witness |= is_witness(at) && (latest->phase != COMMITTED || deserves_receipt(at));
+    }
     if (all_match(all, latest, OLD)) {
         state.phase = latest->phase;
         if (latest->phase != COPYING || (state.has_witness && all_read)) {
@@ -72,13 +75,18 @@ migration_state read_state(pool *all) {
 static bool contradicts_commit(const pool *all, const migration_state *state, ring_side assumed) {
     const marker *latest = &state->latest->marker;
     uint64_t vouched = all->fingerprints[assumed];
-    if (state->phase != UNMARKED) {
-        return latest->ring == NEW && assumed == OLD &&
-               (latest->phase == DONE || !state->has_witness);
+    if (state->phase != UNMARKED) { // unless no run has started them, or it was only assumed
+        bool can_go_back =
+            latest->phase == COMMITTED && (state->has_witness || latest->attempt.is_assumed);
+        return latest->ring == NEW && assumed == OLD && !can_go_back;
     }
-    if (latest->phase != COMMITTED || state->is_swapped) {
-        return latest->phase == COMMITTED && assumed == NEW;
+    if (latest->phase != COMMITTED) {
+        return false;
     }
+    if (state->is_swapped) {
+        return assumed == NEW;
+    }
+    // Version 0.1.0 committed: only the ring that it moved to may be the next migration's old one.
     if (latest->format == RELEASED_FORMAT && assumed == OLD) {
         return vouched != latest->fingerprints[NEW] || vouched == latest->fingerprints[OLD];
     }
@@ -131,10 +139,37 @@ bool accept_state(pool *all, migration_state *state) {
                            "was committed",
                            all->options->ring_names[side], state->latest->address);
     }
+    if (side == NEW && state->phase == COPYING && state->has_witness) {
+        log_warning(all->log,
+                    "no run has started the clients on %s, and its copies may be outdated; until "
+                    "the cleanup, --assume old takes this back",
+                    all->options->ring_names[NEW]);
+    }
     if (state->truth != assumed || (side == OLD && !state->has_witness)) {
         state->phase = UNMARKED; // until the new attempt begins
     }
     set_truth(all, state, assumed);
+    return true;
+}
+
+// A ring that lacks a later one's servers sees no strays, so the data alone would pass it.
+static bool accept_unless_superseded(pool *all, migration_state *state, ring_side side) {
+    const server *last = NULL;
+    FOR_EACH_SERVER(at, all) {
+        if (is_in_ring(at, side) && is_left_in_use(at) &&
+            (!last || outranks(&at->marker, &last->marker))) {
+            last = at;
+        }
+    }
+    if (state->phase == UNMARKED && last &&
+        last->marker.fingerprints[last->marker.ring] != all->fingerprints[side]) {
+        return log_refusal(all->log, CAUSE_SUPERSEDED,
+                           "%s seems out of date: by the marker on %s, the last migration left the "
+                           "clients on another ring, with fingerprint %016" PRIx64,
+                           all->options->ring_names[side], last->address,
+                           last->marker.fingerprints[last->marker.ring]);
+    }
+    set_truth(all, state, truth_of(side));
     return true;
 }
 
@@ -147,12 +182,11 @@ bool settle_by_data(pool *all, migration_state *state) {
     uint64_t incoming = count_group(all, INCOMING);
     uint64_t outgoing = count_group(all, OUTGOING);
     if (state->phase == UNMARKED && strays && strays == incoming && !outgoing) {
-        set_truth(all, state, TRUTH_NEW);
-        return true;
+        return accept_unless_superseded(all, state, NEW);
     }
-    if (!strays || (all->options->drops_strays && incoming <= LOPSIDED * outgoing)) {
-        set_truth(all, state, TRUTH_OLD);
-        return true;
+    bool may_drop = all->options->drops_strays && all->options->mode != MODE_CLEANUP;
+    if (!strays || (may_drop && incoming <= LOPSIDED * outgoing)) {
+        return accept_unless_superseded(all, state, OLD);
     }
     state->truth = TRUTH_IN_DOUBT;
     const server *const *at = (const server *const *)all->servers;
@@ -192,14 +226,22 @@ bool begin_attempt(pool *all, migration_state *state, migrate_phase phase) {
     return true;
 }
 
-bool is_fenced(pool *all) {
-    bool fenced = false;
+bool is_still_latest(pool *all, migration_state *state) {
+    bool is_replaced = false;
+    bool is_intact = false;
     FOR_EACH_SERVER(at, all) {
-        char *found = all->protocol->read_marker(at);
-        fenced |= found && found[0] && strcmp(found, at->marker.text) != 0;
+        char *found = at->marker.text ? all->protocol->read_marker(at) : NULL;
+        bool is_same = found && strcmp(found, at->marker.text) == 0;
+        is_intact |= is_same;
+        is_replaced |= found && found[0] && !is_same;
         free(found);
     }
-    return fenced;
+    if (is_replaced) {
+        *state = read_state(all);
+    } else if (!is_intact) {
+        state->truth = TRUTH_IN_DOUBT;
+    }
+    return is_intact && !is_replaced;
 }
 
 bool deserves_receipt(const server *at) {
@@ -236,7 +278,7 @@ static bool complete_marker(server *at, void *phase) {
         return (is_current && at->marker.phase == COMMITTED) ||
                marker_write(at, COMMITTED) == STORED;
     }
-    // That proves nothing, but its loss would show that the server was emptied again.
+    // A server with no marker gets one that is no receipt, so that a second flush would show.
     return at->marker.format != NO_MARKER || marker_write(at, COPYING) == STORED;
 }
 

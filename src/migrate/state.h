@@ -21,8 +21,9 @@ bool settle_by_data(pool *all, migration_state *state);
 
 // Marks every server under a new attempt, which fences every earlier one.
 bool begin_attempt(pool *all, migration_state *state, migrate_phase phase);
-// Whether another run has replaced any marker that can still be read.
-bool is_fenced(pool *all);
+// After a failure. If another run has replaced a marker, it reads the state again. If none can be
+// read, another run may have committed, and the truth is in doubt.
+bool is_still_latest(pool *all, migration_state *state);
 // The first server decides. True if every server has stored it.
 bool commit(pool *all, migration_state *state);
 // After the commit: gives a receipt to each witness, and a marker to each server that has none.

@@ -22,15 +22,28 @@ bool sweep_strays(pool *all) {
     return on_each_server(all, sweep_on);
 }
 
+// The run that committed may still have been sealing when a cleanup scanned.
+static bool note_if_present(server *at, key_batch sealed) {
+    comparison results[BATCH_KEYS];
+    bool ok = !sealed.count || at->pool->protocol->compare(at, sealed, results);
+    for (size_t i = 0; ok && i < sealed.count; i++) {
+        ok = results[i] == GONE || note_kept(at, sealed.keys[i], KIND_OLD);
+    }
+    return ok;
+}
+
 static bool sweep_if_stray(void *context, key_batch slice) {
     server *at = context;
     key_batch strays = {slice.keys, slice.sizes, 0};
+    key_batch sealed = EMPTY_BATCH;
     for (size_t i = 0; i < slice.count; i++) {
-        if (parse_name(slice.keys[i]).kind == KIND_NONE) {
-            batch_add(&strays, slice.keys[i], slice.sizes[i]);
+        migrate_kind kind = parse_name(slice.keys[i]).kind;
+        if (kind == KIND_NONE || kind == KIND_OLD) {
+            batch_add(kind == KIND_OLD ? &sealed : &strays, slice.keys[i], slice.sizes[i]);
         }
     }
-    return at->pool->protocol->sweep(at, strays, at->pool->in_use == OLD);
+    return note_if_present(at, sealed) &&
+           at->pool->protocol->sweep(at, strays, at->pool->in_use == OLD);
 }
 
 static bool sweep_written_on(server *at) {
@@ -175,24 +188,34 @@ static bool rescue_slice(void *context, key_batch slice) {
 }
 
 // An owner with the receipt did get its copy. If it lacks the key now, a client has deleted it.
-static bool rescue_batch(void *context, key_batch batch) {
+// The exception is best effort, which copies after the commit.
+static bool rescue_all(void *context, key_batch batch) {
     latest_values *latest = context;
     server *at = latest->at;
-    migrate_kind kind = at->pool->options->rescues;
+    const migrate_options *options = at->pool->options;
+    bool trusts_receipts = options->rescues == KIND_OLD && !options->best_effort;
     server *owners[BATCH_KEYS];
-    if (!select_kind(at, &batch, kind)) {
-        return false;
-    }
     route(at, at->pool->in_use, batch.keys, batch.count, owners);
     key_batch wanted = {batch.keys, batch.sizes, 0};
     for (size_t i = 0; i < batch.count; i++) {
-        if (kind == KIND_OLD && is_proved_copy(batch.keys[i], owners[i])) {
+        if (trusts_receipts && is_proved_copy(batch.keys[i], owners[i])) {
             latest->passed_over++;
         } else if (is_latest(latest, batch.keys[i])) {
             batch_add(&wanted, batch.keys[i], batch.sizes[i]);
         }
     }
     return in_slices(at, wanted, &(slicing){rescue_slice, .reads_values = true});
+}
+
+static bool rescue_kind(void *context, key_batch batch) {
+    server *at = ((latest_values *)context)->at;
+    return select_kind(at, &batch, at->pool->options->rescues) && rescue_all(context, batch);
+}
+
+// A run that is killed after the commit leaves old copies under their own names.
+static bool may_have_unsealed(const server *at) {
+    const pool *all = at->pool;
+    return all->protocol->seal && all->in_use == NEW && at->marker.phase != DONE;
 }
 
 bool rescue(pool *all) {
@@ -205,14 +228,19 @@ bool rescue(pool *all) {
     begin_stage(all->log, "Rescuing", latest.count);
     FOR_EACH_SERVER(at, all) {
         latest.at = at;
-        ok = ok && for_unreachable(at, rescue_batch, &latest);
+        ok = ok && for_unreachable(at, rescue_kind, &latest);
+        if (all->options->rescues == KIND_OLD && may_have_unsealed(at)) {
+            ok = ok && list_walk(all->log, &at->found.lists[OUTGOING], rescue_all, &latest);
+        }
     }
     begin_stage(all->log, NULL, 0);
     if (latest.passed_over) {
         log_warning(all->log,
-                    "%" PRIu64
-                    " old copies were passed over, since their new owners have lost nothing",
-                    latest.passed_over);
+                    "%" PRIu64 " old copies were passed over, since their new owners have lost "
+                               "nothing since the commit%s",
+                    latest.passed_over,
+                    all->options->memcached ? ". To finish a best-effort copy, add --best-effort"
+                                            : "");
     }
     hr_map_free(&latest.places);
     free(latest.versions);

@@ -312,7 +312,8 @@ def test_a_replica(pool):
 
 
 @pytest.mark.parametrize("index, command", [(3, "restore"), (0, "dump"), (3, "unlink"), (0, "scan"),
-                                            (1, "subscribe"), (0, "renamenx"), (2, "multi")])
+                                            (1, "subscribe"), (0, "renamenx"), (2, "multi"),
+                                            (1, "discard")])
 def test_a_forbidden_command(pool, index, command):
     pool.ask(index, "ACL", "SETUSER", "default", f"-{command}")
     assert_refused(pool, command, *OFFLINE)
@@ -380,8 +381,9 @@ def test_a_missing_ring_file():
     ("--dry-run",), ("--drop-strays",), ("--assume", "both"), ("--rescue", "all"),
     ("--status", "--assume", "old"), ("--cleanup", "--assume", "old"),
     (*OFFLINE, "--discard", "old"), ("--rescue", "late", "--discard", "late"),
-    ("--cacert", "ca.pem"), ("--tls", "--key", "key.pem"), ("--tls", "--sni", ""), ("--node-auth", "hunter2"),
-    ("--timeout", "soon"), ("--password=hunter2",), ("--password", "hunter2"), ("-ahunter2",)])
+    ("--cacert", "ca.pem"), ("--tls", "--key", "key.pem"), ("--tls", "--sni", ""),
+    ("--node-auth", "hunter2"), ("--timeout", "soon"), ("--password=hunter2",),
+    ("--password", "hunter2"), ("-ahunter2",)])
 def test_bad_usage(options):
     assert "hunter2" not in migrate(*options, status=2).stderr
 

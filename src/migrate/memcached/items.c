@@ -101,6 +101,7 @@ static bool receive_item(stream *line, item *read, byte_queue *values) {
 static bool return_tokens(server *at, key_batch batch, const item items[]) {
     stream *line = &link_of(at)->main;
     bool ok = true;
+    lock_server(at);
     for (size_t i = 0; ok && at->pool->in_use == OLD && i < batch.count; i++) {
         if (items[i].gave_token) {
             memcached_send(line, "%s I C%" PRIu64 "\r\n", send_key(line, "md", batch.keys[i]),
@@ -108,7 +109,7 @@ static bool return_tokens(server *at, key_batch batch, const item items[]) {
             ok = memcached_read_line(line) != NULL;
         }
     }
-    return ok;
+    return unlock_server(at, ok);
 }
 
 static bool read_items(server *at, key_batch batch, const char *flags, item items[],
@@ -125,12 +126,12 @@ static bool read_items(server *at, key_batch batch, const char *flags, item item
     for (size_t i = 0; ok && i < batch.count; i++) {
         ok = receive_item(line, &items[i], values);
     }
-    return unlock_server(at, ok && return_tokens(at, batch, items));
+    return unlock_server(at, ok);
 }
 
 // `u` leaves the item's place in the LRU alone.
 bool memcached_read(server *at, key_batch batch, item items[], byte_queue *values) {
-    return read_items(at, batch, "v f t c u", items, values);
+    return read_items(at, batch, "v f t c u", items, values) && return_tokens(at, batch, items);
 }
 
 bool memcached_read_cas(server *at, key_batch batch, item items[]) {
@@ -216,7 +217,9 @@ bool memcached_add(server *from, key_batch batch, server *const targets[]) {
     byte_queue values = {0};
     bool ok = memcached_read(from, batch, items, &values);
     for (server *to = NULL; ok && values.data && next_server(targets, batch.count, &to);) {
-        ok = add_to(to, batch, targets, items, values.data);
+        // After the commit, the clients' writes may evict the marker.
+        ok = (to->pool->in_use == NEW || marker_confirm(to)) &&
+             add_to(to, batch, targets, items, values.data);
     }
     free(values.data);
     return ok;

@@ -74,13 +74,20 @@ static bool delete_unchanged(server *at, key_batch batch, item items[]) {
     return ok;
 }
 
-// Before the commit a stray would come to be served, so it has to go whatever it holds.
+// Before the commit a stray would come to be served, so it has to go whatever it holds. The marker
+// is checked after the CAS numbers are read, so no write that follows a newer run's commit is hit.
 static bool purge(server *at, key_batch batch) {
     item items[BATCH_KEYS];
-    for (size_t i = 0; i < batch.count; i++) {
-        items[i] = (item){.found = true};
+    bool ok = true;
+    for (bool has_changed = true; ok && has_changed;) {
+        ok = is_running(at->pool->log) && memcached_read_cas(at, batch, items) &&
+             marker_confirm(at) && memcached_delete(at, batch, items);
+        has_changed = false;
+        for (size_t i = 0; ok && i < batch.count; i++) {
+            has_changed |= items[i].found;
+        }
     }
-    return memcached_delete(at, batch, items);
+    return ok;
 }
 
 bool memcached_sweep(server *at, key_batch batch, bool deletes) {

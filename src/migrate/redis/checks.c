@@ -69,7 +69,11 @@ static bool check_commands(connection *line) {
                              needed[i].words[0], queued->text, needed[i].rule);
         }
     }
-    return REDIS_ASK(line, "DISCARD") && ok;
+    if (!REDIS_ASK(line, "DISCARD")) {
+        log_halt(line->at->pool->log); // since every later command would only be queued
+        return false;
+    }
+    return ok;
 }
 
 // Each library is a list of names and values.

@@ -25,7 +25,10 @@ bool redis_scan(server *at, key_visitor *visit, void *context) {
         hr_arena replies = redis_take_replies(line);
         redis_unlock(at, true);
         snprintf(cursor, sizeof cursor, "%s", page ? reply_item(page, 0)->text : "");
-        ok = page && visit_page(reply_item(page, 1), visit, context);
+        ok = page &&
+             (cursor[0] ||
+              log_failure(at->pool->log, CAUSE_PROTOCOL, "%s: SCAN gave no cursor", at->address)) &&
+             visit_page(reply_item(page, 1), visit, context);
         hr_arena_free(&replies);
     } while (ok && strcmp(cursor, "0") != 0);
     return ok;
