@@ -11,6 +11,7 @@ from typing import Sequence
 
 # Each process has an address of its own, so that tests can run side by side.
 HOST = f"127.{1 + os.getpid() // 62500}.{os.getpid() // 250 % 250}.{1 + os.getpid() % 250}"
+UNPACKED = Path(__file__).resolve().parents[2] / "build/servers/usr"  # by scripts/packages
 REDIS = os.environ.get("HASHRING_REDIS", "redis-server")
 _ports = iter(random.Random(1).sample(range(10000, 20000), 10000))
 
@@ -25,7 +26,8 @@ def free_port() -> int:
 
 
 def program(name: str) -> str:
-    found = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    folders = [f"{UNPACKED}/bin", f"{UNPACKED}/sbin", os.environ["PATH"], "/usr/sbin"]
+    found = shutil.which(name, path=":".join(folders))
     assert found, f"{name} is not installed; run scripts/packages test"
     return found
 
