@@ -114,6 +114,20 @@ const char *cli_value(const cli_arguments *arguments, const char *name) {
     return NULL;
 }
 
+const char **cli_values(const cli_arguments *arguments, const char *name, size_t *count) {
+    const char **values = cli_keep(arguments->given_count + 1, sizeof *values);
+    size_t found = 0;
+    for (size_t i = 0; i < arguments->given_count; i++) {
+        if (strcmp(arguments->given[i].name, name) == 0) {
+            values[found++] = arguments->given[i].value;
+        }
+    }
+    if (count) {
+        *count = found;
+    }
+    return values;
+}
+
 bool cli_flag(const cli_arguments *arguments, const char *name) {
     return cli_value(arguments, name) != NULL;
 }

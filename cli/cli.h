@@ -48,6 +48,8 @@ cli_arguments cli_parse(const cli_command *command, int argc, char **argv);
 void cli_print_help(const cli_command *command);
 // NULL if the option was not given.
 const char *cli_value(const cli_arguments *arguments, const char *name);
+// Every value of an option that repeats, and then NULL. `count` may be NULL.
+const char **cli_values(const cli_arguments *arguments, const char *name, size_t *count);
 bool cli_flag(const cli_arguments *arguments, const char *name);
 // These exit on a bad value. `what` names it in the message.
 uint32_t cli_whole_number(const char *what, const char *text, uint32_t least, uint32_t most);

@@ -192,7 +192,9 @@ int cli_write_ring(const cli_arguments *arguments, hashring *ring) {
         free(text);
     }
     hashring_check(ring, cli_warn, NULL);
-    if (cli_flag(arguments, "max-move")) {
+    bool may_have_filled = arguments->command == &cli_set && cli_flag(arguments, "replicas") &&
+                           strcmp(hashring_get_config(ring)->scheme, "balanced") == 0;
+    if (cli_flag(arguments, "max-move") || may_have_filled) {
         say_what_is_left(ring);
     }
     hashring_free(ring);

@@ -8,7 +8,8 @@ extern const cli_option cli_output_options[], cli_ring_options[], cli_node_optio
     cli_move_options[];
 
 #define CLI_NODE_HELP                                                                              \
-    "A NODE is a name, which its own fields may follow: cache-1,weight=2,zone=eu-1a\n"
+    "A NODE is a name, which its own fields may follow: cache-1,weight=2,zone=eu-1a\n"             \
+    "In place of a NODE, - reads one from each line of stdin.\n"
 
 // Overlays the ring's options. A new --scheme drops the settings that belong to the old one.
 void cli_read_settings(const cli_arguments *arguments, hashring_config *config);
@@ -16,6 +17,8 @@ void cli_read_settings(const cli_arguments *arguments, hashring_config *config);
 void cli_read_replicas(const char *text, hashring_config *config);
 double cli_read_max_move(const cli_arguments *arguments);
 
+// The arguments, with stdin's lines in place of a "-" among the operands from `first` on.
+const cli_arguments *cli_read_listed_nodes(const cli_arguments *arguments, size_t first);
 // The nodes that the operands from `first` on describe, named as the scheme's importer would.
 hashring_node *cli_new_nodes(const cli_arguments *arguments, size_t first, const char *scheme);
 // The same for members of the ring, whose other fields carry over.

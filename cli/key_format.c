@@ -5,7 +5,7 @@
 #include <errno.h>
 
 const cli_option cli_key_options[] = {
-    CLI_HEX_OPTION,
+    CLI_KEY_LIST_OPTIONS,
     {.name = "key-type",
      .value = "TYPE,...",
      .help = "Cassandra: int, bigint, uuid, text...; join a key's columns with :"},
@@ -14,7 +14,7 @@ const cli_option cli_key_options[] = {
 
 const cli_option cli_sample_options[] = {
     {.name = "keys", .value = "FILE", .help = "range: choose starts from this sample of keys"},
-    CLI_HEX_OPTION,
+    CLI_KEY_LIST_OPTIONS,
     {0},
 };
 
@@ -109,13 +109,24 @@ static const cli_column_type *find_type(const char *name) {
         name);
 }
 
+static cli_key_layout read_layout(const cli_arguments *arguments) {
+    bool lines = cli_flag(arguments, "lines");
+    bool csv = cli_flag(arguments, "csv");
+    bool tsv = cli_flag(arguments, "tsv");
+    if (lines + csv + tsv > 1 || (lines && cli_flag(arguments, "header"))) {
+        cli_fail_usage("give one of --lines, --csv and --tsv; --header does not go with --lines");
+    }
+    return lines ? CLI_LINES : csv ? CLI_CSV : tsv ? CLI_TSV : CLI_UNKNOWN_LAYOUT;
+}
+
 cli_key_format cli_read_key_format(const cli_arguments *arguments) {
     const char *list = cli_value(arguments, "key-type");
     if (list && cli_flag(arguments, "hex")) {
         cli_fail_usage("give --hex or --key-type, not both");
     }
     list = cli_flag(arguments, "hex") ? "blob" : list;
-    cli_key_format format = {0};
+    cli_key_format format = {.layout = read_layout(arguments),
+                             .has_header = cli_flag(arguments, "header")};
     if (list) {
         format.columns = cli_keep(strlen(list) + 1, sizeof(const cli_column_type *));
         char *rest = cli_keep_string(list, strlen(list));
@@ -166,6 +177,16 @@ const char *cli_decode_key(cli_key_format format, hashring_key text, uint8_t *by
         value[-1] = (uint8_t)size;
         value[size] = 0;
         *length += size + 3;
+    }
+    return NULL;
+}
+
+const char *cli_key_expression(const hashring *ring) {
+    const hashring_config *config = hashring_get_config(ring);
+    for (size_t i = 0; i < config->source_count; i++) {
+        if (strcmp(config->source[i].name, "key") == 0) {
+            return config->source[i].value;
+        }
     }
     return NULL;
 }

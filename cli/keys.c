@@ -1,4 +1,4 @@
-#include "keys.h"
+#include "key_table.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -13,6 +13,7 @@ struct cli_keys {
     FILE *stream;
     const char *name;
     bool measured, ended;
+    cli_key_table table;
 
     char *buffer;
     size_t capacity;
@@ -117,30 +118,49 @@ static bool parse_load(char *text, size_t length, double *load) {
     return length == 0 || (strlen(text) == length && cli_parse_decimal(text, load) && *load < 1e30);
 }
 
-// Drops the empty lines, and takes each line's load off its key.
-static size_t separate_loads(cli_keys *keys, size_t count) {
+// Sets `key` to its part of the line, and returns the load's part, whose data is NULL for none.
+static hashring_key split_line(const cli_keys *keys, uint64_t line, hashring_key *key) {
+    hashring_key load = {0};
+    const char *text = key->data;
+    if (keys->table.separator) {
+        const char *problem = key->length ? cli_split_row(&keys->table, *key, key, &load) : NULL;
+        if (problem) {
+            cli_fail("%s, line %llu: %s, or add --lines if each whole line is a key", keys->name,
+                     (unsigned long long)line, problem);
+        }
+        return load;
+    }
+    const char *tab = memchr(text, '\t', key->length);
+    if (tab) {
+        load = (hashring_key){tab + 1, (size_t)(text + key->length - tab - 1)};
+        key->length = (size_t)(tab - text);
+    }
+    return load;
+}
+
+// Leaves the keys in `texts`. A list to be measured also gives its loads, and loses its empty
+// lines.
+static size_t separate_columns(cli_keys *keys, size_t count) {
     const char *begin = keys->texts[0].data;
     const char *end = (const char *)keys->texts[count - 1].data + keys->texts[count - 1].length;
-    keys->has_loads = memchr(begin, '\t', (size_t)(end - begin));
+    bool has_columns = keys->table.separator || memchr(begin, '\t', (size_t)(end - begin));
+    keys->has_loads = has_columns && keys->measured;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         hashring_key text = keys->texts[i];
-        char *tab = keys->has_loads ? memchr(text.data, '\t', text.length) : NULL;
         keys->loads[kept] = 1;
         keys->lines[kept] = keys->line + i + 1;
-        if (tab) {
-            size_t key_length = (size_t)(tab - (const char *)text.data);
-            size_t load_length = text.length - key_length - 1;
-            if (!parse_load(tab + 1, load_length, &keys->loads[kept])) {
-                cli_fail("%s, line %llu: after the tab there must be a size or count, 0 or more, "
-                         "not \"%.40s\"; "
-                         "use --hex for keys that have tabs",
-                         keys->name, (unsigned long long)keys->lines[kept], tab + 1);
-            }
-            text.length = key_length;
+        hashring_key load =
+            has_columns ? split_line(keys, keys->lines[kept], &text) : (hashring_key){0};
+        if (load.data && keys->measured &&
+            !parse_load((char *)load.data, load.length, &keys->loads[kept])) {
+            cli_fail("%s, line %llu: after the %s there must be a size or count, 0 or more, not "
+                     "\"%.40s\"; use --header for a header, and --hex for keys that have tabs",
+                     keys->name, (unsigned long long)keys->lines[kept],
+                     keys->table.separator > '\t' ? "key" : "tab", (const char *)load.data);
         }
         keys->texts[kept] = text;
-        kept += text.length > 0;
+        kept += text.length > 0 || !keys->measured;
     }
     return kept;
 }
@@ -195,11 +215,21 @@ static size_t take_arguments(cli_keys *keys) {
     return count;
 }
 
+static size_t drop_header(cli_keys *keys, size_t count) {
+    cli_key_file file = {keys->name, keys->format, keys->measured, keys->ended};
+    size_t dropped = cli_inspect_lines(&keys->table, file, keys->texts, count);
+    memmove(keys->texts, keys->texts + dropped, (count - dropped) * sizeof *keys->texts);
+    keys->line += dropped;
+    return count - dropped;
+}
+
 static size_t take_lines(cli_keys *keys) {
     for (;;) {
         size_t lines = split_lines(keys);
-        size_t count = lines && keys->measured ? separate_loads(keys, lines) : lines;
-        keys->line += lines;
+        size_t rows = lines && !keys->table.is_settled ? drop_header(keys, lines) : lines;
+        size_t count =
+            rows && (keys->measured || keys->table.separator) ? separate_columns(keys, rows) : rows;
+        keys->line += rows;
         if (count || (keys->ended && !lines)) {
             return count;
         }

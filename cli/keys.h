@@ -8,8 +8,15 @@
 // A key's text may be read this far past its end.
 enum { CLI_BATCH = 960, CLI_KEY_PADDING = 32 };
 
-#define CLI_HEX_OPTION                                                                             \
-    { .name = "hex", .help = "keys are written in hexadecimal" }
+// How a list of keys is written.
+#define CLI_KEY_LIST_OPTIONS                                                                       \
+    {.name = "hex", .help = "keys are written in hexadecimal"},                                    \
+        {.name = "csv",                                                                            \
+         .help = "the list is CSV, with the keys first or under the heading `key`"},               \
+        {.name = "tsv", .help = "the same with tabs"},                                             \
+        {.name = "header", .help = "the list's first line is a header"}, {                         \
+        .name = "lines", .help = "each line is a key, even if the list looks like something else"  \
+    }
 
 #define CLI_MEASURED_KEYS_OPTION                                                                   \
     {                                                                                              \
@@ -17,16 +24,23 @@ enum { CLI_BATCH = 960, CLI_KEY_PADDING = 32 };
         .help = "measure these keys; a size or count may follow a tab"                             \
     }
 
-// --hex and --key-type; and --keys and --hex, for the commands that split ranges.
+// Those and --key-type; and those and --keys, for the commands that split ranges.
 extern const cli_option cli_key_options[], cli_sample_options[];
 
 typedef struct cli_column_type cli_column_type;
 
-// How a key's text becomes its bytes. With no columns they are the same.
+typedef enum { CLI_UNKNOWN_LAYOUT, CLI_LINES, CLI_CSV, CLI_TSV } cli_key_layout;
+
 typedef struct {
+    cli_key_layout layout;
+    bool has_header;
+    // How a key's text becomes its bytes. With no columns they are the same.
     const cli_column_type **columns;
     size_t column_count;
 } cli_key_format;
+
+// What nginx hashes for a request, if the ring was imported from it; or NULL.
+const char *cli_key_expression(const hashring *ring);
 
 cli_key_format cli_read_key_format(const cli_arguments *arguments);
 // The most bytes that a text of this length can become.

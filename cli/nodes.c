@@ -1,5 +1,8 @@
 // Nodes as the command line describes them: NAME,field=value... and the options that apply to all.
 #include "editing.h"
+#include "keys.h"
+
+#include <ctype.h>
 
 const cli_option cli_node_options[] = {
     {.name = "weight", .value = "W", .help = "such as 2 or 1.5 (default: 1); 0 drains the node"},
@@ -20,6 +23,55 @@ const cli_option cli_node_options[] = {
     {.name = "up", .help = "nginx: clear that mark"},
     {0},
 };
+
+// NULL for a blank line or a comment.
+static char *node_on_line(hashring_key line) {
+    const char *text = line.data;
+    if (memchr(text, '\0', line.length)) {
+        cli_fail("stdin has a NUL byte; save the list of nodes as UTF-8 text");
+    }
+    for (; line.length && isspace((unsigned char)*text); line.length--) {
+        text++;
+    }
+    while (line.length && isspace((unsigned char)text[line.length - 1])) {
+        line.length--;
+    }
+    return line.length && *text != '#' ? cli_keep_string(text, line.length) : NULL;
+}
+
+static void append_listed(cli_arguments *all, size_t capacity) {
+    cli_keys *lines = cli_keys_open("-", (cli_key_format){.layout = CLI_LINES}, false);
+    size_t before = all->operand_count;
+    for (cli_batch batch; (batch = cli_keys_next(lines)).count;) {
+        for (size_t i = 0; i < batch.count; i++) {
+            char *node = node_on_line(batch.texts[i]);
+            if (node && all->operand_count == capacity) {
+                cli_fail("stdin has too many nodes: the limit is %d", HASHRING_MAX_NODES);
+            }
+            all->operands[all->operand_count] = node;
+            all->operand_count += node != NULL;
+        }
+    }
+    cli_keys_close(lines);
+    if (all->operand_count == before) {
+        cli_fail("stdin lists no node");
+    }
+}
+
+const cli_arguments *cli_read_listed_nodes(const cli_arguments *arguments, size_t first) {
+    cli_arguments *all = cli_keep(1, sizeof *all);
+    *all = *arguments;
+    all->operands = cli_keep(arguments->operand_count + HASHRING_MAX_NODES + 1, sizeof(char *));
+    all->operand_count = 0;
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        if (i >= first && strcmp(arguments->operands[i], "-") == 0) {
+            append_listed(all, i + HASHRING_MAX_NODES);
+        } else {
+            all->operands[all->operand_count++] = arguments->operands[i];
+        }
+    }
+    return all;
+}
 
 // Lists given here replace the node's own, and grow with each repeat.
 typedef struct {

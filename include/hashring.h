@@ -62,7 +62,8 @@ typedef enum hashring_status {
     HASHRING_LIMIT,       /* past one of the HASHRING_MAX_ limits */
     HASHRING_UNSUPPORTED, /* valid for the peer or another scheme, but not something we can match */
     HASHRING_NO_MEMORY,
-    HASHRING_IO /* errno holds the cause */
+    HASHRING_IO,   /* errno holds the cause */
+    HASHRING_STALE /* a clone of a shared ring that has since been replaced */
 } hashring_status;
 
 typedef struct hashring_error {
@@ -107,7 +108,8 @@ typedef struct hashring_node {
     size_t partition_count;
     const hashring_key *starts; /* range */
     size_t start_count;
-    uint64_t reserved[4];
+    uint64_t found_as; /* the library's: whether the node that this is a copy of was drained */
+    uint64_t reserved[3];
 } hashring_node;
 
 typedef struct hashring_option {
@@ -132,7 +134,7 @@ typedef struct hashring_config {
     size_t option_count;
     const hashring_datacenter *datacenters; /* cassandra: copies in each, in place of `replicas` */
     size_t datacenter_count;
-    const hashring_option *source; /* redis_db and auto_eject_hosts, as an importer saw them */
+    const hashring_option *source; /* from importers: redis_db, auto_eject_hosts, nginx's key */
     size_t source_count;
     const hashring_node *nodes; /* the first members, built in one pass */
     size_t node_count;
@@ -158,7 +160,8 @@ hashring_status hashring_set_user_data(hashring *ring, const char *name, void *u
 typedef struct hashring_change {
     const hashring_node *add;
     size_t add_count;
-    /* Each replaces all the fields of the node of its name; start from hashring_find_node. */
+    /* Each replaces all the fields of the node of its name; start from hashring_find_node. In such
+     * a copy, setting `weight` to 0 drains the node, and setting it above 0 brings it back. */
     const hashring_node *update;
     size_t update_count;
     const char *const *remove;
@@ -169,7 +172,8 @@ typedef struct hashring_change {
      * partitions change. This asks for it even if none does. */
     bool rebalance;
     /* The most copies that rebalancing may move, as a fraction of all; no limit by default. Copies
-     * that have no node at all are placed regardless. */
+     * that have no node at all are placed regardless. Under a limit, only one copy of a partition
+     * moves. */
     double max_move;
     uint64_t reserved[4];
 } hashring_change;
@@ -315,7 +319,11 @@ typedef struct hashring_read_options {
     double max_move; /* as in hashring_change */
     hashring_warn_fn *warn; /* for what an importer notices */
     void *context;
-    uint64_t reserved[4];
+    /* An importer refuses a word of the pool that it does not know to be harmless, unless it is
+     * here. */
+    const char *const *ignore;
+    size_t ignore_count;
+    uint64_t reserved[2];
 } hashring_read_options;
 
 /* From a path, a stream or memory. `options` may be NULL. */
@@ -343,6 +351,8 @@ typedef struct hashring_arc {
     size_t node_count;
     /* hashring_moves_new: `from` (of the old ring; NULL if unassigned) sends a copy to `to`. */
     const hashring_node *from, *to;
+    /* Where positions are numbered slots, partitions or residues, how many there are; or else 0. */
+    uint32_t unit_count;
 } hashring_arc;
 
 /* Arcs come in order of their ends, with like neighbours merged. */
@@ -369,7 +379,7 @@ struct hashring_key_source {
 
 typedef struct hashring_heir {
     const hashring_node *node;
-    double fraction; /* of the failed node's primary load */
+    double fraction; /* of the failed node's copies; for partitions, of its primary ones */
 } hashring_heir;
 
 /* Every `share` is a fraction of all stored copies. */
@@ -378,7 +388,9 @@ typedef struct hashring_node_stats {
     size_t points; /* or partitions, residues or ranges */
     double share, fair_share;
     double primary_share; /* of all primary copies */
-    size_t heir_count;    /* nodes that come next for its keys, and so take over if it fails */
+    /* The nodes that gain its copies when it is removed. In balanced and riak, where that is
+     * decided later, those that come next in its keys' lists. */
+    size_t heir_count;
     hashring_heir heirs[HASHRING_MAX_HEIRS]; /* those that take most, largest first */
 } hashring_node_stats;
 
@@ -417,8 +429,8 @@ typedef struct hashring_transfer {
 typedef struct hashring_node_plan {
     const char *name;
     const hashring_node *before, *after; /* NULL when added, or removed */
-    bool changed; /* added, removed, or given another weight, zone, state, tokens or starts */
-    bool readdressed;
+    bool changed;     /* added, removed, or given another weight, zone, state, tokens or starts */
+    bool readdressed; /* in redis-cluster, where the address is the name, that differs too */
     double share_before, share_after;
 } hashring_node_plan;
 
@@ -487,7 +499,9 @@ typedef struct hashring_shared hashring_shared;
 typedef struct hashring_reader hashring_reader;
 
 /* On success these two take `*ring` and set it to NULL, so that it cannot be changed or freed under
- * the readers. Any thread may publish; publishers wait only for each other. */
+ * the readers. Any thread may publish; publishers wait only for each other. A clone of a published
+ * ring fails with HASHRING_STALE if another was published meanwhile, whose change it would undo:
+ * free it and start again. Any other ring, such as one from a file, replaces whatever is there. */
 hashring_shared *hashring_shared_new(hashring **ring, hashring_error *error);
 hashring_status hashring_shared_publish(hashring_shared *shared, hashring **ring,
                                         hashring_error *error);
@@ -520,7 +534,8 @@ typedef struct hashring_lease {
     void *reserved[3];
 } hashring_lease;
 
-/* Copies the ring. `factor` is at least 1; 0 means 1.25. */
+/* Copies the ring. `factor` is at least 1; 0 means 1.25. HASHRING_UNSUPPORTED where only a key's
+ * owner can serve it: redis-cluster, range, modulo and twemproxy's modula. */
 hashring_bounded *hashring_bounded_new(const hashring *ring, double factor, hashring_error *error);
 /* Copies the ring. Loads and down marks follow node names. A removed node loses its mark, and keeps
  * its load until that is released. */

@@ -42,7 +42,7 @@ nodes:
 	Single keys, each with the node that it goes to.
 
 *source*
-	What an importer saw that matters to *migrate*: *redis_db* and *auto_eject_hosts*.
+	What an importer saw: *redis_db* and *auto_eject_hosts*, for *migrate*, and nginx's *key*.
 
 *nodes*
 	A list of names, or of mappings with the keys below.

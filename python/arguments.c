@@ -43,13 +43,27 @@ bool hrpy_is_given(PyObject *argument) {
 }
 
 bool hrpy_is_mapping(PyObject *object) {
-    // The stable ABI hides Py_TPFLAGS_MAPPING, and PyMapping_Check takes sequences too.
-    return PyDict_Check(object) || PyObject_HasAttrString(object, "keys");
+    if (PyDict_Check(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object)) {
+        return PyDict_Check(object);
+    }
+    // Having `keys` is not enough: a Redis client's would list its whole server.
+    PyObject *module = PyImport_ImportModule("collections.abc");
+    PyObject *mapping = module ? PyObject_GetAttrString(module, "Mapping") : NULL;
+    int found = mapping ? PyObject_IsInstance(object, mapping) : -1;
+    Py_XDECREF(mapping);
+    Py_XDECREF(module);
+    if (found < 0) {
+        PyErr_Clear();
+    }
+    return found > 0;
 }
 
 // A string is iterable, but nobody means its characters.
 bool hrpy_check_collection(PyObject *object, const char *requirement) {
-    bool iterable = PyType_GetSlot(Py_TYPE(object), Py_tp_iter) || PySequence_Check(object);
+    // A Redis client has __getitem__ alone, by which iterating would GET 0, 1, 2 and so on.
+    PyTypeObject *type = Py_TYPE(object);
+    bool iterable = PyType_GetSlot(type, Py_tp_iter) ||
+                    (PySequence_Check(object) && PyType_GetSlot(type, Py_sq_length));
     if (!iterable || PyUnicode_Check(object) || PyBytes_Check(object)) {
         return hrpy_wrong_type(requirement, object);
     }

@@ -185,6 +185,7 @@ typedef PyObject *hrpy_keyword_method(PyObject *self, PyObject *args, PyObject *
 
 // lookup.c
 hrpy_method hrpy_get_node, hrpy_get_nodes;
+PyObject *hrpy_get_nodes_packed(PyObject *self, PyObject *args, PyObject *kwargs);
 PyObject *hrpy_get_replicas(PyObject *self, PyObject *const *args, Py_ssize_t positional,
                             PyObject *names);
 // edit.c

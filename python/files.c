@@ -17,16 +17,25 @@ static void warn(void *context, const char *message) {
     read->thread = PyEval_SaveThread();
 }
 
+static bool read_word(PyObject *Py_UNUSED(scratch), PyObject *word, void *result) {
+    const char **text = result;
+    *text = hrpy_text(word, "a word to ignore must be a str");
+    return *text != NULL;
+}
+
 static bool begin_reading(PyObject *scratch, PyObject *args, PyObject *kwargs, const char *format,
                           reading *read) {
-    static const char *const names[] = {"", "format", "pool", "copies", "rebalance", NULL};
+    static const char *const names[] = {"",          "format", "pool", "copies",
+                                        "rebalance", "ignore", NULL};
     hashring_read_options *options = &read->options;
     hashring_config replication = {0};
-    PyObject *copies = NULL;
+    static const hrpy_array_kind words = {"ignore must be an iterable of str", sizeof(const char *),
+                                          read_word, false};
+    PyObject *copies = NULL, *ignore = NULL;
     int rebalance = 0;
     *options = (hashring_read_options){.warn = warn, .context = read};
     if (!hrpy_parse(args, kwargs, format, names, &read->source, &options->format, &options->pool,
-                    &copies, &rebalance) ||
+                    &copies, &rebalance, &ignore) ||
         !hrpy_read_copies(scratch, copies, &replication)) {
         return false;
     }
@@ -34,7 +43,10 @@ static bool begin_reading(PyObject *scratch, PyObject *args, PyObject *kwargs, c
     options->datacenters = replication.datacenters;
     options->datacenter_count = replication.datacenter_count;
     options->rebalance = rebalance;
-    return true;
+    if (hrpy_is_given(ignore)) {
+        options->ignore = hrpy_read_array(scratch, ignore, &words, &options->ignore_count);
+    }
+    return !PyErr_Occurred();
 }
 
 // Calls the class, so that a subclass can set itself up.
@@ -77,7 +89,7 @@ static hashring *read_file(const hashring_read_options *options, hashring_error 
 
 static PyObject *load(PyObject *type, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     reading read;
-    if (!begin_reading(scratch, args, kwargs, "O|z$zOp:load", &read)) {
+    if (!begin_reading(scratch, args, kwargs, "O|z$zOpO:load", &read)) {
         return NULL;
     }
     read.options.name = read_path(scratch, &read.source);
@@ -98,7 +110,7 @@ PyObject *hrpy_load(PyObject *type, PyObject *args, PyObject *kwargs) {
 static PyObject *loads(PyObject *type, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     reading read;
     hashring_key text;
-    if (!begin_reading(scratch, args, kwargs, "O|z$zOp:loads", &read)) {
+    if (!begin_reading(scratch, args, kwargs, "O|z$zOpO:loads", &read)) {
         return NULL;
     }
     if (!PyUnicode_Check(read.source) && !PyBytes_Check(read.source)) {

@@ -60,6 +60,40 @@ PyObject *hrpy_get_nodes(PyObject *self, PyObject *iterable) {
     return owners;
 }
 
+static void fill_packed_owners(const hashring *ring, const char *keys, size_t width,
+                               PyObject *owners) {
+    size_t total = (size_t)PyList_Size(owners);
+    for (size_t done = 0; done < total; done += BATCH) {
+        size_t count = Py_MIN(total - done, (size_t)BATCH);
+        hashring_key batch[BATCH];
+        const hashring_node *nodes[BATCH];
+        for (size_t i = 0; i < count; i++) {
+            batch[i] = (hashring_key){keys + (done + i) * width, width};
+        }
+        hashring_get_nodes(ring, batch, count, nodes);
+        set_names(owners, done, nodes, count);
+    }
+}
+
+PyObject *hrpy_get_nodes_packed(PyObject *self, PyObject *args, PyObject *kwargs) {
+    static const char *const names[] = {"", "width", NULL};
+    Py_buffer keys;
+    Py_ssize_t width;
+    if (!hrpy_parse(args, kwargs, "y*n:get_nodes_packed", names, &keys, &width)) {
+        return NULL;
+    }
+    PyObject *owners = width > 0 && keys.len % width == 0
+                           ? PyList_New(keys.len / width)
+                           : PyErr_Format(PyExc_ValueError,
+                                          "%zd bytes are not a whole number of keys of width %zd",
+                                          keys.len, width);
+    if (owners) {
+        fill_packed_owners(hrpy_current(self), keys.buf, (size_t)width, owners);
+    }
+    PyBuffer_Release(&keys);
+    return owners;
+}
+
 static PyObject *list_replicas(const hashring *ring, hashring_key key, size_t count) {
     const hashring_node *few[SHORT_LIST];
     const hashring_node **nodes = few;

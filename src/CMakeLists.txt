@@ -25,11 +25,14 @@ add_library(hashring_static STATIC $<TARGET_OBJECTS:hashring_objects>)
 set_target_properties(hashring PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(hashring_static PROPERTIES OUTPUT_NAME hashring EXPORT_NAME static)
+cmake_path(GET HASHRING_yaml_LIBRARY PARENT_PATH yaml_folder)
+cmake_path(GET HASHRING_md_LIBRARY PARENT_PATH md_folder)
 foreach(library hashring hashring_static)
   target_include_directories(${library} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE
-    ${HASHRING_yaml_LIBRARY} ${HASHRING_md_LIBRARY} m ${CMAKE_THREAD_LIBS_INIT})
+  # By name, so that the user's linker finds its own copies, shared or static.
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:-L${yaml_folder}>
+    $<BUILD_INTERFACE:-L${md_folder}> -lyaml -lmd m ${CMAKE_THREAD_LIBS_INIT})
 endforeach()
 add_library(hashring::hashring ALIAS hashring)
 add_library(hashring::static ALIAS hashring_static)

@@ -31,6 +31,7 @@ static void require_ownership(const hashring *ring, size_t first_added) {
 }
 
 static int run(const cli_arguments *arguments) {
+    arguments = cli_read_listed_nodes(arguments, 1);
     hashring *ring = cli_read_input_ring(arguments, NULL);
     size_t old_count = hashring_node_count(ring);
     hashring_change change = {.add = cli_new_nodes(arguments, 1, hashring_get_config(ring)->scheme),

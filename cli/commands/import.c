@@ -1,4 +1,5 @@
 #include "editing.h"
+#include "keys.h"
 
 static const cli_option options[] = {
     {.name = "pool",
@@ -7,6 +8,10 @@ static const cli_option options[] = {
     {.name = "replicas",
      .value = "N",
      .help = "cassandra: the keyspace's replication, as 3 or dc1=3,dc2=2"},
+    {.name = "ignore",
+     .value = "WORD",
+     .help = "a setting that you know not to affect placement; may be repeated",
+     .repeats = true},
     {0},
 };
 
@@ -20,7 +25,15 @@ static int run(const cli_arguments *arguments) {
                                  .replicas = replication.replicas,
                                  .datacenters = replication.datacenters,
                                  .datacenter_count = replication.datacenter_count};
-    return cli_write_ring(arguments, cli_read_input_ring(arguments, &how));
+    how.ignore = cli_values(arguments, "ignore", &how.ignore_count);
+    hashring *ring = cli_read_input_ring(arguments, &how);
+    if (cli_key_expression(ring)) {
+        fputs("nginx hashes ", stderr);
+        hr_print_quoted(stderr,
+                        (hashring_key){cli_key_expression(ring), strlen(cli_key_expression(ring))});
+        fputs(", so look up the value that this has for a request\n", stderr);
+    }
+    return cli_write_ring(arguments, ring);
 }
 
 const cli_command cli_import = {
@@ -29,15 +42,18 @@ const cli_command cli_import = {
     .operands = "FORMAT FILE",
     .least_operands = 2,
     .most_operands = 2,
-    .details = "Prints a ring file that places every key as the server does. FORMAT is one of:\n"
-               "  twemproxy      nutcracker.yml\n"
-               "  ketama         ketama.servers\n"
-               "  nginx          nginx.conf, a file that it includes, or the output of nginx -T\n"
-               "  envoy          a v3 bootstrap file\n"
-               "  cassandra      the output of nodetool ring\n"
-               "  redis-cluster  the output of CLUSTER NODES, or nodes.conf\n",
+    .details =
+        "Prints a ring file that places every key as the server does. FORMAT is one of:\n"
+        "  twemproxy      nutcracker.yml\n"
+        "  ketama         ketama.servers\n"
+        "  nginx          nginx.conf, a file that it includes, or the output of nginx -T\n"
+        "  envoy          a v3 bootstrap file, clusters, or the admin's config_dump?include_eds\n"
+        "  cassandra      the output of nodetool ring\n"
+        "  redis-cluster  the output of CLUSTER NODES, or nodes.conf\n"
+        "FILE may also be a paste with prompts or code fences, or a Kubernetes manifest.\n",
     .examples = "  hashring import twemproxy nutcracker.yml --pool sessions -o ring.yaml\n"
                 "  nodetool ring | hashring import cassandra - --replicas dc1=3,dc2=2\n"
+                "  kubectl get configmap proxy -o yaml | hashring import nginx -\n"
                 "  redis-cli cluster nodes | hashring import redis-cluster -\n",
     .options = {options, cli_output_options},
     .run = run,

@@ -137,6 +137,10 @@ static void explain(lookup *state, cli_batch batch) {
             hashring_key key = batch.keys[i];
             hashring_explanation *why = hashring_explain(state->ring, key.data, key.length, NULL);
             print_field("key", batch.texts[i], NULL);
+            const char *expression = cli_key_expression(state->ring);
+            if (expression) {
+                print_field("value of", (hashring_key){expression, strlen(expression)}, NULL);
+            }
             if (why) {
                 print_explanation(why);
             }

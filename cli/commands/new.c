@@ -10,6 +10,7 @@ static void list_schemes(void) {
 }
 
 static int run(const cli_arguments *arguments) {
+    arguments = cli_read_listed_nodes(arguments, 0);
     hashring_config config = {0};
     cli_read_settings(arguments, &config);
     config.nodes = cli_new_nodes(arguments, 0, config.scheme);

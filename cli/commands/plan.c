@@ -2,7 +2,7 @@
 #include "plan_output.h"
 
 static const cli_option options[] = {
-    {.name = "ranges", .help = "list the arcs that move: (start, end], sender, receiver"},
+    {.name = "ranges", .help = "list what moves: (start, end] or slots, sender, receiver"},
     CLI_MEASURED_KEYS_OPTION,
     {.name = "list", .help = "with --keys, list those that move: key, sender, receiver"},
     {.name = "all", .help = "list every transfer and node, however many there are"},
@@ -79,6 +79,37 @@ static void list_range_as_text(const hashring_arc *arc) {
     end_line(arc->from, arc->to);
 }
 
+// Slots and partitions are listed inclusively, as Redis writes them.
+static void list_units(lister *out, const hashring_arc *arc, uint64_t first, uint64_t last) {
+    if (!out->as_json) {
+        printf(first == last ? "%llu" : "%llu-%llu", (unsigned long long)first,
+               (unsigned long long)last);
+        end_line(arc->from, arc->to);
+        return;
+    }
+    char start[HASHRING_POSITION_TEXT_SIZE];
+    char end[HASHRING_POSITION_TEXT_SIZE];
+    hashring_position_text((hashring_position){.low = (first ? first : arc->unit_count) - 1},
+                           start);
+    hashring_position_text((hashring_position){.low = last}, end);
+    json_t *item = cli_json("{sI sI ss ss}", "first", (json_int_t)first, "last", (json_int_t)last,
+                            "start", start, "end", end);
+    cli_json_list_item(&out->list, cli_with_ends(item, arc->from, arc->to));
+}
+
+static void list_arc_of_units(lister *out, const hashring_arc *arc) {
+    uint64_t top = arc->unit_count - 1;
+    uint64_t first = arc->start.low == top ? 0 : arc->start.low + 1;
+    if (arc->start.low == arc->end.low) {
+        list_units(out, arc, 0, top);
+    } else if (first > arc->end.low) {
+        list_units(out, arc, 0, arc->end.low);
+        list_units(out, arc, first, top);
+    } else {
+        list_units(out, arc, first, arc->end.low);
+    }
+}
+
 static void list_ranges(lister *out, const hashring *before, const hashring *after) {
     hashring_error error;
     hashring_arcs *moves = hashring_moves_new(before, after, &error);
@@ -87,7 +118,9 @@ static void list_ranges(lister *out, const hashring *before, const hashring *aft
     }
     cli_require(moves, &error);
     for (const hashring_arc *arc; (arc = hashring_arcs_next(moves)) != NULL;) {
-        if (out->as_json) {
+        if (arc->unit_count) {
+            list_arc_of_units(out, arc);
+        } else if (out->as_json) {
             list_range_as_json(out, arc);
         } else {
             list_range_as_text(arc);

@@ -1,6 +1,7 @@
 #include "editing.h"
 
 static int run(const cli_arguments *arguments) {
+    arguments = cli_read_listed_nodes(arguments, 1);
     hashring *ring = cli_read_input_ring(arguments, NULL);
     size_t count = arguments->operand_count - 1;
     const char **names = cli_keep(count, sizeof *names);

@@ -8,6 +8,7 @@ static const char *first_given(const cli_arguments *arguments, const cli_option 
 }
 
 static int run(const cli_arguments *arguments) {
+    arguments = cli_read_listed_nodes(arguments, 1);
     const char *ring_option = first_given(arguments, cli_ring_options);
     const char *node_option = first_given(arguments, cli_node_options);
     size_t node_count = arguments->operand_count - 1;

@@ -121,16 +121,6 @@ static const char *read_command(const cli_arguments *arguments, const char *name
     return command;
 }
 
-static const char **read_allowed_clients(const cli_arguments *arguments) {
-    const char **patterns = cli_keep(arguments->given_count + 1, sizeof *patterns);
-    for (size_t i = 0, count = 0; i < arguments->given_count; i++) {
-        if (strcmp(arguments->given[i].name, "allow-client") == 0) {
-            patterns[count++] = arguments->given[i].value;
-        }
-    }
-    return patterns;
-}
-
 static migrate_tls read_tls(const cli_arguments *arguments) {
     migrate_tls tls = {.enabled = cli_flag(arguments, "tls"),
                        .insecure = cli_flag(arguments, "insecure"),
@@ -198,7 +188,7 @@ migration read_options(const cli_arguments *arguments) {
         .rate = read_positive(arguments, "--rate", 0),
         .connect_timeout = read_positive(arguments, "--connect-timeout", 5),
         .timeout = read_positive(arguments, "--timeout", 30),
-        .allowed_clients = read_allowed_clients(arguments),
+        .allowed_clients = cli_values(arguments, "allow-client", NULL),
         .tls = read_tls(arguments),
     };
     migration run = {.arguments = arguments,

@@ -175,7 +175,12 @@ static const hashring_arc *present(hashring_arcs *arcs, const run *found) {
         arc->end_key = found->end.limit ? *found->end.limit : (hashring_key){0};
     } else {
         arc->start = in_units(arcs->unit_ring, found->start);
-        arc->end = in_units(arcs->unit_ring, found->end);
+        const hashring *ring = arcs->unit_ring;
+        arc->end = in_units(ring, found->end);
+        bool is_numbered =
+            ring->layout.kind == HR_RESIDUES ||
+            (ring->layout.kind == HR_PARTITIONS && !hr_has(&ring->settings, HR_RANKS));
+        arc->unit_count = is_numbered ? (uint32_t)ring->layout.cells : 0;
     }
     for (size_t i = 0; i <= arcs->rest_length; i++) {
         arcs->nodes[i] =

@@ -35,6 +35,9 @@ HR_INLINE size_t add_lists(hr_flows *flows, hr_list before, hr_list after, doubl
         flows->orphaned += amount;
     }
     size_t moves = hr_match_moves(&flows->matching, before, after);
+    if (moves > 1 && moves == after.width && before.owners[0]) {
+        flows->wholly_moved += amount;
+    }
     for (size_t i = 0; i < moves; i++) {
         hr_tally_add(&flows->transfers, flows->matching.senders[i], flows->matching.receivers[i],
                      amount);

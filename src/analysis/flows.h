@@ -10,7 +10,8 @@ typedef struct {
     hr_matching matching;
     double *held_before, *held_after; // by owner number; at 0, the copies that nobody holds
     hr_tally transfers;
-    double orphaned; // keys that had an owner and have none now
+    double orphaned;     // keys that had an owner and have none now
+    double wholly_moved; // keys of several copies, none of which stays
     uint64_t key_count, moved_key_count;
 
     size_t widths[2], keys_at_once;

@@ -16,7 +16,8 @@ typedef struct {
     size_t heir_at;       // and where in the layout's lists that heir is, counting on past the end
 } meter;
 
-static void add_list(const meter *state, const uint16_t *owners, uint16_t heir, double amount) {
+static void add_list(const meter *state, const uint16_t *owners, const uint16_t *heirs,
+                     size_t heir_count, double amount) {
     hr_loads *loads = state->loads;
     const uint16_t *zone_of = state->ring->roster.zone_of;
     loads->keys += amount;
@@ -35,17 +36,19 @@ static void add_list(const meter *state, const uint16_t *owners, uint16_t heir, 
     loads->copies += amount * (double)state->copies;
     loads->in_one_zone += one_zone ? amount : 0;
     loads->on_one_node += one_node ? amount : 0;
-    if (heir && amount > 0 && !state->ring->settings.no_failover) {
-        hr_tally_add(&loads->heirs, owners[0], heir, amount);
+    for (size_t i = 0; i < heir_count && amount > 0 && !state->ring->settings.no_failover; i++) {
+        if (heirs[i]) {
+            hr_tally_add(&loads->heirs, owners[i], heirs[i], amount);
+        }
     }
 }
 
-// The second node of hashring_walk's order.
+// Among partitions, the second node of hashring_walk's order.
 static uint16_t heir_of(meter *state, const hr_pieces *piece) {
     const hr_layout *layout = &state->ring->layout;
     uint16_t primary = piece->owners[0];
-    if (layout->kind == HR_POINTS || state->ring->roster.live < 2) {
-        return piece->width > 1 && piece->owners[1] != primary ? piece->owners[1] : 0;
+    if (state->ring->roster.live < 2) {
+        return 0;
     }
     size_t length = layout->cells * layout->width;
     size_t at = piece->first_cell * layout->width;
@@ -61,12 +64,13 @@ static uint16_t heir_of(meter *state, const hr_pieces *piece) {
 }
 
 static void add_exception(const meter *state, hr_location location, double amount) {
-    size_t wanted = HR_MAX(state->copies, 2);
+    size_t wanted = state->copies + 1;
     size_t found = hr_replicas_at(state->ring, location, state->pinned_nodes, wanted);
     for (size_t i = 0; i < wanted; i++) {
         state->pinned_list[i] = i < found ? hr_id_of(state->pinned_nodes[i]) : 0;
     }
-    add_list(state, state->pinned_list, state->pinned_list[1], amount);
+    size_t heir = state->ring->layout.kind == HR_POINTS ? state->copies : 1;
+    add_list(state, state->pinned_list, state->pinned_list + heir, 1, amount);
 }
 
 static void add_batch(const meter *state, const hashring_key *keys, const double *amounts,
@@ -112,8 +116,12 @@ static void add_pieces(meter *state, hr_pieces *piece) {
         for (size_t cell = piece->first_cell; state->by_cell && cell < piece->end_cell; cell++) {
             amount += state->by_cell[cell];
         }
-        bool fails_over = !state->ring->settings.no_failover;
-        add_list(state, piece->owners, fails_over ? heir_of(state, piece) : 0, amount);
+        if (state->ring->layout.kind == HR_POINTS) {
+            add_list(state, piece->owners, piece->owners + state->copies, state->copies, amount);
+        } else {
+            uint16_t heir = state->ring->settings.no_failover ? 0 : heir_of(state, piece);
+            add_list(state, piece->owners, &heir, 1, amount);
+        }
     }
     hr_tally_flush(&state->loads->heirs);
 }
@@ -121,13 +129,14 @@ static void add_pieces(meter *state, hr_pieces *piece) {
 hashring_status hr_measure_loads(hr_loads *loads, const hashring *ring,
                                  const hashring_key_source *keys, hashring_error *error) {
     size_t limit = ring->roster.id_limit;
-    *loads = (hr_loads){
-        .held = HR_NEW(double, limit),
-        .primary = HR_NEW(double, limit),
-        .heirs = {.from_limit = limit, .to_limit = limit, .expected = ring->layout.table.count}};
+    *loads = (hr_loads){.held = HR_NEW(double, limit),
+                        .primary = HR_NEW(double, limit),
+                        .heirs = {.from_limit = limit,
+                                  .to_limit = limit,
+                                  .expected = ring->layout.table.count * hashring_copies(ring)}};
     meter state = {.loads = loads, .ring = ring, .copies = hashring_copies(ring)};
     hr_pieces pieces;
-    hashring_status status = hr_pieces_init(&pieces, ring, HR_MAX(state.copies, 2), error);
+    hashring_status status = hr_pieces_init_with_heirs(&pieces, ring, error);
     if (status == HASHRING_OK) {
         bool ready = loads->held && loads->primary && (!keys || add_keys(&state, keys));
         if (ready) {

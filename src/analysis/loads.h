@@ -12,7 +12,7 @@ typedef struct {
     double unowned;
     double in_one_zone, on_one_node; // keys that have several copies, all there
     uint64_t key_count;
-    hr_tally heirs; // from a key's primary to the next node
+    hr_tally heirs; // as in hashring_node_stats
 } hr_loads;
 
 // `keys` may be NULL. Free the loads even after a failure.

@@ -2,11 +2,33 @@
 
 #include "base/text.h"
 
+// A shard of Redis Cluster is named by its primary's address, which a failover changes. So a new
+// name with exactly the slots of one that is gone is the same shard.
+static const hr_member *find_same_shard(const hashring *before, const hashring *after,
+                                        const hr_member *member) {
+    const hashring_node *node = &member->node;
+    if (!before->settings.named_by_address || !after->settings.named_by_address ||
+        !node->partition_count) {
+        return NULL;
+    }
+    const uint16_t *owners = before->layout.lists;
+    const hr_member *old = before->roster.by_id[owners[node->partitions[0].first]];
+    bool is_same =
+        old && old->points == member->points && !hr_roster_find(&after->roster, old->name);
+    for (size_t i = 0; is_same && i < node->partition_count; i++) {
+        for (uint32_t slot = node->partitions[i].first; slot <= node->partitions[i].last; slot++) {
+            is_same &= owners[slot] == old->id;
+        }
+    }
+    return is_same ? old : NULL;
+}
+
 bool hr_matching_init(hr_matching *matching, const hashring *before, const hashring *after) {
     *matching = (hr_matching){.before = before, .after = after};
     hr_arena *arena = &matching->arena;
     size_t most = HR_MAX(hashring_copies(before), hashring_copies(after)) + 1;
     matching->old_id = HR_ARENA_NEW(arena, uint16_t, after->roster.id_limit);
+    matching->new_id = HR_ARENA_NEW(arena, uint16_t, before->roster.id_limit);
     matching->old_changed = HR_ARENA_NEW(arena, bool, before->roster.id_limit);
     matching->new_changed = HR_ARENA_NEW(arena, bool, after->roster.id_limit);
     matching->held = HR_ARENA_NEW(arena, uint32_t, before->roster.id_limit);
@@ -19,9 +41,11 @@ bool hr_matching_init(hr_matching *matching, const hashring *before, const hashr
     for (size_t i = 0; i < after->roster.members.count; i++) {
         const hr_member *member = after->roster.members.at[i];
         const hr_member *old = hr_roster_find(&before->roster, member->name);
+        old = old ? old : find_same_shard(before, after, member);
         matching->new_changed[member->id] = !old || hr_members_differ(old, member);
         if (old) {
             matching->old_id[member->id] = old->id;
+            matching->new_id[old->id] = member->id;
             matching->old_changed[old->id] = matching->new_changed[member->id];
         }
     }

@@ -7,6 +7,7 @@
 typedef struct {
     const hashring *before, *after;
     uint16_t *old_id;                // by new owner number; 0 for an added node
+    uint16_t *new_id;                // the other way
     bool *old_changed, *new_changed; // by owner number
     uint32_t *held;                  // scratch, by old owner number
     uint16_t *senders, *receivers;   // the result of hr_match_moves

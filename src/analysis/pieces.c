@@ -20,6 +20,27 @@ static void measure(hr_pieces *pieces) {
     }
 }
 
+static uint16_t *sweep_heirs(const hashring *ring, size_t copies) {
+    const hr_scheme *scheme = ring->settings.scheme;
+    hr_zones zones = hr_walk_zones(ring);
+    return scheme->sweep_heirs
+               ? scheme->sweep_heirs(&ring->settings, ring->roster.members, &ring->layout.table)
+               : hr_sweep_heirs(&ring->layout.table, &zones, copies);
+}
+
+hashring_status hr_pieces_init_with_heirs(hr_pieces *pieces, const hashring *ring,
+                                          hashring_error *error) {
+    size_t copies = hashring_copies(ring);
+    HR_TRY(hr_pieces_init(pieces, ring, 1, error));
+    if (ring->layout.kind != HR_POINTS || !copies) {
+        return HASHRING_OK;
+    }
+    HR_TRY(hr_check_sweep(&ring->layout.table, copies, error));
+    pieces->swept = sweep_heirs(ring, copies);
+    pieces->width = 2 * copies;
+    return pieces->swept ? HASHRING_OK : hr_no_memory(error);
+}
+
 hashring_status hr_pieces_init(hr_pieces *pieces, const hashring *ring, size_t width,
                                hashring_error *error) {
     const hr_layout *layout = &ring->layout;

@@ -33,6 +33,9 @@ typedef struct {
 // A table's lists are made at least `width` long; other layouts have theirs already.
 hashring_status hr_pieces_init(hr_pieces *pieces, const hashring *ring, size_t width,
                                hashring_error *error);
+// A table's lists are the ring's copies and then their heirs, as from hr_sweep_heirs.
+hashring_status hr_pieces_init_with_heirs(hr_pieces *pieces, const hashring *ring,
+                                          hashring_error *error);
 void hr_pieces_rewind(hr_pieces *pieces);
 // Call it first too. False past the last.
 bool hr_pieces_next(hr_pieces *pieces);

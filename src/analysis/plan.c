@@ -63,12 +63,13 @@ static void describe_nodes(owned_plan *result, const side *before, const side *a
     hashring_node_plan *nodes = HR_ARENA_NEW(&result->arena, hashring_node_plan, all);
     plan->nodes = nodes;
     for (size_t i = 0; nodes && i < all; i++) {
-        const char *name = (i < old_count ? hashring_node_at(before->ring, i)
-                                          : hashring_node_at(after->ring, i - old_count))
-                               ->name;
-        hashring_node_plan entry = {.name = name,
-                                    .before = hashring_find_node(before->ring, name),
-                                    .after = hashring_find_node(after->ring, name)};
+        const hashring_node *node = i < old_count ? hashring_node_at(before->ring, i)
+                                                  : hashring_node_at(after->ring, i - old_count);
+        uint16_t id = hr_id_of(node);
+        hashring_node_plan entry = {
+            .name = node->name,
+            .before = i < old_count ? node : hr_node_of(before->ring, matching->old_id[id]),
+            .after = i < old_count ? hr_node_of(after->ring, matching->new_id[id]) : node};
         if (i < old_count || !entry.before) {
             add_node(plan, &entry, before, after, matching);
             nodes[plan->node_count++] = entry;
@@ -153,7 +154,7 @@ static void describe_pins(owned_plan *result, hr_flows *flows) {
     result->plan.pin_moves = result->pin_moves;
 }
 
-static void warn(owned_plan *result, const hr_flows *flows) {
+static void warn(owned_plan *result, const hr_flows *flows, double keys) {
     hashring_plan *plan = &result->plan;
     const hashring *before = flows->matching.before;
     const hashring *after = flows->matching.after;
@@ -174,6 +175,12 @@ static void warn(owned_plan *result, const hr_flows *flows) {
     if (plan->between_unchanged > 0) {
         hr_warn(&warner, "%.3g%% of the copies move between nodes that did not change",
                 100 * plan->between_unchanged);
+    }
+    if (flows->wholly_moved > 0) {
+        hr_warn(&warner,
+                "%.3g%% of the keys keep no old copy: all their copies move at once, so "
+                "none of their new nodes has them until the move is done; take smaller steps",
+                100 * flows->wholly_moved / keys);
     }
     if (flows->orphaned > 0) {
         hr_warn(&warner, "some keys have an owner in the old ring and none in the new; they do not "
@@ -206,7 +213,7 @@ static hashring_status measure(owned_plan *result, hr_flows *flows,
         describe_nodes(result, &before, &after, matching);
         describe_transfers(result, flows, &after);
         describe_pins(result, flows);
-        warn(result, flows);
+        warn(result, flows, after.copies / (double)flows->widths[1]);
     }
     free(before.fair);
     free(after.fair);

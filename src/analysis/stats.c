@@ -58,11 +58,12 @@ static void describe_heirs(owned_stats *result, const hashring *ring, const hr_l
     for (size_t i = 0; by_id && i < result->stats.node_count; i++) {
         by_id[hr_id_of(result->nodes[i].node)] = &result->nodes[i];
     }
+    const double *lost = ring->layout.kind == HR_POINTS ? loads->held : loads->primary;
     for (size_t i = 0; by_id && i < loads->heirs.capacity; i++) {
         hr_pair pair = loads->heirs.slots[i];
         if (pair.to) {
-            add_heir(by_id[pair.from], (hashring_heir){hr_node_of(ring, pair.to),
-                                                       pair.sum / loads->primary[pair.from]});
+            add_heir(by_id[pair.from],
+                     (hashring_heir){hr_node_of(ring, pair.to), pair.sum / lost[pair.from]});
         }
     }
 }

@@ -3,7 +3,7 @@
 //
 //   row.c      turns "as evenly as the zones allow" into limits per zone and partition.
 //   shares.c   finds each node's exact share, by water-filling if weight alone breaks those limits.
-//   draft.c    keeps every given copy that the limits allow, and deals the holes at random to nodes
+//   deal.c     keeps every given copy that the limits allow, and deals the holes at random to nodes
 //              below their share. The chance is what spreads a node's peers.
 //   flow.c     hands copies from nodes above their share to nodes below it, along the cheapest
 //              chains (handover.c finds the links). The result has the fewest moves possible.

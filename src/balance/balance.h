@@ -23,7 +23,8 @@ typedef struct {
     uint32_t given_copies;
 
     // Copies that may land on a node that did not hold them. Holes are filled whatever this says.
-    // Until they suffice, copies may remain on nodes of weight 0 and in crowded zones.
+    // Until they suffice, copies may remain on nodes of weight 0 and in crowded zones. Under any
+    // limit but UINT64_MAX, a partition has one move at most, and none if it had a hole.
     uint64_t max_moves;
     // Prefer long runs of consecutive partitions to a wide spread of peers (Redis slot ranges).
     // Applies only when one copy is wanted and at most one is given.

@@ -1,6 +1,7 @@
 // Goes part of the way to a balanced target, by making only some of the moves that lead there.
 // Each one brings the target a move nearer, and the next step can only find a target as near or
-// nearer, so the steps add up to no more moves than going at once.
+// nearer, so the steps add up to no more moves than going at once. A step gives each partition
+// one new owner at most, so that its other copies can serve while that one is filled.
 #include "balance/stages.h"
 
 #include <string.h>
@@ -19,6 +20,7 @@ typedef struct {
     move *moves;      // still to be made
     uint32_t move_count;
     uint64_t budget;
+    bool *has_newcomer; // by partition
     // The target's newcomers to one partition, in a list for each zone.
     uint16_t *first_newcomer; // by zone
     uint16_t *next_newcomer;  // by node
@@ -51,6 +53,7 @@ static void choose_start(journey *j, uint32_t partition) {
     admit(j, given, problem->given_copies, IF_IN_TARGET);
     admit(j, given, problem->given_copies, IF_IT_FITS);
     admit(j, given, problem->given_copies, REGARDLESS);
+    j->has_newcomer[partition] = j->goal->row.size < problem->copies;
     admit(j, j->target, problem->copies, IF_IT_FITS);
     admit(j, j->target, problem->copies, REGARDLESS);
 }
@@ -150,7 +153,9 @@ static bool make_moves(journey *j, bool (*is_good)(journey *, move)) {
     j->move_count = 0;
     for (uint32_t i = 0; i < planned; i++) {
         move m = j->moves[i];
-        if (j->budget && is_good(j, m)) {
+        bool *has_newcomer = &j->has_newcomer[m.slot / j->goal->problem->copies];
+        if (j->budget && !*has_newcomer && is_good(j, m)) {
+            *has_newcomer = true;
             j->held[j->owners[m.slot]]--;
             j->held[m.to]++;
             j->owners[m.slot] = m.to;
@@ -168,6 +173,18 @@ static bool always(journey *j, move m) {
     return true;
 }
 
+// Moves are in order of partition.
+static bool is_one_step(const journey *j) {
+    uint32_t copies = j->goal->problem->copies;
+    for (uint32_t i = 0; i < j->move_count; i++) {
+        uint32_t partition = j->moves[i].slot / copies;
+        if (j->has_newcomer[partition] || (i && j->moves[i - 1].slot / copies == partition)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void travel(journey *j) {
     const hr_balance_problem *problem = j->goal->problem;
     hr_tally_owners(problem, j->owners, j->wanted, 1);
@@ -175,7 +192,7 @@ static void travel(journey *j) {
         plan_partition(j, partition);
     }
     hr_tally_owners(problem, j->owners, j->held, 1);
-    if (j->move_count <= j->budget) {
+    if (j->move_count <= j->budget && is_one_step(j)) {
         make_moves(j, always);
     }
     // The last test is reached only when all that is wrong is the total of a pinned zone.
@@ -187,7 +204,7 @@ static void travel(journey *j) {
 
 bool hr_limit_moves(hr_goal *goal, uint16_t *owners) {
     const hr_balance_problem *problem = goal->problem;
-    if (problem->max_moves >= hr_slot_count(problem)) {
+    if (problem->max_moves == UINT64_MAX) {
         return true;
     }
     hr_arena scratch = {0};
@@ -200,6 +217,7 @@ bool hr_limit_moves(hr_goal *goal, uint16_t *owners) {
     j.first_newcomer = hr_arena_alloc(&scratch, problem->zone_count, sizeof *j.first_newcomer);
     j.next_newcomer = hr_arena_alloc(&scratch, nodes, sizeof *j.next_newcomer);
     j.in_target = hr_arena_alloc(&scratch, nodes, sizeof *j.in_target);
+    j.has_newcomer = hr_arena_alloc(&scratch, problem->partitions, sizeof *j.has_newcomer);
     if (!scratch.failed) {
         travel(&j);
     }

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 hashring_status hr_fail_io(const char *action, const char *name, hashring_error *error) {
@@ -63,15 +64,42 @@ static bool write_and_close(int file, const char *string, bool durably) {
     return false;
 }
 
+// Only root may keep the owner. The group is kept by any of its members.
+static void copy_access(int file, const char *path, const struct stat *old) {
+    static const char name[] = "system.posix_acl_access";
+    char list[4096];
+    if (fchown(file, old->st_uid, old->st_gid) != 0) {
+        (void)!fchown(file, (uid_t)-1, old->st_gid);
+    }
+    ssize_t length = getxattr(path, name, list, sizeof list);
+    if (length > 0) {
+        fsetxattr(file, name, list, (size_t)length, 0);
+    } else {
+        fremovexattr(file, name); // which the folder may have handed down
+    }
+    fchmod(file, old->st_mode & 0777);
+}
+
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path + 1) : 0;
+}
+
+// So that the renaming outlasts a power cut. Not every folder can be opened, or synced.
+static bool sync_folder(const char *path) {
+    char name[PATH_MAX + 2];
+    snprintf(name, sizeof name, "%.*s.", folder_length(path), path);
+    int folder = open(name, O_RDONLY | O_CLOEXEC);
+    return folder < 0 || write_and_close(folder, "", true) || errno == EINVAL;
+}
+
 // `old` is the file being replaced, whose owner and permissions carry over, or NULL.
 static bool replace(const char *path, const struct stat *old, const char *string) {
     char temporary[PATH_MAX + 32];
-    const char *slash = strrchr(path, '/');
-    int folder_length = slash ? (int)HR_MIN(slash - path + 1, PATH_MAX) : 0;
     int file = -1;
     // Not mkstemp, whose files are private whatever the umask.
     for (unsigned attempt = 0; file < 0; attempt++) {
-        snprintf(temporary, sizeof temporary, "%.*s.hashring-%d-%u", folder_length, path,
+        snprintf(temporary, sizeof temporary, "%.*s.hashring-%d-%u", folder_length(path), path,
                  (int)getpid(), attempt);
         file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
         if (file < 0 && errno != EEXIST) {
@@ -79,11 +107,10 @@ static bool replace(const char *path, const struct stat *old, const char *string
         }
     }
     if (old) {
-        (void)!fchown(file, old->st_uid, old->st_gid); // only root may; others keep it as theirs
-        fchmod(file, old->st_mode & 0777);
+        copy_access(file, path, old);
     }
     if (write_and_close(file, string, true) && rename(temporary, path) == 0) {
-        return true;
+        return sync_folder(path);
     }
     int cause = errno;
     unlink(temporary);
@@ -91,17 +118,57 @@ static bool replace(const char *path, const struct stat *old, const char *string
     return false;
 }
 
-static bool save(const char *path, const char *string) {
+// The number in a path such as /dev/fd/1, or -1.
+static int descriptor_named(const char *path) {
+    uint32_t number;
+    bool is_listed = hr_starts_with(path, "/dev/fd/") || hr_starts_with(path, "/proc/self/fd/");
+    return is_listed && hr_parse_u32(path + folder_length(path), &number) && number <= INT_MAX
+               ? (int)number
+               : -1;
+}
+
+// To the file that is meant, which need not exist, so that a symbolic link stays one.
+static bool follow_links(char path[PATH_MAX]) {
+    enum { MOST_LINKS = 40 };
+    char target[PATH_MAX];
+    for (int links = 0; links < MOST_LINKS; links++) {
+        ssize_t length = descriptor_named(path) < 0 ? readlink(path, target, sizeof target) : -1;
+        if (length <= 0) {
+            return true;
+        }
+        size_t kept = target[0] == '/' ? 0 : (size_t)folder_length(path);
+        if (kept + (size_t)length >= PATH_MAX) {
+            errno = ENAMETOOLONG;
+            return false;
+        }
+        memcpy(path + kept, target, (size_t)length);
+        path[kept + (size_t)length] = '\0';
+    }
+    errno = ELOOP;
+    return false;
+}
+
+static bool save(const char *given, const char *string) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s", given) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    if (!follow_links(path)) {
+        return false;
+    }
     struct stat old;
-    if (stat(path, &old) != 0) {
+    int descriptor = descriptor_named(path);
+    if (descriptor < 0 && stat(given, &old) != 0) {
         return errno == ENOENT && replace(path, NULL, string);
     }
-    if (!S_ISREG(old.st_mode)) { // a device or pipe is written to, never replaced
-        int file = open(path, O_WRONLY | O_CLOEXEC);
-        return file >= 0 && write_and_close(file, string, false);
+    if (descriptor < 0 && S_ISREG(old.st_mode)) {
+        return replace(path, &old, string);
     }
-    char target[PATH_MAX]; // so that a symbolic link stays one
-    return realpath(path, target) && replace(target, &old, string);
+    // An open descriptor, a device or a pipe is written to, never replaced.
+    int file =
+        descriptor < 0 ? open(given, O_WRONLY | O_CLOEXEC) : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    return file >= 0 && write_and_close(file, string, false);
 }
 
 hashring_status hr_save_string(char *string, const char *path, hashring_error *error) {

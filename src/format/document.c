@@ -3,6 +3,25 @@
 
 #include "base/map.h"
 
+bool hr_yaml_is(const hr_yaml *value, const char *text) {
+    return value && value->kind == HR_SCALAR && hr_equal(value->text, text);
+}
+
+bool hr_yaml_is_null(const hr_yaml *value) {
+    return value->absent ||
+           (value->style == HR_PLAIN && (hr_yaml_is(value, "null") || hr_yaml_is(value, "~") ||
+                                         hr_yaml_is(value, "Null") || hr_yaml_is(value, "NULL")));
+}
+
+size_t hr_yaml_last_line(const hr_yaml *value) {
+    size_t line = value->line;
+    while (value->kind != HR_SCALAR && value->count) {
+        value = &value->items[value->count - 1];
+        line = HR_MAX(line, value->line); // an alias leads back to earlier lines
+    }
+    return line;
+}
+
 hashring_status hr_yaml_expect(const hr_yaml *value, hr_yaml_kind kind, const char *what,
                                hashring_error *error) {
     static const char *const names[] = {"a single value", "a list", "a mapping (key: value)"};
@@ -68,7 +87,7 @@ hashring_status hr_yaml_expect_fields(const hr_yaml *mapping, const char *what,
 
 const hr_yaml *hr_yaml_get(const hr_yaml *mapping, const char *key) {
     for (size_t i = 0; mapping && mapping->kind == HR_MAPPING && i < mapping->count; i += 2) {
-        if (mapping->items[i].kind == HR_SCALAR && hr_equal(mapping->items[i].text, key)) {
+        if (hr_yaml_is(&mapping->items[i], key)) {
             return &mapping->items[i + 1];
         }
     }

@@ -7,6 +7,8 @@
 
 typedef enum { HR_SCALAR, HR_SEQUENCE, HR_MAPPING } hr_yaml_kind;
 
+typedef enum { HR_OTHER_STYLE, HR_PLAIN, HR_LITERAL } hr_yaml_style;
+
 typedef struct hr_yaml {
     union {
         const char *text;            // NUL-terminated; already decoded if it was !!binary
@@ -15,12 +17,24 @@ typedef struct hr_yaml {
     uint32_t count; // of bytes or items
     uint32_t line;
     hr_yaml_kind kind;
-    bool absent; // nothing was written after the key
+    uint8_t style;   // HR_PLAIN only if it has no tag either
+    bool absent;     // nothing was written after the key
+    bool is_ignored; // by Envoy's !ignore tag
 } hr_yaml;
 
 // Everything lives in the arena.
 hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels, hr_arena *arena,
                               const hr_yaml **root, hashring_error *error);
+
+// For peers' files: a list of all the documents that are not empty.
+hashring_status hr_yaml_parse_all(const char *text, size_t length, hr_arena *arena,
+                                  const hr_yaml **documents, hashring_error *error);
+
+// Whether it is that text; false for NULL.
+bool hr_yaml_is(const hr_yaml *value, const char *text);
+// Nothing, or null or ~ without quotes.
+bool hr_yaml_is_null(const hr_yaml *value);
+size_t hr_yaml_last_line(const hr_yaml *value);
 
 // In all of these, `what` names the value in messages.
 // An absent value passes for an empty collection.

@@ -28,6 +28,7 @@ typedef struct {
     anchored *anchors;
     size_t anchor_count, anchor_capacity;
     size_t weight, aliased;
+    bool is_peers; // so it may have many documents, and !ignore
 } builder;
 
 static uint32_t line_of(const yaml_event_t *event) {
@@ -72,26 +73,34 @@ static hashring_status add_scalar(builder *tree, const yaml_event_t *event, hash
     const char *tag = (const char *)event->data.scalar.tag;
     size_t length = event->data.scalar.length;
     char *text = hr_arena_bytes(tree->arena, event->data.scalar.value, length);
+    bool is_ignored = tree->is_peers && hr_equal(tag, "!ignore");
     if (text && hr_equal(tag, "tag:yaml.org,2002:binary")) {
         length = hr_base64_decode(text, length, text);
         if (length == SIZE_MAX) {
             return hr_fail_line(error, HASHRING_INVALID, line_of(event), "!!binary needs base64");
         }
         text[length] = '\0';
-    } else if (tag && !hr_starts_with(tag, "tag:yaml.org,2002:") && !hr_equal(tag, "!")) {
+    } else if (tag && !hr_starts_with(tag, "tag:yaml.org,2002:") && !hr_equal(tag, "!") &&
+               !is_ignored) {
         return hr_fail_line(error, HASHRING_INVALID, line_of(event),
                             "unknown YAML tag; quote a value that starts with `!`");
     }
     uint32_t anchor;
     size_t weight_before = tree->weight;
     tree->weight += 1 + length / 32;
-    bool absent = length == 0 && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    yaml_scalar_style_t style = event->data.scalar.style;
+    hr_yaml value = {.text = text,
+                     .count = (uint32_t)length,
+                     .line = line_of(event),
+                     .absent = length == 0 && style == YAML_PLAIN_SCALAR_STYLE,
+                     .is_ignored = is_ignored};
+    if (style == YAML_LITERAL_SCALAR_STYLE) {
+        value.style = HR_LITERAL;
+    } else if (style == YAML_PLAIN_SCALAR_STYLE && !tag) {
+        value.style = HR_PLAIN;
+    }
     HR_TRY(add_anchor(tree, event->data.scalar.anchor, &anchor, error));
-    HR_TRY(
-        push(tree,
-             (hr_yaml){
-                 .text = text, .count = (uint32_t)length, .line = line_of(event), .absent = absent},
-             error));
+    HR_TRY(push(tree, value, error));
     complete_anchor(tree, anchor, weight_before);
     return HASHRING_OK;
 }
@@ -155,9 +164,10 @@ static hashring_status end_collection(builder *tree, hashring_error *error) {
 static hashring_status handle(builder *tree, const yaml_event_t *event, hashring_error *error) {
     switch (event->type) {
     case YAML_DOCUMENT_START_EVENT:
-        return tree->height ? hr_fail_line(error, HASHRING_INVALID, line_of(event),
-                                           "a second YAML document starts here; there must be one")
-                            : HASHRING_OK;
+        return tree->height && !tree->is_peers
+                   ? hr_fail_line(error, HASHRING_INVALID, line_of(event),
+                                  "a second YAML document starts here; there must be one")
+                   : HASHRING_OK;
     case YAML_SCALAR_EVENT:
         return add_scalar(tree, event, error);
     case YAML_ALIAS_EVENT:
@@ -194,36 +204,55 @@ static hashring_status syntax_error(const yaml_parser_t *parser, const char *tex
                         parser->problem, parser->context, parser->context_mark.line + 1);
 }
 
-hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels, hr_arena *arena,
-                              const hr_yaml **root, hashring_error *error) {
+static hashring_status list_documents(const builder *tree, const hr_yaml **documents,
+                                      hashring_error *error) {
+    hr_yaml *list = HR_ARENA_NEW(tree->arena, hr_yaml, tree->height + 1);
+    if (!list) {
+        return hr_no_memory(error);
+    }
+    *list = (hr_yaml){.items = list + 1, .kind = HR_SEQUENCE};
+    for (size_t i = 0; i < tree->height; i++) {
+        if (!tree->stack[i].absent) {
+            list[++list->count] = tree->stack[i];
+        }
+    }
+    *documents = list;
+    return list->count ? HASHRING_OK : hr_fail(error, HASHRING_INVALID, "the file is empty");
+}
+
+static hashring_status parse(builder *tree, const char *text, size_t length,
+                             const hr_yaml **documents, hashring_error *error) {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser)) {
         return hr_no_memory(error);
     }
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
-    builder tree = {.arena = arena, .most_levels = HR_MIN(most_levels, MOST_LEVELS)};
     hashring_status status = HASHRING_OK;
     for (bool ended = false; status == HASHRING_OK && !ended;) {
         yaml_event_t event;
-        status = yaml_parser_parse(&parser, &event) ? handle(&tree, &event, error)
+        status = yaml_parser_parse(&parser, &event) ? handle(tree, &event, error)
                                                     : syntax_error(&parser, text, length, error);
         ended = event.type == YAML_STREAM_END_EVENT;
         yaml_event_delete(&event);
     }
-    if (status == HASHRING_OK) {
-        hr_yaml *kept = HR_ARENA_NEW(arena, hr_yaml, 1);
-        if (!kept) {
-            status = hr_no_memory(error);
-        } else if (!tree.height || tree.stack[0].absent) {
-            status = hr_fail(error, HASHRING_INVALID, "the file is empty");
-        } else {
-            *kept = tree.stack[0];
-        }
-        *root = kept;
-    }
-    free(tree.stack);
-    free(tree.anchors);
-    hr_map_free(&tree.anchor_numbers);
+    status = status == HASHRING_OK ? list_documents(tree, documents, error) : status;
+    free(tree->stack);
+    free(tree->anchors);
+    hr_map_free(&tree->anchor_numbers);
     yaml_parser_delete(&parser);
     return status;
+}
+
+hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels, hr_arena *arena,
+                              const hr_yaml **root, hashring_error *error) {
+    builder tree = {.arena = arena, .most_levels = HR_MIN(most_levels, MOST_LEVELS)};
+    HR_TRY(parse(&tree, text, length, root, error));
+    *root = (*root)->items;
+    return HASHRING_OK;
+}
+
+hashring_status hr_yaml_parse_all(const char *text, size_t length, hr_arena *arena,
+                                  const hr_yaml **documents, hashring_error *error) {
+    builder tree = {.arena = arena, .most_levels = MOST_LEVELS, .is_peers = true};
+    return parse(&tree, text, length, documents, error);
 }

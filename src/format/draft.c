@@ -76,11 +76,58 @@ bool hr_parse_partitions(const char *text, size_t length, uint32_t rank,
 }
 
 void hr_draft_free(hr_draft *draft) {
+    free(draft->unwrapped);
+    free(draft->excerpts);
+    free(draft->elisions);
     free(draft->nodes);
     free(draft->origins);
     free(draft->ring_options);
     hr_map_free(&draft->node_numbers);
     hr_arena_free(&draft->arena);
+}
+
+const char *hr_file_name(const hashring_read_options *options) {
+    return options && options->name ? options->name : "<input>";
+}
+
+void hr_draft_warn(const hr_draft *draft, size_t line, const char *format, ...) {
+    const hashring_read_options *options = draft->options;
+    char message[sizeof draft->damage.message];
+    va_list list;
+    va_start(list, format);
+    hr_format_line(message, sizeof message, format, list);
+    va_end(list);
+    hr_warn(&(hr_warner){options->warn, options->context}, "%s, line %zu: %s",
+            hr_file_name(options), hr_line_in_file(draft, line), message);
+}
+
+bool hr_is_ignored(const hr_draft *draft, const char *word) {
+    for (size_t i = 0; i < draft->options->ignore_count; i++) {
+        if (hr_equal(draft->options->ignore[i], word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+hashring_status hr_refuse_unknown(const hr_draft *draft, const char *word, size_t line,
+                                  hashring_error *error) {
+    return hr_is_ignored(draft, word)
+               ? HASHRING_OK
+               : hr_fail_line(error, HASHRING_UNSUPPORTED, line,
+                              "`%.64s` may change where keys go, or which servers there are; if "
+                              "you know that it does not, add --ignore %.64s",
+                              word, word);
+}
+
+bool hr_is_listed(const char *list, const char *word) {
+    hr_word rest = {list, strlen(list)};
+    for (hr_word listed; hr_next_word(&rest, " ", &listed);) {
+        if (hr_word_is(listed, word)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool hr_offer_pool(const hr_draft *draft, hr_pool_choice *choice, const char *name, bool fits,
@@ -153,4 +200,14 @@ bool hr_next_word(hr_word *rest, const char *separators, hr_word *word) {
 
 bool hr_word_is(hr_word word, const char *text) {
     return word.length == strlen(text) && memcmp(word.text, text, word.length) == 0;
+}
+
+hr_word hr_trim(hr_word text) {
+    while (text.length && is_among(HR_WHITE_SPACE, text.text[text.length - 1])) {
+        text.length--;
+    }
+    while (text.length && is_among(HR_WHITE_SPACE, *text.text)) {
+        text = (hr_word){text.text + 1, text.length - 1};
+    }
+    return text;
 }

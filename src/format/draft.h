@@ -11,12 +11,26 @@ typedef struct {
     const hr_yaml *fields; // NULL unless the node was a YAML mapping
 } hr_origin;
 
+// A file that was taken out of a manifest.
+typedef struct {
+    size_t first, first_in_file; // its first line, in the draft's text and in the manifest
+    bool has_own_lines;          // unlike one that is quoted or encoded
+} hr_excerpt;
+
+// A line of the file, such as "...", that stands for others.
+typedef struct {
+    size_t line, belongs_to;
+} hr_elision;
+
 typedef struct {
     const char *text; // not terminated, and without a byte-order mark
     size_t length;
+    char *unwrapped; // which an importer's `text` points to
+    hr_excerpt *excerpts;
+    hr_elision *elisions;
+    size_t excerpt_count, excerpt_capacity, elision_count, elision_capacity;
     bool had_mark;
     const hashring_read_options *options;
-    hr_warner warner; // adds the file's name
 
     hashring_config config; // but for the nodes and options, which grow below
     hashring_node *nodes;
@@ -28,7 +42,8 @@ typedef struct {
     const hr_yaml *settings[2]; // mappings in which to find the line of a faulty setting
     size_t line;                // to blame when there is no better
     const hr_yaml *pins;
-    hr_map node_numbers; // for importers that merge nodes: the place in `nodes`, plus one
+    hashring_error damage; // if its status is set, the error for a ring that has no other
+    hr_map node_numbers;   // for importers that merge nodes: the place in `nodes`, plus one
     hr_arena arena;
 } hr_draft;
 
@@ -51,6 +66,22 @@ hashring_status hr_draft_add_option(hr_draft *draft, const char *name, const cha
 bool hr_parse_partitions(const char *text, size_t length, uint32_t rank,
                          hashring_partitions *range);
 void hr_draft_free(hr_draft *draft);
+
+// Readers count lines in the draft's text. This gives the number that the user sees.
+size_t hr_line_in_file(const hr_draft *draft, size_t line);
+// Fails if lines were left out from `first` to `last`, which may be SIZE_MAX.
+hashring_status hr_check_not_elided(hr_draft *draft, size_t first, size_t last,
+                                    hashring_error *error);
+const char *hr_file_name(const hashring_read_options *options);
+void hr_draft_warn(const hr_draft *draft, size_t line, const char *format, ...) HR_PRINTF(3, 4);
+
+// Whether the user has said that this word of the peer's file does not affect placement.
+bool hr_is_ignored(const hr_draft *draft, const char *word);
+// For a word that the importer does not know to be harmless. Fails unless the user does.
+hashring_status hr_refuse_unknown(const hr_draft *draft, const char *word, size_t line,
+                                  hashring_error *error);
+// `list` has spaces between its words.
+bool hr_is_listed(const char *list, const char *word);
 
 // Picks one of a file's pools: the one that the options name, or else the only one that fits.
 // Zero-initialise, offer each in turn, then call hr_pool_chosen.
@@ -84,6 +115,7 @@ typedef struct {
 // Takes the next run of bytes that are not among `separators` from the front of `rest`.
 bool hr_next_word(hr_word *rest, const char *separators, hr_word *word);
 bool hr_word_is(hr_word word, const char *text);
+hr_word hr_trim(hr_word text);
 #define HR_WHITE_SPACE " \t\r\n"
 
 #endif

@@ -1,10 +1,13 @@
 // The output of `nodetool ring`.
 #include "format/draft.h"
 
+#include <math.h>
+
 enum { MOST_WORDS = 24 };
 
 typedef struct {
-    hr_word address, place, state, token; // `place` is the rack, after the datacenter in old dumps
+    hr_word address, place, state, owns,
+        token; // `place` is the rack, after the datacenter in old dumps
 } row;
 
 typedef struct {
@@ -18,20 +21,12 @@ typedef struct {
     bool has_datacenter_column;
     hr_word last_token; // which the section's heading promises, and its rows have yet to reach
     size_t last_token_line;
+    size_t heading_line, row_line, unknown_line; // the section's latest of each, or 0
+    double owned;   // the sum of the nodes' percentages; NAN if any is unknown
     hr_map joining; // nodes that we have warned of
     listed_token *tokens;
     size_t token_count, token_capacity;
 } listing;
-
-static hr_word trim(hr_word text) {
-    hr_word word;
-    hr_word trimmed = {text.text, 0};
-    while (hr_next_word(&text, HR_WHITE_SPACE, &word)) {
-        trimmed.text = trimmed.length ? trimmed.text : word.text;
-        trimmed.length = (size_t)(word.text + word.length - trimmed.text);
-    }
-    return trimmed;
-}
 
 // Tokens from -2^127 to 2^127 - 1 as numbers in the same order; a larger one counts as the largest.
 static bool parse_token(hr_word word, hr_u128 *order) {
@@ -69,8 +64,8 @@ static bool parse_row(const hr_word *words, size_t count, row *found) {
         if (is_state(words[state]) && status_length(before)) {
             const char *place = words[0].text + words[0].length;
             size_t length = (size_t)(before.text + before.length - place) - status_length(before);
-            *found =
-                (row){words[0], trim((hr_word){place, length}), words[state], words[count - 1]};
+            *found = (row){words[0], hr_trim((hr_word){place, length}), words[state],
+                           words[count - 2], words[count - 1]};
             return true;
         }
     }
@@ -92,6 +87,17 @@ static const char *keep(hr_draft *draft, hr_word word) {
     return word.length ? hr_arena_bytes(&draft->arena, word.text, word.length) : NULL;
 }
 
+// Some locales write 33,33%.
+static double parse_percentage(hr_word word) {
+    char text[16];
+    double value;
+    snprintf(text, sizeof text, "%.*s", (int)HR_MIN(word.length - 1, sizeof text), word.text);
+    for (char *comma; (comma = strchr(text, ','));) {
+        *comma = '.';
+    }
+    return word.text[word.length - 1] == '%' && hr_parse_decimal(text, &value) ? value : NAN;
+}
+
 static hashring_status find_node(listing *list, row found, size_t line, hashring_node **node,
                                  hashring_error *error) {
     hr_draft *draft = list->draft;
@@ -100,7 +106,7 @@ static hashring_status find_node(listing *list, row found, size_t line, hashring
         hr_word first;
         hr_next_word(&found.place, HR_WHITE_SPACE, &first);
         datacenter = keep(draft, first);
-        found.place = trim(found.place);
+        found.place = hr_trim(found.place);
         if (!found.place.length) {
             return hr_fail_line(error, HASHRING_UNSUPPORTED, line,
                                 "the DC column runs into the rack; put a space between them");
@@ -115,9 +121,10 @@ static hashring_status find_node(listing *list, row found, size_t line, hashring
     if (is_new) {
         (*node)->datacenter = datacenter;
         (*node)->zone = rack;
+        list->owned += hr_word_is(found.state, "Normal") ? parse_percentage(found.owns) : NAN;
         if (!hr_word_is(found.state, "Normal")) {
-            hr_warn(&draft->warner, "line %zu: node %.255s is %.*s, so the ring is about to change",
-                    line, (*node)->name, (int)found.state.length, found.state.text);
+            hr_draft_warn(draft, line, "node %.255s is %.*s, so the ring is about to change",
+                          (*node)->name, (int)found.state.length, found.state.text);
         }
     } else if (!hr_equal((*node)->datacenter, datacenter) || !hr_equal((*node)->zone, rack)) {
         return hr_fail_line(
@@ -138,7 +145,13 @@ static hashring_status read_row(listing *list, row found, size_t line, hashring_
                             "the row does not end in a decimal token; it is cut short, or the "
                             "partitioner is neither Murmur3 nor Random");
     }
-    if (list->last_token.length && parse_token(list->last_token, &last) && token >= last) {
+    if (list->unknown_line) {
+        return hr_fail_line(
+            error, HASHRING_INVALID, list->unknown_line,
+            "this line is among the rows and is not one, so rows may be missing or damaged");
+    }
+    list->row_line = line;
+    if (list->last_token.length && parse_token(list->last_token, &last) && token == last) {
         list->last_token.length = 0;
     }
     if (token > ((hr_u128)1 << 127) + INT64_MAX) {
@@ -147,9 +160,8 @@ static hashring_status read_row(listing *list, row found, size_t line, hashring_
     if (hr_word_is(found.state, "Joining")) {
         const char *name = keep(draft, found.address);
         if (name && !hr_map_get_name(&list->joining, name)) {
-            hr_warn(&draft->warner,
-                    "line %zu: node %.255s is Joining and serves no reads yet; it is left out",
-                    line, name);
+            hr_draft_warn(draft, line,
+                          "node %.255s is Joining and serves no reads yet; it is left out", name);
         }
         return name && hr_map_put_name(&list->joining, name, 1) ? HASHRING_OK : hr_no_memory(error);
     }
@@ -170,6 +182,37 @@ static hashring_status end_section(const listing *list, hashring_error *error) {
                             "the listing is cut short: no row reaches this last token of the "
                             "datacenter (if rows were removed on purpose, remove this line too)");
     }
+    if (list->heading_line && !list->row_line) {
+        return hr_fail_line(error, HASHRING_INVALID, list->heading_line,
+                            "the listing is cut short: this datacenter has no rows");
+    }
+    return HASHRING_OK;
+}
+
+static hashring_status begin_section(listing *list, hr_word name, size_t line,
+                                     hashring_error *error) {
+    if (list->row_line && !list->heading_line) {
+        return hr_fail_line(error, HASHRING_INVALID, list->row_line,
+                            "the listing's start is cut off: this row is in no datacenter");
+    }
+    HR_TRY(end_section(list, error));
+    list->datacenter = keep(list->draft, hr_trim(name));
+    list->heading_line = line;
+    list->row_line = list->unknown_line = 0;
+    return HASHRING_OK;
+}
+
+// Every key has a whole number of copies, so a missing node shows in the sum.
+static hashring_status check_ownership(const listing *list, hashring_error *error) {
+    const hr_draft *draft = list->draft;
+    double rounding = 0.051 * (double)draft->node_count;
+    if (list->heading_line && draft->node_count > 1 &&
+        fabs(remainder(list->owned, 100)) > rounding && !hr_is_ignored(draft, "Owns")) {
+        return hr_fail_line(error, HASHRING_INVALID, list->row_line,
+                            "rows are missing or damaged: the nodes own %.2f%% in all, which is no "
+                            "multiple of 100. If they were changed on purpose, add --ignore Owns",
+                            list->owned);
+    }
     return HASHRING_OK;
 }
 
@@ -188,8 +231,8 @@ static hashring_status read_line(listing *list, const hr_line *line, hashring_er
     }
     if (hr_word_is(words[0], "Datacenter:")) {
         const char *name = words[0].text + words[0].length;
-        list->datacenter = keep(list->draft, trim((hr_word){name, (size_t)(rest.text - name)}));
-        return end_section(list, error);
+        return begin_section(list, (hr_word){name, (size_t)(rest.text - name)}, line->number,
+                             error);
     }
     if (hr_word_is(words[0], "Status=Up/Down")) {
         return hr_fail_line(
@@ -203,10 +246,12 @@ static hashring_status read_line(listing *list, const hr_line *line, hashring_er
         list->last_token_line = line->number;
     } else if (parse_row(words, count, &found)) {
         return read_row(list, found, line->number, error);
-    } else if (line->text[0] != ' ' && is_damaged_row(words, count)) {
+    } else if (is_damaged_row(words, count)) {
         return hr_fail_line(
             error, HASHRING_INVALID, line->number,
             "the row is cut short, or has no known status and state, such as Up Normal");
+    } else if ((list->row_line || list->last_token.length) && !list->unknown_line) {
+        list->unknown_line = line->number;
     }
     return HASHRING_OK;
 }
@@ -217,6 +262,7 @@ static hashring_status read_listing(listing *list, hashring_error *error) {
         HR_TRY(read_line(list, &line, error));
     }
     HR_TRY(end_section(list, error));
+    HR_TRY(check_ownership(list, error));
     if (list->token_count == 0) {
         return hr_fail(
             error, HASHRING_INVALID,

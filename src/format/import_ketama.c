@@ -24,11 +24,10 @@ static hashring_status read_server(hr_draft *draft, const hr_line *line, hashrin
                                   "limit of 4294967295");
     }
     if (loses_digit) {
-        hr_warn(
-            &draft->warner,
-            "line %zu: libketama drops the last digit of a figure that no line feed follows, so "
-            "it reads %.*s as %u, and so do we",
-            line->number, (int)HR_MIN(digits, 64), figure.text, (unsigned)weight);
+        hr_draft_warn(draft, line->number,
+                      "libketama drops the last digit of a figure that no line feed follows, so "
+                      "it reads %.*s as %u, and so do we",
+                      (int)HR_MIN(digits, 64), figure.text, (unsigned)weight);
     }
     hashring_node *node;
     HR_TRY(hr_draft_add_node(draft, (hr_origin){.line = line->number}, &node, error));
@@ -39,8 +38,9 @@ static hashring_status read_server(hr_draft *draft, const hr_line *line, hashrin
 
 hashring_status hr_import_ketama(hr_draft *draft, hashring_error *error) {
     if (draft->had_mark) {
-        hr_warn(&draft->warner, "line 1: libketama would take the byte-order mark for part of a "
-                                "name; this is the ring of the file without it");
+        hr_draft_warn(draft, 1,
+                      "libketama would take the byte-order mark for part of a "
+                      "name; this is the ring of the file without it");
     }
     for (hr_line line = {0}; hr_next_line(draft, &line);) {
         if (line.length >= 2 && line.text[0] != '#') {

@@ -4,16 +4,31 @@
 
 #include <strings.h>
 
+// The `check` ones are Tengine's, and a module's, for probing servers.
+static const char harmless_directives[] =
+    "server hash ip_hash least_conn least_time random zone keepalive keepalive_requests "
+    "keepalive_time keepalive_timeout ntlm queue resolver resolver_timeout check check_http_send "
+    "check_http_expect_alive check_keepalive_requests check_fastcgi_param";
+static const char harmless_parameters[] =
+    "weight down drain backup resolve max_conns max_fails fail_timeout route slow_start";
+
 typedef struct {
     hr_nginx_cursor body;
-    size_t line;
+    size_t line, last_line;
     size_t method_line; // of the last balancing directive, which is the one that counts
     bool consistent;
     bool refuses_backup;
+    bool has_host_name;
 } upstream;
 
 static bool is_directive(const hr_nginx_directive *directive, const char *name) {
     return hr_equal(hr_nginx_word(directive, 0), name);
+}
+
+// Prose has no `;`, so a line of it runs on into the block that follows.
+static bool ends_in(const hr_nginx_directive *directive, const char *name, size_t arguments) {
+    return directive->count > arguments &&
+           hr_equal(hr_nginx_word(directive, directive->count - 1 - arguments), name);
 }
 
 static void note_method(const hr_nginx_directive *directive, upstream *block) {
@@ -43,6 +58,7 @@ static hashring_status pass_block(hr_nginx_cursor *cursor, hr_nginx_directive *d
         depth += directive->ending == HR_NGINX_OPEN;
         depth -= directive->ending == HR_NGINX_CLOSE;
     }
+    block->last_line = cursor->line;
     return HASHRING_OK;
 }
 
@@ -50,7 +66,7 @@ static hashring_status pass_block(hr_nginx_cursor *cursor, hr_nginx_directive *d
 static const char *name_of_upstream(hr_draft *draft, const hr_nginx_directive *directive,
                                     const char *section) {
     const char *pool = draft->options->pool;
-    const char *name = hr_nginx_word(directive, 1);
+    const char *name = hr_nginx_word(directive, directive->count - 1);
     bool qualified =
         pool && hr_starts_with(pool, section) && hr_equal(pool + strlen(section), name);
     return qualified ? pool : hr_arena_string(&draft->arena, name);
@@ -76,11 +92,11 @@ static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *direct
         } else if (directive->ending != HR_NGINX_OPEN) {
             continue;
         } else if (!section_line &&
-                   (is_directive(directive, "http") || is_directive(directive, "stream"))) {
+                   (ends_in(directive, "http", 0) || ends_in(directive, "stream", 0))) {
             section_line = directive->line;
-            section = is_directive(directive, "http") ? "http/" : "stream/";
+            section = ends_in(directive, "http", 0) ? "http/" : "stream/";
         } else {
-            bool is_upstream = is_directive(directive, "upstream") && directive->count == 2;
+            bool is_upstream = ends_in(directive, "upstream", 1);
             const char *name = is_upstream
                                    ? name_of_upstream(draft, directive, section_line ? section : "")
                                    : NULL;
@@ -112,8 +128,8 @@ typedef struct {
     bool down, backup;
 } parameters;
 
-static hashring_status read_parameters(const hr_nginx_directive *directive, parameters *given,
-                                       hashring_error *error) {
+static hashring_status read_parameters(const hr_draft *draft, const hr_nginx_directive *directive,
+                                       parameters *given, hashring_error *error) {
     const char *word = hr_nginx_word(directive, 1);
     if (!*word || strchr(word, '$')) {
         return hr_fail_line(
@@ -123,7 +139,7 @@ static hashring_status read_parameters(const hr_nginx_directive *directive, para
     *given = (parameters){.weight = 1};
     for (size_t i = 2; i < directive->count; i++) {
         word += strlen(word) + 1;
-        given->down |= hr_equal(word, "down");
+        given->down |= hr_equal(word, "down") || hr_equal(word, "drain");
         given->backup |= hr_equal(word, "backup");
         if (hr_equal(word, "weight") || (!given->down && strcasecmp(word, "down") == 0) ||
             (!given->backup && strcasecmp(word, "backup") == 0)) {
@@ -140,14 +156,19 @@ static hashring_status read_parameters(const hr_nginx_directive *directive, para
             return hr_fail_line(error, HASHRING_INVALID, directive->line,
                                 "in `%.64s` the weight must be a whole number from 1", word);
         }
+        char name[65];
+        snprintf(name, sizeof name, "%.*s", (int)HR_MIN(strcspn(word, "="), sizeof name), word);
+        if (!hr_is_listed(harmless_parameters, name)) {
+            HR_TRY(hr_refuse_unknown(draft, name, directive->line, error));
+        }
     }
     return HASHRING_OK;
 }
 
 static hashring_status read_server(hr_draft *draft, const hr_nginx_directive *directive,
-                                   const upstream *so_far, hashring_error *error) {
+                                   upstream *so_far, hashring_error *error) {
     parameters given;
-    HR_TRY(read_parameters(directive, &given, error));
+    HR_TRY(read_parameters(draft, directive, &given, error));
     if (given.backup) { // it has no points
         return so_far->refuses_backup ? hr_fail_line(error, HASHRING_INVALID, directive->line,
                                                      "nginx refuses `backup` after the `hash` line")
@@ -159,6 +180,16 @@ static hashring_status read_server(hr_draft *draft, const hr_nginx_directive *di
     HR_TRY(
         hr_draft_name_server(draft, hr_nginx_word(directive, 1), directive->line, &named, error));
     HR_TRY(hr_draft_node_named(draft, named.name, directive->line, &node, &is_new, error));
+    const char *host = named.name;
+    bool is_ip = host[0] == '[' || !host[strspn(host, "0123456789.:")];
+    if (!is_ip && strncasecmp(host, "unix:", strlen("unix:")) != 0 && !so_far->has_host_name) {
+        so_far->has_host_name = true;
+        hr_draft_warn(
+            draft, directive->line,
+            "the ring places keys on a name such as %.255s; if that has several addresses, "
+            "nginx rotates among them, so a key has no one machine",
+            host);
+    }
     // A repeated address repeats the same chain of points, so only its longest matters.
     node->address = named.address;
     node->weight = HR_MAX(node->weight, given.weight);
@@ -179,19 +210,35 @@ static bool runs_on(const hr_nginx_directive *directive) {
     return directive->ending != HR_NGINX_SIMPLE && directive->count;
 }
 
-static hashring_status check_plain(const hr_nginx_directive *directive, hashring_error *error) {
+static hashring_status check_directive(const hr_draft *draft, const hr_nginx_directive *directive,
+                                       hashring_error *error) {
+    const char *name = hr_nginx_word(directive, 0);
     const char *problem = NULL;
     if (directive->bad_quote_line) {
         problem = "a word goes on after its closing quote";
     } else if (directive->ending == HR_NGINX_OPEN) {
         problem = "a block inside the upstream may change its placement";
-    } else if (is_directive(directive, "include") || is_directive(directive, "state")) {
+    } else if (hr_is_listed("include state", name) && !hr_is_ignored(draft, name)) {
         problem = "`include` and `state` are not followed; paste the servers into the block";
     } else if (!is_directive(directive, "sticky") && runs_on(directive)) {
         problem = "the directive has no `;`";
     }
-    return problem ? hr_fail_line(error, HASHRING_UNSUPPORTED, directive->line, "%s", problem)
-                   : HASHRING_OK;
+    if (problem) {
+        return hr_fail_line(error, HASHRING_UNSUPPORTED, directive->line, "%s", problem);
+    }
+    return !directive->count || hr_is_listed(harmless_directives, name)
+               ? HASHRING_OK
+               : hr_refuse_unknown(draft, name, directive->line, error);
+}
+
+// Only users know its value, which is the key to look up.
+static void keep_key(hr_draft *draft, const char *expression) {
+    hashring_option *source = HR_ARENA_NEW(&draft->arena, hashring_option, 1);
+    if (source) {
+        *source = (hashring_option){"key", hr_arena_string(&draft->arena, expression)};
+        draft->config.source = source;
+        draft->config.source_count = 1;
+    }
 }
 
 static hashring_status read_upstream(hr_draft *draft, hr_nginx_directive *directive,
@@ -199,14 +246,15 @@ static hashring_status read_upstream(hr_draft *draft, hr_nginx_directive *direct
     upstream chosen = {0};
     HR_TRY(find_upstream(draft, directive, &chosen, error));
     draft->line = chosen.line;
+    HR_TRY(hr_check_not_elided(draft, chosen.line,
+                               chosen.last_line - (chosen.last_line > chosen.line), error));
     upstream so_far = {0};
     do {
         HR_TRY(hr_nginx_next(&chosen.body, directive, error));
-        HR_TRY(check_plain(directive, error));
+        HR_TRY(check_directive(draft, directive, error));
         note_method(directive, &so_far);
-        if (is_directive(directive, "sticky")) {
-            hr_warn(&draft->warner, "line %zu: `sticky` can send a client past the ring",
-                    directive->line);
+        if (is_directive(directive, "hash")) {
+            keep_key(draft, hr_nginx_word(directive, 1));
         }
         if (is_directive(directive, "server")) {
             HR_TRY(read_server(draft, directive, &so_far, error));

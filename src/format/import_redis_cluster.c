@@ -1,7 +1,14 @@
 // The reply to CLUSTER NODES, or a node's nodes.conf.
 #include "format/draft.h"
 
-enum { ID, ADDRESS, FLAGS, FIXED_FIELDS = 8, SLOTS = 16384 };
+enum { ID, ADDRESS, FLAGS, PRIMARY_ID, FIXED_FIELDS = 8, SLOTS = 16384 };
+
+typedef struct {
+    hashring_partitions *ranges; // one line's
+    size_t slot_count;
+    bool has_myself;
+    hr_map ids;
+} listing;
 
 static bool has_flag(hr_word flags, const char *flag) {
     for (hr_word word; hr_next_word(&flags, ",", &word);) {
@@ -41,13 +48,13 @@ static hashring_status add_primary(hr_draft *draft, hr_word address, size_t line
     const char *name = hr_arena_bytes(&draft->arena, address.text, length);
     HR_TRY(hr_draft_node_named(draft, name, line, &node, &is_new, error));
     if (!is_new) {
-        hr_warn(&draft->warner,
-                "line %zu: a second primary has the address %.255s; as MOVED names "
-                "only the address, they are one node here",
-                line, name);
+        hr_draft_warn(draft, line,
+                      "a second primary has the address %.255s; as MOVED names "
+                      "only the address, they are one node here",
+                      name);
     }
     if (name[0] == ':' && name[1] != ':') {
-        hr_warn(&draft->warner, "line %zu: node %.255s has no IP address", line, name);
+        hr_draft_warn(draft, line, "node %.255s has no IP address", name);
     }
     size_t total = node->partition_count + count;
     if (total > SLOTS) {
@@ -64,15 +71,22 @@ static hashring_status add_primary(hr_draft *draft, hr_word address, size_t line
     return draft->arena.failed ? hr_no_memory(error) : HASHRING_OK;
 }
 
-static hashring_status read_line(hr_draft *draft, const hr_line *line, hashring_partitions *ranges,
+// Returns how many there are, with 0 for a line that lists no node.
+static size_t split_fields(hr_word *rest, hr_word fields[FIXED_FIELDS]) {
+    size_t count = 0;
+    while (count < FIXED_FIELDS && hr_next_word(rest, HR_WHITE_SPACE, &fields[count])) {
+        count++;
+    }
+    return count && (hr_word_is(fields[ID], "vars") || fields[ID].text[0] == '#') ? 0 : count;
+}
+
+static hashring_status read_line(hr_draft *draft, const hr_line *line, listing *list,
                                  hashring_error *error) {
     hr_word rest = {line->text, line->length};
     hr_word fields[FIXED_FIELDS];
-    size_t count = 0;
-    while (count < FIXED_FIELDS && hr_next_word(&rest, HR_WHITE_SPACE, &fields[count])) {
-        count++;
-    }
-    if (count == 0 || hr_word_is(fields[ID], "vars")) {
+    hashring_partitions *ranges = list->ranges;
+    size_t count = split_fields(&rest, fields);
+    if (count == 0) {
         return HASHRING_OK;
     }
     if (count < FIXED_FIELDS || fields[ID].length != 40 ||
@@ -84,6 +98,13 @@ static hashring_status read_line(hr_draft *draft, const hr_line *line, hashring_
     hr_word flags = fields[FLAGS];
     size_t range_count = 0;
     HR_TRY(read_slots(rest, line->number, ranges, &range_count, error));
+    if (!hr_map_put(&list->ids, fields[ID].text, fields[ID].length, 1)) {
+        return hr_no_memory(error);
+    }
+    list->has_myself |= has_flag(flags, "myself");
+    for (size_t i = 0; i < range_count; i++) {
+        list->slot_count += ranges[i].last - ranges[i].first + 1;
+    }
     bool dead =
         has_flag(flags, "fail") || has_flag(flags, "handshake") || has_flag(flags, "noaddr");
     if (!has_flag(flags, "master") || (dead && range_count == 0)) {
@@ -125,13 +146,40 @@ static hashring_status sort_nodes(hr_draft *draft, hashring_error *error) {
     return HASHRING_OK;
 }
 
-hashring_status hr_import_redis_cluster(hr_draft *draft, hashring_error *error) {
-    hashring_partitions *ranges = HR_ARENA_NEW(&draft->arena, hashring_partitions, SLOTS);
-    if (!ranges) {
-        return hr_no_memory(error);
-    }
+// A cluster can have unassigned slots, so it takes a second sign to show that lines are missing.
+static void note_damage(hr_draft *draft, const listing *list) {
+    const char *sign = list->has_myself ? NULL : "no node is `myself`";
+    size_t number = 0;
     for (hr_line line = {0}; hr_next_line(draft, &line);) {
-        HR_TRY(read_line(draft, &line, ranges, error));
+        hr_word rest = {line.text, line.length};
+        hr_word fields[FIXED_FIELDS];
+        if (split_fields(&rest, fields) < FIXED_FIELDS) {
+            continue;
+        }
+        hr_word primary_id = fields[PRIMARY_ID];
+        number = line.number;
+        if (primary_id.length > 1 && !hr_map_get(&list->ids, primary_id.text, primary_id.length)) {
+            sign = "this replica's primary is not listed";
+            break;
+        }
+        sign = line.text[line.length - 1] == '\n' ? sign : "this line has no ending";
     }
-    return sort_nodes(draft, error);
+    if (sign) {
+        (void)hr_fail_line(&draft->damage, HASHRING_INVALID, number,
+                           "the listing is cut short: %zu slots are missing, and %s",
+                           SLOTS - list->slot_count, sign);
+    }
+}
+
+hashring_status hr_import_redis_cluster(hr_draft *draft, hashring_error *error) {
+    listing list = {.ranges = HR_ARENA_NEW(&draft->arena, hashring_partitions, SLOTS)};
+    hashring_status status = list.ranges ? HASHRING_OK : hr_no_memory(error);
+    for (hr_line line = {0}; status == HASHRING_OK && hr_next_line(draft, &line);) {
+        status = read_line(draft, &line, &list, error);
+    }
+    if (status == HASHRING_OK && list.slot_count < SLOTS) {
+        note_damage(draft, &list);
+    }
+    hr_map_free(&list.ids);
+    return status == HASHRING_OK ? sort_nodes(draft, error) : status;
 }

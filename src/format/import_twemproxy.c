@@ -1,33 +1,13 @@
 // nutcracker.yml. Messages never quote a server entry, because some forks put a password there.
 #include "format/draft.h"
 
-enum { MOST_LEVELS = 16 };
-
-static bool is_known_setting(const char *key) {
-    static const char *const known[] = {"hash",
-                                        "hash_tag",
-                                        "distribution",
-                                        "servers",
-                                        "listen",
-                                        "timeout",
-                                        "backlog",
-                                        "client_connections",
-                                        "redis",
-                                        "redis_auth",
-                                        "redis_db",
-                                        "tcpkeepalive",
-                                        "preconnect",
-                                        "auto_eject_hosts",
-                                        "server_connections",
-                                        "server_retry_timeout",
-                                        "server_failure_limit"};
-    for (size_t i = 0; i < HR_COUNT(known); i++) {
-        if (hr_equal(key, known[i])) {
-            return true;
-        }
-    }
-    return false;
-}
+static const char settings[] =
+    "hash hash_tag distribution servers listen timeout backlog client_connections redis redis_auth "
+    "redis_db tcpkeepalive preconnect auto_eject_hosts server_connections server_retry_timeout "
+    "server_failure_limit";
+// Later versions and forks have these, for connections and threads.
+static const char harmless[] =
+    "reuseport tcpkeepidle tcpkeepintvl tcpkeepcnt worker_threads worker_processes";
 
 // Splits the entry in place, from the right as twemproxy does, and says what is wrong with it.
 static const char *split_server(char *entry, const char **name, uint32_t *weight) {
@@ -105,14 +85,16 @@ static hashring_status read_distribution(hr_draft *draft, const hr_yaml *value,
 static hashring_status read_pool(hr_draft *draft, const hr_yaml *pool, hashring_error *error) {
     HR_TRY(hr_yaml_expect_fields(pool, "a pool", error));
     for (size_t i = 0; i < pool->count; i += 2) {
-        if (!is_known_setting(pool->items[i].text)) {
-            if (hr_equal(pool->items[i].text, "<<")) {
-                return hr_fail_line(error, HASHRING_UNSUPPORTED, pool->items[i].line,
-                                    "twemproxy does not read YAML merge keys");
-            }
-            hr_warn(&draft->warner,
-                    "line %u: twemproxy 0.5.0 has no setting `%.64s`; it is ignored",
-                    pool->items[i].line, pool->items[i].text);
+        const hr_yaml *key = &pool->items[i];
+        if (hr_equal(key->text, "<<")) {
+            return hr_fail_line(error, HASHRING_UNSUPPORTED, key->line,
+                                "twemproxy does not read YAML merge keys");
+        }
+        if (hr_is_listed(harmless, key->text)) {
+            hr_draft_warn(draft, key->line, "twemproxy 0.5.0 has no setting `%s`; it is ignored",
+                          key->text);
+        } else if (!hr_is_listed(settings, key->text)) {
+            HR_TRY(hr_refuse_unknown(draft, key->text, key->line, error));
         }
     }
     const hr_yaml *hash = hr_yaml_get(pool, "hash");
@@ -133,17 +115,55 @@ static hashring_status read_pool(hr_draft *draft, const hr_yaml *pool, hashring_
     return HASHRING_OK;
 }
 
-hashring_status hr_import_twemproxy(hr_draft *draft, hashring_error *error) {
-    const hr_yaml *root;
-    HR_TRY(hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, &draft->arena, &root, error));
-    HR_TRY(hr_yaml_expect_fields(root, "nutcracker.yml", error));
-    hr_pool_choice choice = {0};
-    for (size_t i = 0; i < root->count; i += 2) {
-        if (hr_offer_pool(draft, &choice, root->items[i].text, true, root->items[i].line)) {
-            draft->settings[0] = &root->items[i + 1];
+// Where pools belong, one setting is enough to make one. Elsewhere, as among a Helm chart's values
+// or in a fragment, it must be seen to begin and to end.
+static bool is_pool(const hr_yaml *value, bool belongs_here) {
+    for (size_t i = 0; belongs_here && value->kind == HR_MAPPING && i < value->count; i += 2) {
+        if (value->items[i].kind == HR_SCALAR && hr_is_listed(settings, value->items[i].text)) {
+            return true;
         }
+    }
+    return hr_yaml_get(value, "listen") && hr_yaml_get(value, "servers");
+}
+
+static void offer_pools(hr_draft *draft, hr_pool_choice *choice, const hr_yaml *parent,
+                        bool holds_pools) {
+    for (size_t i = 0; parent->kind == HR_MAPPING && i < parent->count; i += 2) {
+        const hr_yaml *key = &parent->items[i];
+        if (key->kind != HR_SCALAR) {
+            continue;
+        }
+        bool lists_pools = hr_equal(key->text, "pools");
+        bool is_global = hr_equal(key->text, "global") && !hr_yaml_get(key + 1, "servers");
+        if (!is_pool(key + 1, holds_pools && !is_global && !lists_pools)) {
+            offer_pools(draft, choice, key + 1, lists_pools);
+        } else if (hr_offer_pool(draft, choice, key->text, true, key->line)) {
+            draft->settings[0] = key + 1;
+        }
+    }
+}
+
+hashring_status hr_import_twemproxy(hr_draft *draft, hashring_error *error) {
+    const hr_yaml *documents;
+    HR_TRY(hr_yaml_parse_all(draft->text, draft->length, &draft->arena, &documents, error));
+    hr_pool_choice choice = {0};
+    for (const hr_yaml *root = documents->items; root < documents->items + documents->count;
+         root++) {
+        if (!is_pool(root, false)) {
+            // A manifest, or a file that holds the configuration as text, has other things there.
+            bool is_wrapper = hr_yaml_get(root, "kind") ||
+                              (draft->excerpt_count && root->line < draft->excerpts[0].first);
+            offer_pools(draft, &choice, root, !is_wrapper);
+        } else if (hr_offer_pool(draft, &choice, "", true, root->line)) {
+            draft->settings[0] = root;
+        }
+    }
+    if (!choice.all.count) {
+        return hr_fail_line(error, HASHRING_NOT_FOUND, documents->items->line,
+                            "there is no pool: a name, with `listen` and `servers` under it");
     }
     HR_TRY(hr_pool_chosen(draft, &choice, "pool", "", error));
     draft->line = choice.line;
+    HR_TRY(hr_check_not_elided(draft, choice.line, hr_yaml_last_line(draft->settings[0]), error));
     return read_pool(draft, draft->settings[0], error);
 }

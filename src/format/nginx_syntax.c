@@ -69,6 +69,60 @@ static void read_bare(hr_nginx_cursor *cursor, hr_text *words) {
     }
 }
 
+static void skip_past(hr_nginx_cursor *cursor, const char *text) {
+    while (cursor->at < cursor->end && !is_at(cursor, text)) {
+        take(cursor);
+    }
+    cursor->at += cursor->at < cursor->end ? strlen(text) - 1 : 0;
+}
+
+// [[...]] or [==[...]==]. It stops on the last bracket.
+static bool skip_long_bracket(hr_nginx_cursor *cursor) {
+    char closing[64] = "]";
+    size_t length = 1;
+    size_t left = (size_t)(cursor->end - cursor->at);
+    while (length < HR_MIN(left, sizeof closing - 2) && cursor->at[length] == '=') {
+        closing[length++] = '=';
+    }
+    if (length >= left || cursor->at[0] != '[' || cursor->at[length] != '[') {
+        return false;
+    }
+    closing[length] = ']';
+    skip_past(cursor, closing);
+    return true;
+}
+
+// A quote that its line does not close opens no string, as in OpenResty's own scanner.
+static void skip_lua_string(hr_nginx_cursor *cursor) {
+    const char *at = cursor->at + 1;
+    while (at < cursor->end && *at != *cursor->at && *at != '\n') {
+        at += *at == '\\' && at + 1 < cursor->end ? 2 : 1;
+    }
+    while (at < cursor->end && *at != '\n' && cursor->at < at) {
+        take(cursor);
+    }
+}
+
+// Up to the brace that closes the block. Lua has its own strings and comments, and # is a length.
+static void skip_lua(hr_nginx_cursor *cursor) {
+    for (size_t depth = 0; cursor->at < cursor->end && (depth || *cursor->at != '}');) {
+        if (is_at(cursor, "--")) {
+            cursor->at += 2;
+            if (!skip_long_bracket(cursor)) {
+                skip_past(cursor, "\n");
+            }
+        } else if (*cursor->at == '"' || *cursor->at == '\'') {
+            skip_lua_string(cursor);
+        } else if (!skip_long_bracket(cursor)) {
+            depth += *cursor->at == '{';
+            depth -= *cursor->at == '}';
+        }
+        if (cursor->at < cursor->end) {
+            take(cursor);
+        }
+    }
+}
+
 hashring_status hr_nginx_next(hr_nginx_cursor *cursor, hr_nginx_directive *directive,
                               hashring_error *error) {
     static const char endings[] = {
@@ -94,7 +148,14 @@ hashring_status hr_nginx_next(hr_nginx_cursor *cursor, hr_nginx_directive *direc
         }
         hr_text_append(&directive->words, "", 1);
     }
-    return directive->words.failed ? hr_no_memory(error) : HASHRING_OK;
+    if (directive->words.failed) {
+        return hr_no_memory(error);
+    }
+    if (directive->ending == HR_NGINX_OPEN &&
+        hr_ends_with(hr_nginx_word(directive, 0), "_by_lua_block")) {
+        skip_lua(cursor);
+    }
+    return HASHRING_OK;
 }
 
 const char *hr_nginx_word(const hr_nginx_directive *directive, size_t index) {

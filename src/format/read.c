@@ -1,22 +1,28 @@
 // The steps common to every format: read, build the ring, and say where a fault lies.
 #include "base/file.h"
-#include "format/draft.h"
+#include "format/unwrap.h"
 #include "ring/ring.h"
 
 typedef struct {
     const char *name;
     hr_reader *read;
-    bool is_yaml, has_pools, needs_replicas;
+    bool needs_replicas;
+    hr_outline outline;
 } format;
 
-static const format ring_file = {.read = hr_read_ring_file, .is_yaml = true};
+static const format ring_file = {.read = hr_read_ring_file};
 static const format importers[] = {
-    {.name = "twemproxy", .read = hr_import_twemproxy, .is_yaml = true, .has_pools = true},
-    {.name = "ketama", .read = hr_import_ketama},
-    {.name = "nginx", .read = hr_import_nginx, .has_pools = true},
-    {.name = "envoy", .read = hr_import_envoy, .is_yaml = true, .has_pools = true},
-    {.name = "cassandra", .read = hr_import_cassandra, .needs_replicas = true},
-    {.name = "redis-cluster", .read = hr_import_redis_cluster},
+    {"twemproxy", hr_import_twemproxy, .outline = {HR_YAML, {"servers:", "\"servers\""}}},
+    {"ketama", hr_import_ketama, .outline = {HR_LISTING, {" #", "\t#"}}},
+    {"nginx", hr_import_nginx, .outline = {HR_BLOCKS, {"upstream ", "upstream\t"}}},
+    {"envoy", hr_import_envoy,
+     .outline = {HR_YAML,
+                 {"clusters:", "lb_policy", "lbPolicy", "load_balancing_policy",
+                  "loadBalancingPolicy", "lb_endpoints", "redis_proxy"}}},
+    {"cassandra", hr_import_cassandra, .needs_replicas = true,
+     .outline = {HR_LISTING, {"Up ", "Down ", " Normal ", "Status State"}}},
+    {"redis-cluster", hr_import_redis_cluster,
+     .outline = {HR_LISTING, {"connected", "master -", "ERR "}}},
 };
 
 static hashring_status find_format(const hashring_read_options *options, const format **found,
@@ -32,9 +38,12 @@ static hashring_status find_format(const hashring_read_options *options, const f
                              "there is no importer for \"%.64s\"; choose from %s", options->format,
                              known.text);
     }
-    if (options->pool && !(*found)->has_pools) {
+    if (options->pool && (!options->format || (*found)->outline.syntax == HR_LISTING)) {
         return hr_fail_field(error, HASHRING_INVALID, "format",
                              "this format has no pools to choose from");
+    }
+    if (options->ignore_count && !options->ignore) {
+        return hr_fail(error, HASHRING_INVALID, "`ignore` has a count but is NULL");
     }
     if ((options->replicas || options->datacenter_count) != (*found)->needs_replicas) {
         return hr_fail_field(error, HASHRING_INVALID, "format",
@@ -73,14 +82,34 @@ static hashring_status check_no_templates(const hr_draft *draft, hashring_error 
     return HASHRING_OK;
 }
 
-static hashring_status check_no_nul(const hr_draft *draft, hashring_error *error) {
+static hashring_status check_lines(const hr_draft *draft, hr_syntax syntax, hashring_error *error) {
     for (hr_line line = {0}; hr_next_line(draft, &line);) {
-        if (memchr(line.text, '\0', line.length)) {
+        hr_word text = hr_trim((hr_word){line.text, line.length});
+        if (memchr(text.text, '\0', text.length)) {
             return hr_fail_line(error, HASHRING_INVALID, line.number,
                                 "there is a NUL byte; save the file as UTF-8 text");
         }
+        if (syntax == HR_LISTING && memchr(text.text, '\r', text.length)) {
+            return hr_fail_line(error, HASHRING_INVALID, line.number,
+                                "a line ends in CR alone; save the file with LF or CRLF");
+        }
     }
     return HASHRING_OK;
+}
+
+static hashring_status unwrap(hr_draft *draft, const hr_outline *outline, hashring_error *error) {
+    if (outline->syntax != HR_YAML) {
+        HR_TRY(check_lines(draft, outline->syntax, error));
+    } else if (memchr(draft->text, '\0', draft->length)) { // UTF-16, which libyaml reads
+        return HASHRING_OK;
+    }
+    HR_TRY(hr_unwrap_paste(draft, outline, error));
+    HR_TRY(hr_unwrap_manifest(draft, outline, error));
+    if (outline->syntax != HR_YAML && draft->excerpt_count) {
+        HR_TRY(check_lines(draft, outline->syntax, error));
+    }
+    return outline->syntax == HR_LISTING ? hr_check_not_elided(draft, 0, SIZE_MAX, error)
+                                         : HASHRING_OK;
 }
 
 static hashring_status add_pins(const hr_yaml *pins, hashring *ring, hashring_error *error) {
@@ -110,8 +139,8 @@ static hashring_status add_pins(const hr_yaml *pins, hashring *ring, hashring_er
 
 static hashring_status build(hr_draft *draft, const format *chosen, hashring **ring,
                              hashring_error *error) {
-    if (!chosen->is_yaml) {
-        HR_TRY(check_no_nul(draft, error));
+    if (chosen->name) {
+        HR_TRY(unwrap(draft, &chosen->outline, error));
     }
     draft->config.scheme = chosen->name; // each importer has its scheme's name
     HR_TRY(chosen->read(draft, error));
@@ -128,6 +157,10 @@ static hashring_status build(hr_draft *draft, const format *chosen, hashring **r
     hr_reassignment how = {.rebalance = true, .max_move = draft->options->max_move};
     HR_TRY(hr_ring_new(&draft->config, draft->options->rebalance ? &how : NULL, ring, error));
     HR_TRY(hr_check_owned(*ring, error));
+    if (draft->damage.status) {
+        *error = draft->damage;
+        return error->status;
+    }
     return draft->pins ? add_pins(draft->pins, *ring, error) : HASHRING_OK;
 }
 
@@ -152,10 +185,6 @@ static size_t line_at_fault(const hr_draft *draft, const hashring_error *error) 
     return line;
 }
 
-static const char *name_of(const hashring_read_options *options) {
-    return options && options->name ? options->name : "<input>";
-}
-
 static void locate_error(const hr_draft *draft, hashring_error *error) {
     size_t number = line_at_fault(draft, error);
     for (hr_line line = {0}; draft->options->format && hr_next_line(draft, &line);) {
@@ -163,28 +192,25 @@ static void locate_error(const hr_draft *draft, hashring_error *error) {
             (void)refuse_template(number, error);
         }
     }
-    bool carriage_returns_only =
-        memchr(draft->text, '\r', draft->length) && !memchr(draft->text, '\n', draft->length);
+    number = hr_line_in_file(draft, number);
+    bool carriage_returns_only = !strstr(error->message, "CR alone") &&
+                                 memchr(draft->text, '\r', draft->length) &&
+                                 !memchr(draft->text, '\n', draft->length);
     char at_line[32] = "";
     if (number) {
         snprintf(at_line, sizeof at_line, ", line %zu", number);
     }
     hr_set_error(error, error->status, (hr_place){number, error->node, error->field}, "%s%s: %s%s",
-                 name_of(draft->options), at_line, error->message,
+                 hr_file_name(draft->options), at_line, error->message,
                  carriage_returns_only ? " (its lines end in CR alone; save it with LF or CRLF)"
                                        : "");
-}
-
-static void warn_with_name(void *context, const char *message) {
-    const hashring_read_options *options = context;
-    hr_warn(&(hr_warner){options->warn, options->context}, "%s, %s", name_of(options), message);
 }
 
 hashring *hashring_parse(const char *text, size_t length, const hashring_read_options *options,
                          hashring_error *error) {
     hashring_read_options given = options ? *options : (hashring_read_options){0};
     const format *chosen;
-    if (hr_check_file_size(length, name_of(&given), error) != HASHRING_OK ||
+    if (hr_check_file_size(length, hr_file_name(&given), error) != HASHRING_OK ||
         find_format(&given, &chosen, error) != HASHRING_OK) {
         return NULL;
     }
@@ -192,8 +218,7 @@ hashring *hashring_parse(const char *text, size_t length, const hashring_read_op
     hr_draft draft = {.text = length ? text + mark : "",
                       .length = length - mark,
                       .had_mark = mark > 0,
-                      .options = &given,
-                      .warner = {warn_with_name, &given}};
+                      .options = &given};
     hashring_error fault = {0};
     hashring *ring = NULL;
     if (build(&draft, chosen, &ring, &fault) != HASHRING_OK) {
@@ -210,7 +235,7 @@ hashring *hashring_parse(const char *text, size_t length, const hashring_read_op
 
 hashring *hashring_read(FILE *stream, const hashring_read_options *options, hashring_error *error) {
     hr_text text = {0};
-    hashring *ring = hr_read_stream(stream, name_of(options), &text, error) == HASHRING_OK
+    hashring *ring = hr_read_stream(stream, hr_file_name(options), &text, error) == HASHRING_OK
                          ? hashring_parse(text.bytes, text.length, options, error)
                          : NULL;
     free(text.bytes);

@@ -25,9 +25,16 @@ static hashring_status check_keys(const hr_yaml *mapping, const char *what,
     return HASHRING_OK;
 }
 
+// Programs write null for a field that has no value.
+static const hr_yaml *field_of(const hr_yaml *mapping, const char *key) {
+    const hr_yaml *value = hr_yaml_get(mapping, key);
+    return value && !value->absent && hr_yaml_is_null(value) && !hr_equal(key, "name") ? NULL
+                                                                                       : value;
+}
+
 static hashring_status read_text(const hr_yaml *mapping, const char *key, const char **text,
                                  hashring_error *error) {
-    const hr_yaml *value = hr_yaml_get(mapping, key);
+    const hr_yaml *value = field_of(mapping, key);
     return value ? hr_yaml_text(value, key, text, error) : HASHRING_OK;
 }
 
@@ -114,13 +121,31 @@ static hashring_status read_partitions(hr_draft *draft, const hr_yaml *value, ha
     return scan_partitions(value, ranges, &node->partition_count, error);
 }
 
+static void warn_of_fields_in_name(const hr_draft *draft, const hr_yaml *name) {
+    hr_word rest = {name->text, name->count};
+    for (hr_word word; hr_next_word(&rest, ", =", &word) && rest.length;) {
+        char field[16];
+        snprintf(field, sizeof field, "%.*s", (int)HR_MIN(word.length, sizeof field), word.text);
+        if (*rest.text == '=' &&
+            hr_is_listed("weight zone address datacenter tokens start", field)) {
+            hr_draft_warn(draft, name->line,
+                          "\"%.255s\" is all one name; FIELD=VALUE is the command's syntax, and a "
+                          "ring file has {name: a, weight: 2}",
+                          name->text);
+            return;
+        }
+    }
+}
+
 static hashring_status read_node(hr_draft *draft, const hr_yaml *item, hashring_error *error) {
     static const char *const keys[] = {"name",   "address",    "weight", "zone", "datacenter",
                                        "tokens", "partitions", "starts", NULL};
     hashring_node *node;
     HR_TRY(hr_draft_add_node(draft, (hr_origin){item->line, item}, &node, error));
     if (item->kind != HR_MAPPING) {
-        return hr_yaml_text(item, "a node's name", &node->name, error);
+        HR_TRY(hr_yaml_text(item, "a node's name", &node->name, error));
+        warn_of_fields_in_name(draft, item);
+        return HASHRING_OK;
     }
     HR_TRY(check_keys(item, "a node", keys, error));
     HR_TRY(read_text(item, "name", &node->name, error));
@@ -130,10 +155,10 @@ static hashring_status read_node(hr_draft *draft, const hr_yaml *item, hashring_
     if (!node->name) {
         return hr_fail_line(error, HASHRING_INVALID, item->line, "the node has no `name`");
     }
-    const hr_yaml *weight = hr_yaml_get(item, "weight");
-    const hr_yaml *tokens = hr_yaml_get(item, "tokens");
-    const hr_yaml *starts = hr_yaml_get(item, "starts");
-    const hr_yaml *partitions = hr_yaml_get(item, "partitions");
+    const hr_yaml *weight = field_of(item, "weight");
+    const hr_yaml *tokens = field_of(item, "tokens");
+    const hr_yaml *starts = field_of(item, "starts");
+    const hr_yaml *partitions = field_of(item, "partitions");
     HR_TRY(weight ? read_weight(weight, node, error) : HASHRING_OK);
     HR_TRY(tokens ? read_tokens(draft, tokens, node, error) : HASHRING_OK);
     HR_TRY(starts ? read_starts(draft, starts, node, error) : HASHRING_OK);
@@ -185,7 +210,7 @@ static hashring_status read_options(hr_draft *draft, const hr_yaml *options,
 }
 
 static hashring_status read_source(hr_draft *draft, const hr_yaml *source, hashring_error *error) {
-    static const char *const keys[] = {"redis_db", "auto_eject_hosts", NULL};
+    static const char *const keys[] = {"redis_db", "auto_eject_hosts", "key", NULL};
     HR_TRY(check_keys(source, "`source`", keys, error));
     hashring_option *all = HR_ARENA_NEW(&draft->arena, hashring_option, source->count / 2);
     for (size_t i = 0; all && i < source->count / 2; i++) {
@@ -207,17 +232,17 @@ hashring_status hr_read_ring_file(hr_draft *draft, hashring_error *error) {
     HR_TRY(check_keys(root, "a ring file", keys, error));
     draft->settings[0] = root;
     draft->line = root->line;
-    draft->pins = hr_yaml_get(root, "pins");
+    draft->pins = field_of(root, "pins");
     HR_TRY(read_text(root, "scheme", &config->scheme, error));
     HR_TRY(read_text(root, "hash_tag", &config->hash_tag, error));
     HR_TRY(read_text(root, "hash", &config->hash, error));
     HR_TRY(read_text(root, "label", &config->label, error));
     HR_TRY(read_text(root, "tie", &config->tie, error));
-    const hr_yaml *vnodes = hr_yaml_get(root, "vnodes");
-    const hr_yaml *replicas = hr_yaml_get(root, "replicas");
-    const hr_yaml *options = hr_yaml_get(root, "options");
-    const hr_yaml *source = hr_yaml_get(root, "source");
-    const hr_yaml *nodes = hr_yaml_get(root, "nodes");
+    const hr_yaml *vnodes = field_of(root, "vnodes");
+    const hr_yaml *replicas = field_of(root, "replicas");
+    const hr_yaml *options = field_of(root, "options");
+    const hr_yaml *source = field_of(root, "source");
+    const hr_yaml *nodes = field_of(root, "nodes");
     HR_TRY(vnodes ? hr_yaml_number(vnodes, "`vnodes`", 1, &config->vnodes, error) : HASHRING_OK);
     HR_TRY(replicas ? read_replicas(draft, replicas, error) : HASHRING_OK);
     HR_TRY(options ? read_options(draft, options, error) : HASHRING_OK);

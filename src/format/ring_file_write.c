@@ -53,8 +53,12 @@ static void put_string(hr_text *out, const char *before, const char *string, con
 static void put_options(hr_text *out, const char *key, const hashring_option *options,
                         size_t count) {
     for (size_t i = 0; i < count; i++) {
-        hr_text_printf(out, "%s%s%s: %s", i ? "" : key, i ? ", " : ": {", options[i].name,
-                       options[i].value);
+        hr_text_printf(out, "%s%s%s: ", i ? "" : key, i ? ", " : ": {", options[i].name);
+        if (hr_equal(options[i].name, "key")) { // the only one that is free text
+            put_string(out, "", options[i].value, "");
+        } else {
+            hr_text_puts(out, options[i].value);
+        }
     }
     hr_text_puts(out, count ? "}\n" : "");
 }

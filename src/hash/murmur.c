@@ -16,6 +16,21 @@ static uint32_t murmur2(const uint8_t *key, size_t length) {
     return hash ^ hash >> 15;
 }
 
+// MurmurHash64A, with the seed that Envoy took from libstdc++'s std::hash.
+static uint64_t murmur2_64(const uint8_t *key, size_t length) {
+    const uint64_t multiplier = 0xC6A4A7935BD1E995;
+    uint64_t hash = 0xC70F6907 ^ length * multiplier;
+    for (size_t at = 0; at + 8 <= length; at += 8) {
+        uint64_t word = hr_le64(key + at) * multiplier;
+        hash = (hash ^ (word ^ word >> 47) * multiplier) * multiplier;
+    }
+    if (length % 8) {
+        hash = (hash ^ hr_le_tail(key, length, length % 8)) * multiplier;
+    }
+    hash = (hash ^ hash >> 47) * multiplier;
+    return hash ^ hash >> 47;
+}
+
 static uint32_t scramble32(uint32_t word) {
     return hr_rol32(word * 0xCC9E2D51, 15) * 0x1B873593;
 }
@@ -90,6 +105,7 @@ static uint64_t cassandra_murmur3(const uint8_t *key, size_t length) {
 }
 
 HR_DEFINE_HASH(murmur2, 32, murmur2(key, length));
+HR_DEFINE_HASH(murmur2_64, 64, murmur2_64(key, length));
 HR_DEFINE_HASH(murmur3_32, 32, murmur3_32(key, length));
 HR_DEFINE_HASH(murmur3_128, 128, murmur3_128(key, length, false));
 HR_DEFINE_HASH(cassandra_murmur3, 64, cassandra_murmur3(key, length));

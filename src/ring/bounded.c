@@ -118,6 +118,12 @@ static bool install(hashring_bounded *bounded, generation **next) {
 
 hashring_status hashring_bounded_set_ring(hashring_bounded *bounded, const hashring *ring,
                                           hashring_error *error) {
+    if (ring->settings.no_failover) {
+        return hr_fail(
+            error, HASHRING_UNSUPPORTED,
+            "loads cannot be bounded in this %s ring, where only a key's owner can serve it",
+            ring->settings.config.scheme);
+    }
     generation *next = calloc(1, sizeof *next);
     bool done = next && (next->ring = hashring_clone(ring, NULL)) != NULL &&
                 (next->walk = hashring_walk_new(next->ring, NULL)) != NULL &&

@@ -1,5 +1,5 @@
 // Any change at all: a second ring is built with it, and takes the first one's place if that works.
-#include "ring/ring.h"
+#include "ring/rare.h"
 
 #include "base/text.h"
 
@@ -27,7 +27,7 @@ static hashring_status update_node(const hashring *ring, const hashring_node *up
                                    revision *next, hashring_error *error) {
     hr_member *member;
     HR_TRY(claim(ring, update->name, UPDATED, next, &member, error));
-    if (update->drained) {
+    if (hr_is_drained(update)) {
         HR_TRY(hr_check_unpinned(member, "drain", error));
     }
     hashring_node *node = &next->nodes[hr_roster_index(&ring->roster, member)];
@@ -137,6 +137,13 @@ static hashring_status build_with(const hashring *ring, const hashring_change *c
                        wanted->config.scheme);
     }
     bool same_scheme = wanted->scheme == had->scheme;
+    if (same_scheme && wanted->scheme->check_newcomer) {
+        for (size_t i = 0; i < change->add_count + change->update_count; i++) {
+            const hashring_node *node =
+                i < change->add_count ? &change->add[i] : &change->update[i - change->add_count];
+            HR_TRY(wanted->scheme->check_newcomer(wanted, ring->roster.members, node, error));
+        }
+    }
     if (change->remove_count) {
         HR_TRY(extend_lowest_range(next, error));
     }
@@ -146,6 +153,10 @@ static hashring_status build_with(const hashring *ring, const hashring_change *c
                                (same_scheme && (wanted->config.replicas != had->config.replicas ||
                                                 wanted->partitions < had->partitions)),
                            .max_move = change->max_move};
+    // More replicas are only added: a ring that is then uneven is for a later rebalancing.
+    how.only_fills = same_scheme && wanted->config.replicas > had->config.replicas &&
+                     !change->rebalance && !next->unsettled &&
+                     wanted->partitions >= had->partitions;
     bool reassigns =
         change->rebalance || change->max_move != 0 ||
         (hr_has(wanted, HR_REBALANCES) && (how.rebalance || wanted->partitions != had->partitions));
@@ -199,7 +210,9 @@ static void take_over(hashring *ring, hashring *built, const uint8_t *fates) {
         }
     }
     SWAP(hr_map, ring->pins, built->pins);
+    built->cloned_from = ring->cloned_from;
     SWAP(hashring, *ring, *built);
+    hr_find_rare_zones(ring, 0); // whose nodes point at the members
     hr_choose_routes(ring);
 }
 

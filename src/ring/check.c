@@ -92,6 +92,41 @@ static bool check_weights(const hashring *ring, const hr_warner *warner) {
     return checked;
 }
 
+// Riak takes the next partitions' owners, whoever they are.
+static bool check_repeats(const hashring *ring, const hr_warner *warner) {
+    const hr_layout *layout = &ring->layout;
+    size_t *last_listed = HR_NEW(size_t, ring->roster.id_limit); // in which cell, plus one
+    size_t repeating = 0;
+    for (size_t cell = 0; last_listed && cell < layout->cells; cell++) {
+        bool repeats = false;
+        for (size_t rank = 0; rank < layout->width; rank++) {
+            uint16_t owner = hr_layout_list(layout, cell)[rank];
+            repeats |= owner && last_listed[owner] == cell + 1;
+            last_listed[owner] = cell + 1;
+        }
+        repeating += repeats;
+    }
+    if (repeating) {
+        hr_warn(warner,
+                "%zu of %zu lists name a node twice, so their keys are on fewer than %zu nodes",
+                repeating, layout->cells, layout->width);
+    }
+    bool checked = last_listed;
+    free(last_listed);
+    return checked;
+}
+
+static void warn_of_round_robin(const hr_layout *layout, const hr_warner *warner) {
+    double share = 0;
+    for (size_t i = 0; i < layout->round_robin_count; i++) {
+        share += ldexp((double)(layout->round_robin[i].last - layout->round_robin[i].first), -64);
+    }
+    hr_warn(warner,
+            "%.3g%% of the keys have no fixed server: nginx meets too many down points for "
+            "them, and turns to round robin; we give the next live node",
+            100 * share);
+}
+
 bool hr_check(const hashring *ring, const hr_warner *warner) {
     const hr_settings *settings = &ring->settings;
     size_t copies = hashring_copies(ring);
@@ -113,6 +148,12 @@ bool hr_check(const hashring *ring, const hr_warner *warner) {
     }
     if (settings->scheme->warn) {
         settings->scheme->warn(settings, ring->roster.members, warner);
+    }
+    if (ring->layout.round_robin_count) {
+        warn_of_round_robin(&ring->layout, warner);
+    }
+    if (copies > 1 && hr_has(settings, HR_PARTITIONED) && !hr_has(settings, HR_RANKS)) {
+        return check_repeats(ring, warner);
     }
     return copies < 2 || !hr_has(settings, HR_ZONES) || check_weights(ring, warner);
 }

@@ -1,5 +1,5 @@
 // Changing one node. Where a node's points depend on no other, only those points are touched.
-#include "ring/ring.h"
+#include "ring/rare.h"
 #include "scheme/points.h"
 
 static bool edits_in_place(const hashring *ring) {
@@ -47,6 +47,8 @@ static hashring_status resize_member(hashring *ring, hr_member *member, uint64_t
         return hr_no_memory(error);
     }
     hr_roster_set_points(&ring->roster, member, wanted, member->hidden);
+    hr_member_set_weight(member, millionths, millionths == 0);
+    hr_find_rare_zones(ring, run.end - run.first);
     return HASHRING_OK;
 }
 

@@ -15,10 +15,24 @@ static const char *reason_for(const hr_reasons *reasons, const hashring_node *no
     return zone_has_copy ? reasons->same_zone : reasons->new_zone;
 }
 
+static int by_span(const void *position, const void *span) {
+    uint64_t high = *(const uint64_t *)position;
+    return (high < ((const hr_span *)span)->first) - (high > ((const hr_span *)span)->last);
+}
+
+static const char *reason_for_primary(const hashring *ring, hr_location location) {
+    const hr_layout *layout = &ring->layout;
+    uint64_t high = hr_high(location.position);
+    if (layout->round_robin_count &&
+        bsearch(&high, layout->round_robin, layout->round_robin_count, sizeof(hr_span), by_span)) {
+        return "the next live node; but nginx meets too many down points, and turns to round robin";
+    }
+    return location.pinned ? "the key is pinned to it" : ring->settings.reasons.primary;
+}
+
 static void give_reasons(const hashring *ring, const hashring_node **nodes, size_t count,
-                         bool pinned, hashring_choice *choices) {
+                         const char *primary, hashring_choice *choices) {
     const hr_reasons *reasons = &ring->settings.reasons;
-    const char *primary = pinned ? "the key is pinned to it" : reasons->primary;
     uint64_t zones_used[HR_ID_LIMIT / 64] = {0};
     for (size_t i = 0; i < count; i++) {
         uint16_t zone = hr_member_of(nodes[i])->zone;
@@ -69,7 +83,7 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
     }
     describe_cell(ring, whole, location.cell, &result->explanation);
     size_t count = hr_replicas_at(ring, location, nodes, copies);
-    give_reasons(ring, nodes, count, location.pinned, result->choices);
+    give_reasons(ring, nodes, count, reason_for_primary(ring, location), result->choices);
     result->explanation.choices = result->choices;
     result->explanation.choice_count = count;
     free(nodes);

@@ -8,6 +8,7 @@
 enum { HR_SHORT_KEY = 32 };
 
 typedef struct {
+    hr_loose_u128 position;
     size_t cell;
     uint16_t pinned; // the pin's owner, or 0
     bool refused;    // the scheme gives this key no owner
@@ -15,8 +16,9 @@ typedef struct {
 
 HR_INLINE hr_location hr_locate(const hashring *ring, hashring_key key) {
     const hr_settings *settings = &ring->settings;
-    hr_location found = {.cell = hr_layout_cell(&ring->layout, ring->layout.kind,
-                                                hr_position_of(settings, key), key)};
+    hr_u128 position = hr_position_of(settings, key);
+    hr_location found = {.position = position,
+                         .cell = hr_layout_cell(&ring->layout, ring->layout.kind, position, key)};
     if (HR_UNLIKELY(ring->pins.count)) {
         found.pinned = (uint16_t)hr_map_get(&ring->pins, key.data, key.length);
     }

@@ -1,6 +1,7 @@
 // A key's preference list, singly and in batches.
 #include "base/xxh.h"
 #include "ring/locate.h"
+#include "ring/rare.h"
 
 // The general case, which can begin with a pin.
 HR_NOINLINE static size_t walk_slowly(const hashring *ring, size_t cell, uint16_t pinned,
@@ -41,10 +42,14 @@ HR_INLINE size_t walk_nearby(const hashring *ring, size_t slot, bool zoned,
     return count;
 }
 
-HR_INLINE size_t walk_from(const hashring *ring, size_t slot, const hashring_node *nodes[],
-                           size_t count) {
+HR_INLINE size_t walk_from(const hashring *ring, size_t slot, hr_u128 position,
+                           const hashring_node *nodes[], size_t count) {
     bool zoned = ring->layout.table.zones;
     count = HR_MIN(count, ring->roster.live);
+    if (HR_UNLIKELY(ring->rare) && count > ring->rare->common_count && count <= HR_NEARBY_MOST) {
+        size_t found = hr_walk_with_rare_zones(ring, slot, position, nodes, count);
+        return found ? found : walk_slowly(ring, slot, 0, nodes, count);
+    }
     if (zoned && ring->roster.members.zone_limit > UINT8_MAX + 1) { // the table keeps one byte
         return walk_slowly(ring, slot, 0, nodes, count);
     }
@@ -77,7 +82,8 @@ HR_INLINE size_t replicas_at(const hashring *ring, hr_location location,
     if (ring->layout.lists) {
         return copy_list(ring, hr_layout_list(&ring->layout, location.cell), nodes, count);
     }
-    return walk_from(ring, location.cell, nodes, hr_walks(ring) ? count : HR_MIN(count, 1));
+    return walk_from(ring, location.cell, location.position, nodes,
+                     hr_walks(ring) ? count : HR_MIN(count, 1));
 }
 
 size_t hr_replicas_at(const hashring *ring, hr_location location, const hashring_node *nodes[],
@@ -101,7 +107,8 @@ __attribute__((flatten)) static size_t get_xxh3_points(const hashring *ring, con
     if (table->zones) {
         __builtin_prefetch(table->zones + hr_table_home(table, hash));
     }
-    return walk_from(ring, hr_table_find(table, hr_position64(hash)), nodes, count);
+    return walk_from(ring, hr_table_find(table, hr_position64(hash)), hr_position64(hash), nodes,
+                     count);
 }
 
 HR_INLINE size_t copy_partition(const hashring *ring, const void *key, size_t length,
@@ -156,7 +163,8 @@ void hr_locate_batch(const hashring *ring, const hashring_key *keys, size_t coun
     hr_map_get_many(&ring->pins, keys, count, pinned);
     for (size_t i = 0; i < count; i++) {
         size_t cell = hr_layout_cell(layout, layout->kind, positions[i], keys[i]);
-        locations[i] = (hr_location){cell, (uint16_t)pinned[i], refuse_key && refuse_key(keys[i])};
+        locations[i] = (hr_location){positions[i], cell, (uint16_t)pinned[i],
+                                     refuse_key && refuse_key(keys[i])};
         if (layout->lists) {
             __builtin_prefetch(hr_layout_list(layout, cell));
         } else if (layout->table.zones) {

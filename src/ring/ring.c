@@ -1,5 +1,5 @@
 // Making, copying and freeing a ring, and reading its members and settings.
-#include "ring/ring.h"
+#include "ring/rare.h"
 
 #include "base/text.h"
 
@@ -69,6 +69,7 @@ static hashring_status build(hashring *ring, const hashring_config *config,
         return hr_no_memory(error);
     }
     hr_roster_count_live(&ring->roster);
+    hr_find_rare_zones(ring, ring->layout.table.count);
     hr_choose_routes(ring);
     return HASHRING_OK;
 }
@@ -111,12 +112,15 @@ hashring *hashring_clone(const hashring *ring, hashring_error *error) {
         (void)hr_no_memory(error);
         return NULL;
     }
+    copy->cloned_from = ring->published_as;
+    hr_find_rare_zones(copy, copy->layout.table.count);
     hr_choose_routes(copy);
     return copy;
 }
 
 void hashring_free(hashring *ring) {
     if (ring) {
+        hr_rare_free(ring->rare);
         hr_layout_free(&ring->layout);
         hr_roster_free(&ring->roster);
         hr_map_free(&ring->pins);
@@ -154,7 +158,8 @@ size_t hashring_copies(const hashring *ring) {
 
 size_t hashring_memory(const hashring *ring) {
     return sizeof *ring + hr_layout_memory(&ring->layout) + hr_roster_memory(&ring->roster) +
-           hr_map_memory(&ring->pins) + ring->settings.arena.bytes;
+           hr_map_memory(&ring->pins) + ring->settings.arena.bytes +
+           (ring->rare ? sizeof *ring->rare + hashring_memory(ring->rare->ring) : 0);
 }
 
 double *hr_fair_shares(const hashring *ring) {

@@ -9,14 +9,22 @@ typedef const hashring_node *hr_get_node_fn(const hashring *ring, const void *ke
 typedef size_t hr_get_replicas_fn(const hashring *ring, const void *key, size_t length,
                                   const hashring_node *nodes[], size_t count);
 
+typedef struct hr_rare hr_rare;
+
 struct hashring {
     // Compiled for this ring's hash and layout; see hr_choose_routes.
     hr_get_node_fn *get_node;
     hr_get_replicas_fn *get_replicas;
+    hr_rare *rare; // NULL unless some zones are
     hr_layout layout;
     hr_roster roster;
     hr_map pins; // owner numbers by key
     hr_settings settings;
+    size_t points_changed, zones_at_last_look; // since hr_find_rare_zones looked
+    struct hr_version {
+        const hashring_shared *shared;
+        uint64_t number;
+    } published_as, cloned_from; // zero for a ring that was neither
 };
 
 // `reassignment` may be NULL, to take the nodes' partitions as they are. Its `listed_partitions`

@@ -1,7 +1,6 @@
 // Publishing rings to running threads. Each reader names the ring that it holds in a hazard slot of
 // its own, and a replaced ring is freed once no slot names it.
-#include "base/error.h"
-#include "base/memory.h"
+#include "ring/ring.h"
 
 #include <pthread.h>
 #include <stdalign.h>
@@ -39,6 +38,7 @@ hashring_shared *hashring_shared_new(hashring **ring, hashring_error *error) {
         return NULL;
     }
     *shared = (hashring_shared){.current = *ring, .lock = PTHREAD_MUTEX_INITIALIZER};
+    (*ring)->published_as = (struct hr_version){shared, 0};
     *ring = NULL;
     return shared;
 }
@@ -72,10 +72,18 @@ static hashring_status replace(hashring_shared *shared, hashring **ring, hashrin
     if (known) {
         return hr_fail(error, HASHRING_INVALID, "that ring is already published; publish a clone");
     }
+    struct hr_version current = atomic_load(&shared->current)->published_as;
+    struct hr_version origin = (*ring)->cloned_from;
+    if (origin.shared == shared && origin.number != current.number) {
+        return hr_fail(error, HASHRING_STALE,
+                       "another ring was published since this one was cloned; clone again, and "
+                       "repeat the change");
+    }
     if (!hr_reserve(&shared->retired, &shared->retired_capacity, shared->retired_count + 1,
                     sizeof(hashring *))) {
         return hr_no_memory(error);
     }
+    (*ring)->published_as = (struct hr_version){shared, current.number + 1};
     shared->retired[shared->retired_count++] = atomic_exchange(&shared->current, *ring);
     *ring = NULL;
     free_unheld(shared);

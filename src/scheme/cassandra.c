@@ -116,6 +116,8 @@ const hr_scheme hr_scheme_cassandra = {
     .configure = configure,
     .build = build,
     .warn = hr_cassandra_warn,
+    .check_newcomer = hr_cassandra_check_newcomer,
+    .sweep_heirs = hr_cassandra_sweep_heirs,
     .weigh = hr_cassandra_weigh,
     .units = units,
 };

@@ -10,6 +10,7 @@ typedef struct {
     size_t needed;    // copies
     size_t allowance; // of them, how many may repeat a rack
     size_t chosen, repeats;
+    size_t next, next_in_unused_rack; // places among the candidates, plus one
 } datacenter;
 
 // SimpleStrategy is the case of one datacenter with one rack.
@@ -19,12 +20,14 @@ typedef struct {
     uint16_t *rack_of;       // by owner
     bool *rack_used;
     bool *unlisted; // by owner
+    struct rack {
+        size_t chosen, next;
+    } * racks; // for finding heirs
     size_t width;
     hr_arena arena;
 } topology;
 
-static size_t choose(void *context, const uint16_t *candidates, size_t count, uint16_t *list) {
-    const topology *map = context;
+static void choose(const topology *map, const uint16_t *candidates, size_t count, uint16_t *list) {
     size_t length = 0;
     for (size_t i = 0; i < count; i++) {
         uint16_t owner = candidates[i];
@@ -42,7 +45,61 @@ static size_t choose(void *context, const uint16_t *candidates, size_t count, ui
         own->chosen = own->repeats = 0;
         map->rack_used[map->rack_of[list[i]]] = false;
     }
+    memset(list + length, 0, (map->width - length) * sizeof *list);
+}
+
+static size_t write_replicas(void *context, uint16_t *candidates, size_t count, uint16_t *list) {
+    const topology *map = context;
+    size_t length = 0;
+    choose(map, candidates, count, list);
+    for (; length < map->width && list[length]; length++) {
+        candidates[length] = list[length];
+    }
     return length;
+}
+
+// Keeps the chosen candidates, and the nearest other one of each rack that has a copy and of the
+// racks that have none.
+static size_t keep_possible_heirs(const topology *map, uint16_t *candidates, size_t count,
+                                  const uint16_t *list) {
+    size_t kept = 0;
+    for (size_t i = 0, rank = 0; i < count; i++) {
+        uint16_t owner = candidates[i];
+        datacenter *own = &map->datacenters[map->datacenter_of[owner]];
+        struct rack *rack = &map->racks[map->rack_of[owner]];
+        size_t *nearest = rack->chosen ? &rack->next : &own->next_in_unused_rack;
+        if (rank < map->width && owner == list[rank]) {
+            rank++;
+            rack->chosen++;
+            candidates[kept++] = owner;
+        } else if (!*nearest) {
+            candidates[kept++] = owner;
+            *nearest = kept;
+            own->next = own->next ? own->next : kept;
+        }
+    }
+    return kept;
+}
+
+// A rack's only copy passes to the nearest node that keeps as many racks in use. Any other passes
+// to the nearest node of its datacenter.
+static size_t write_heirs(void *context, uint16_t *candidates, size_t count, uint16_t *list) {
+    const topology *map = context;
+    choose(map, candidates, count, list);
+    count = keep_possible_heirs(map, candidates, count, list);
+    for (size_t i = 0; i < map->width; i++) {
+        const datacenter *own = &map->datacenters[map->datacenter_of[list[i]]];
+        const struct rack *rack = &map->racks[map->rack_of[list[i]]];
+        size_t heir = HR_MIN(rack->next - 1, own->next_in_unused_rack - 1);
+        heir = rack->chosen == 1 && heir != SIZE_MAX ? heir : own->next - 1;
+        list[map->width + i] = heir == SIZE_MAX ? 0 : candidates[heir];
+    }
+    for (size_t i = 0; i < count; i++) {
+        datacenter *own = &map->datacenters[map->datacenter_of[candidates[i]]];
+        own->next = own->next_in_unused_rack = 0;
+        map->racks[map->rack_of[candidates[i]]] = (struct rack){0};
+    }
+    return count;
 }
 
 // False when memory runs out. Free the arena either way.
@@ -52,6 +109,7 @@ static bool survey(const hashring_config *config, hr_members members, topology *
     map->datacenter_of = HR_ARENA_NEW(&map->arena, uint32_t, members.count + 1);
     map->rack_of = HR_ARENA_NEW(&map->arena, uint16_t, members.count + 1);
     map->rack_used = HR_ARENA_NEW(&map->arena, bool, members.zone_limit + 1);
+    map->racks = HR_ARENA_NEW(&map->arena, struct rack, members.zone_limit + 1);
     map->unlisted = HR_ARENA_NEW(&map->arena, bool, members.count + 1);
     if (map->arena.failed) {
         return false;
@@ -94,7 +152,7 @@ static hashring_status list_replicas(hr_members members, topology *map, hr_layou
     }
     HR_TRY(hr_check_sweep(&layout->table, map->width, error));
     const hr_table *table = &layout->table;
-    uint16_t *lists = hr_sweep(table, members.count + 1, map->width, choose, map);
+    uint16_t *lists = hr_sweep(table, members.count + 1, map->width, write_replicas, map);
     bool listed = lists && hr_layout_init(layout, HR_POINTS, table->end + 1, map->width);
     for (size_t slot = 0, point = 0; listed && slot <= table->end; slot++) {
         memcpy(layout->lists + slot * map->width, lists + point * map->width,
@@ -115,6 +173,16 @@ hashring_status hr_cassandra_list_replicas(const hr_settings *settings, hr_membe
     return status;
 }
 
+uint16_t *hr_cassandra_sweep_heirs(const hr_settings *settings, hr_members members,
+                                   const hr_table *table) {
+    topology map;
+    uint16_t *lists = survey(&settings->config, members, &map)
+                          ? hr_sweep(table, members.count + 1, 2 * map.width, write_heirs, &map)
+                          : NULL;
+    hr_arena_free(&map.arena);
+    return lists;
+}
+
 // Each datacenter is due its own copies, shared evenly among its nodes.
 bool hr_cassandra_weigh(const hr_settings *settings, hr_members members, double *dues) {
     topology map;
@@ -125,18 +193,4 @@ bool hr_cassandra_weigh(const hr_settings *settings, hr_members members, double 
     }
     hr_arena_free(&map.arena);
     return surveyed;
-}
-
-void hr_cassandra_warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
-    for (size_t i = 0; i < settings->config.datacenter_count; i++) {
-        hashring_datacenter listed = settings->config.datacenters[i];
-        size_t nodes = 0;
-        for (size_t n = 0; n < members.count && nodes < listed.replicas; n++) {
-            nodes += hr_equal(members.at[n]->node.datacenter, listed.name);
-        }
-        if (nodes < listed.replicas) {
-            hr_warn(warner, "datacenter \"%s\" is given %u replicas but has %zu nodes", listed.name,
-                    listed.replicas, nodes);
-        }
-    }
 }

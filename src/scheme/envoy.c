@@ -1,4 +1,5 @@
-// `envoy`: the ring_hash policy with its default hash.
+// `envoy`: the ring_hash policy with its default hash for points. Keys have the same, except behind
+// a Redis proxy.
 #include "base/text.h"
 #include "scheme/points.h"
 
@@ -8,12 +9,16 @@
 enum { MINIMUM, MAXIMUM };
 enum { LARGEST_RING = 8388608 };
 
+static const hr_hash_choice hashes[] = {
+    {"xxh64", &hr_hash_xxh64, NULL}, {"murmur2_64", &hr_hash_murmur2_64, NULL}, {0}};
+
 static hashring_status configure(hr_settings *settings, hashring_error *error) {
     if (settings->options[MAXIMUM] < settings->options[MINIMUM]) {
         return hr_fail_field(error, HASHRING_INVALID, "maximum_ring_size",
                              "maximum_ring_size is less than minimum_ring_size");
     }
-    return HASHRING_OK;
+    settings->point_hash = &hr_hash_xxh64;
+    return settings->config.hash ? hr_choose_hash(settings, NULL, false, error) : HASHRING_OK;
 }
 
 static void add_points(const hr_point_run *run, hr_points *points) {
@@ -75,9 +80,10 @@ static void warn(const hr_settings *settings, hr_members members, const hr_warne
 
 const hr_scheme hr_scheme_envoy = {
     .about = {.name = "envoy", .summary = "Envoy's ring_hash"},
-    .traits = HR_WEIGHTS,
+    .traits = HR_WEIGHTS | HR_HASH_TAG,
     .hash = &hr_hash_xxh64,
     .hash_name = "xxh64",
+    .hashes = hashes,
     .options =
         {[MINIMUM] = {.name = "minimum_ring_size", .usual = 1024, .least = 1, .most = LARGEST_RING},
          [MAXIMUM] = {.name = "maximum_ring_size",

@@ -79,7 +79,8 @@ size_t hr_labels_next(hr_labels *labels, size_t first, size_t end) {
 
 void hr_add_hashed_points(const hr_point_run *run, const char *template, size_t name_length,
                           hr_points *points) {
-    const hr_hash *hash = run->settings->hash;
+    const hr_hash *hash =
+        run->settings->point_hash ? run->settings->point_hash : run->settings->hash;
     hr_u128 lowering = run->settings->lowers_tokens ? hr_hash_step(hash) : 0;
     uint16_t owner = run->member->id;
     hr_labels labels;

@@ -1,4 +1,5 @@
 // `libmemcached`: version 1.1.4, as PHP's Memcached and pylibmc use it.
+#include "base/text.h"
 #include "scheme/ketama.h"
 
 enum { DISTRIBUTION, CHAR };
@@ -32,10 +33,33 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
     return hr_build_points(settings, members, add_hashed_points, layout, error);
 }
 
+static bool is_bare_socket(const char *name) {
+    return name[0] == '/' && !hr_ends_with(name, ":0");
+}
+
+// The library gives a socket port 0, and hashes that with its path.
+static hashring_status name_server(const char *server, hashring_server_name *result,
+                                   hashring_error *error) {
+    if (server[0] == '/') {
+        int length = (int)strlen(server) - (is_bare_socket(server) ? 0 : 2);
+        snprintf(result->name, sizeof result->name, "%.*s:0", length, server);
+        snprintf(result->address, sizeof result->address, "%.*s", length, server);
+    }
+    return hr_refuse_weight_suffix(server, result, error);
+}
+
 static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
     (void)settings;
     if (members.count > 100) {
         hr_warn(warner, "libmemcached itself, as Debian builds it, aborts above 100 servers");
+    }
+    for (size_t i = 0; i < members.count; i++) {
+        if (is_bare_socket(members.at[i]->name)) {
+            hr_warn(warner,
+                    "libmemcached hashes a socket as \"%s:0\", so it places keys otherwise than "
+                    "this ring",
+                    members.at[i]->name);
+        }
     }
     for (size_t i = 0; i < members.count; i++) {
         if (members.at[i]->node.drained) {
@@ -56,5 +80,5 @@ const hr_scheme hr_scheme_libmemcached = {
     .configure = configure,
     .build = build,
     .warn = warn,
-    .name_server = hr_refuse_weight_suffix,
+    .name_server = name_server,
 };

@@ -5,9 +5,21 @@
 
 #include <math.h>
 
+enum { FOUND_LIVE = 1, FOUND_DRAINED };
+
+// A zeroed weight means 1. But in a copy of a member, a weight that disagrees with `drained` as it
+// was found has been set on purpose.
+bool hr_is_drained(const hashring_node *node) {
+    bool is_zero = node->weight == 0;
+    return node->found_as == FOUND_LIVE      ? node->drained || is_zero
+           : node->found_as == FOUND_DRAINED ? node->drained && is_zero
+                                             : node->drained;
+}
+
 hashring_status hr_weigh(const hashring_node *node, unsigned traits, const char *scheme,
                          uint64_t *millionths, hashring_error *error) {
     double weight = node->weight == 0 ? 1 : node->weight;
+    bool drained = hr_is_drained(node);
     const char *problem = NULL;
     hashring_status status = HASHRING_INVALID;
     *millionths = 0;
@@ -23,18 +35,19 @@ hashring_status hr_weigh(const hashring_node *node, unsigned traits, const char 
         return hr_fail_field(error, status, "weight", "the weight of node \"%s\" %s", node->name,
                              problem);
     }
-    if (!(traits & HR_WEIGHTS) && (*millionths != HR_MILLION || node->drained)) {
+    if (!(traits & HR_WEIGHTS) && (*millionths != HR_MILLION || drained)) {
         problem = "takes no weights";
-    } else if (node->drained && !(traits & (HR_DRAINS | HR_READS_ZERO_AS_ONE))) {
-        problem = "refuses weight 0; remove the node instead";
-    } else if (!node->drained && !(traits & HR_FRACTIONS) && *millionths % HR_MILLION) {
+    } else if (drained && !(traits & (HR_DRAINS | HR_READS_ZERO_AS_ONE))) {
+        problem = traits & HR_DOWN ? "refuses weight 0; mark the node down instead (--down)"
+                                   : "refuses weight 0; remove the node instead";
+    } else if (!drained && !(traits & HR_FRACTIONS) && *millionths % HR_MILLION) {
         problem = "takes only whole weights";
     }
     if (problem) {
         return hr_fail_field(error, status, "weight", "node \"%s\": the %s scheme %s", node->name,
                              scheme, problem);
     }
-    if (node->drained) {
+    if (drained) {
         *millionths = traits & HR_READS_ZERO_AS_ONE ? HR_MILLION : 0;
     }
     return HASHRING_OK;
@@ -43,6 +56,7 @@ hashring_status hr_weigh(const hashring_node *node, unsigned traits, const char 
 void hr_member_set_weight(hr_member *member, uint64_t millionths, bool drained) {
     member->millionths = millionths;
     member->node.drained = drained;
+    member->node.found_as = drained ? FOUND_DRAINED : FOUND_LIVE;
     member->node.weight = drained ? 0 : (double)millionths / HR_MILLION;
 }
 
@@ -164,7 +178,7 @@ hashring_status hr_member_new(const hashring_node *node, unsigned traits, const 
         return hr_no_memory(error);
     }
     memcpy(made->name, node->name, name_size);
-    hr_member_set_weight(made, millionths, node->drained);
+    hr_member_set_weight(made, millionths, hr_is_drained(node));
     *member = made;
     return HASHRING_OK;
 }

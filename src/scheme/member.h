@@ -53,6 +53,7 @@ HR_INLINE uint64_t hr_whole_weight(const hr_member *member) {
 // messages.
 hashring_status hr_member_new(const hashring_node *node, unsigned traits, const char *scheme,
                               hr_member **member, hashring_error *error);
+bool hr_is_drained(const hashring_node *node);
 hashring_status hr_weigh(const hashring_node *node, unsigned traits, const char *scheme,
                          uint64_t *millionths, hashring_error *error);
 void hr_member_set_weight(hr_member *member, uint64_t millionths, bool drained);

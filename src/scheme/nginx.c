@@ -35,6 +35,47 @@ static void add_points(const hr_point_run *run, hr_points *points) {
     }
 }
 
+static bool is_met(const hr_table *table, size_t slot) {
+    return !hr_table_is_gap(table, slot) && !hr_table_is_hidden(table, slot);
+}
+
+static bool add_round_robin(hr_layout *layout, size_t *capacity, hr_span span) {
+    hr_span *last =
+        layout->round_robin_count ? &layout->round_robin[layout->round_robin_count - 1] : NULL;
+    if (last && last->first - 1 == span.last) {
+        last->first = span.first;
+    } else if (HR_RESERVE(layout->round_robin, *capacity, layout->round_robin_count + 1)) {
+        layout->round_robin[layout->round_robin_count++] = span;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+// nginx tries a key's point and the 20 after it. The spans are found from the top down.
+static bool find_round_robin(hr_layout *layout, const bool *down) {
+    enum { POINTS_TRIED = 21 };
+    const hr_table *table = &layout->table;
+    size_t run = 0; // of down points, from the one above `slot`
+    for (size_t slot = 0;
+         slot < table->end && (!is_met(table, slot) || down[hr_table_owner(table, slot)]); slot++) {
+        run += is_met(table, slot);
+    }
+    size_t capacity = 0;
+    uint64_t above = UINT64_MAX;
+    bool ok = true;
+    for (size_t slot = table->end; ok && slot-- > 0;) {
+        if (is_met(table, slot)) {
+            uint64_t last = table->high[slot] | UINT32_MAX;
+            ok = run < POINTS_TRIED || last == above ||
+                 add_round_robin(layout, &capacity, (hr_span){last + 1, above});
+            run = down[hr_table_owner(table, slot)] ? run + 1 : 0;
+            above = last;
+        }
+    }
+    return ok && (run < POINTS_TRIED || add_round_robin(layout, &capacity, (hr_span){0, above}));
+}
+
 static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
                              hashring_error *error) {
     bool any_up = members.count == 0;
@@ -47,12 +88,14 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
     }
     HR_TRY(hr_build_points(settings, members, add_points, layout, error));
     bool *down = HR_NEW(bool, members.count + 1);
+    bool any_down = false;
     for (size_t i = 0; down && i < members.count; i++) {
-        down[members.at[i]->id] = members.at[i]->node.down;
+        any_down |= down[members.at[i]->id] = members.at[i]->node.down;
     }
     // nginx settles collisions first, so a token that a down server won does not pass to the loser.
-    hashring_status status =
-        down ? hr_exclude_members(members, down, layout, error) : hr_no_memory(error);
+    hashring_status status = down && (!any_down || find_round_robin(layout, down))
+                                 ? hr_exclude_members(members, down, layout, error)
+                                 : hr_no_memory(error);
     free(down);
     return status;
 }

@@ -18,6 +18,7 @@ uint32_t hr_partition_copies(const hr_settings *settings, hr_members members);
 typedef struct {
     uint32_t listed_partitions; // how many the members' lists are numbered for
     bool rebalance;             // otherwise the partitions are only subdivided
+    bool only_fills;            // no copy moves; the missing ones are added
     double max_move;
 } hr_reassignment;
 

@@ -21,7 +21,7 @@ void hr_labels_init(hr_labels *labels, const char *template, const char *name, s
 // Fills `batch` with labels from number `first` and below `end`, and returns how many.
 size_t hr_labels_next(hr_labels *labels, size_t first, size_t end);
 
-// Each point's token is its label's hash under the ring's key hash.
+// Each point's token is its label's hash.
 void hr_add_hashed_points(const hr_point_run *run, const char *template, size_t name_length,
                           hr_points *points);
 

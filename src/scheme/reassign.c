@@ -21,7 +21,7 @@ static bool repartition(hr_layout *layout, size_t partitions) {
     return true;
 }
 
-static bool rebalance(const hr_settings *settings, hr_members members, double max_move,
+static bool rebalance(const hr_settings *settings, hr_members members, hr_reassignment how,
                       hr_layout *layout) {
     uint32_t copies = hr_partition_copies(settings, members);
     uint64_t *weights = HR_NEW(uint64_t, members.count + 1);
@@ -34,7 +34,8 @@ static bool rebalance(const hr_settings *settings, hr_members members, double ma
             weights[i + 1] = members.at[i]->millionths;
             zones[i + 1] = members.at[i]->zone;
         }
-        uint64_t allowed = (uint64_t)(max_move * (double)(layout->cells * copies));
+        uint64_t allowed = (uint64_t)(how.max_move * (double)(layout->cells * copies));
+        allowed = how.max_move > 0 ? HR_MAX(allowed, 1) : UINT64_MAX;
         hr_balance_problem problem = {.node_count = (uint32_t)members.count,
                                       .weights = weights,
                                       .zones = zones,
@@ -43,7 +44,7 @@ static bool rebalance(const hr_settings *settings, hr_members members, double ma
                                       .copies = copies,
                                       .given = layout->lists,
                                       .given_copies = (uint32_t)layout->width,
-                                      .max_moves = max_move > 0 ? HR_MAX(allowed, 1) : UINT64_MAX,
+                                      .max_moves = how.only_fills ? 0 : allowed,
                                       .few_runs = hr_has(settings, HR_FEW_RUNS)};
         done = hr_balance(&problem, balanced.lists);
     }
@@ -107,10 +108,9 @@ hashring_status hr_reassign(const hr_settings *settings, hr_members members, hr_
     hr_layout layout = {0};
     hashring_status status =
         hr_list_partitions(settings, members, how.listed_partitions, &layout, error);
-    if (status == HASHRING_OK &&
-        !(repartition(&layout, settings->partitions) &&
-          (!how.rebalance || rebalance(settings, members, how.max_move, &layout)) &&
-          write_lists(&layout, members))) {
+    if (status == HASHRING_OK && !(repartition(&layout, settings->partitions) &&
+                                   (!how.rebalance || rebalance(settings, members, how, &layout)) &&
+                                   write_lists(&layout, members))) {
         status = hr_no_memory(error);
     }
     hr_layout_free(&layout);

@@ -5,7 +5,8 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
     (void)error;
     settings->tag = "{}";
     settings->partitions = 16384;
-    settings->no_failover = true; // a primary's own replica takes over, and those are not members
+    settings->no_failover = settings->named_by_address =
+        true; // a primary's own replica takes over, and those are not members
     settings->unit = "slot";
     settings->reasons.primary = "owns the slot";
     return HASHRING_OK;

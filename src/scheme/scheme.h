@@ -67,10 +67,12 @@ typedef struct {
 
     hashring_config config;            // with defaults filled in
     uint32_t options[HR_MOST_OPTIONS]; // a number, or the index of a choice
+    const hr_hash *point_hash;         // NULL if it is the keys' hash
     hr_member_order *precedence;       // at equal tokens
     bool keeps_ties;                   // the losers are still met on a walk
     bool lowers_tokens;                // by one, which turns `tie: after` into `at`
     bool no_failover;                  // a failed node's keys do not pass to the next node
+    bool named_by_address;             // so a node that fails over changes its name
     uint32_t partitions;
     const char *unit;
     hr_reasons reasons;
@@ -90,9 +92,9 @@ typedef void hr_add_points_fn(const hr_point_run *run, hr_points *points);
 struct hr_scheme {
     hashring_scheme about;
     unsigned traits;
-    const hr_hash *hash;          // either this,
-    const char *hash_name;        // as users know it,
-    const hr_hash_choice *hashes; // or these, ended by a NULL name
+    const hr_hash *hash;          // unless one of `hashes` is chosen
+    const char *hash_name;        // as users know it
+    const hr_hash_choice *hashes; // ended by a NULL name
     hr_option options[HR_MOST_OPTIONS];
 
     // Fills in defaults and whatever else the settings need.
@@ -107,6 +109,12 @@ struct hr_scheme {
 
     // The rest are optional.
     void (*warn)(const hr_settings *settings, hr_members members, const hr_warner *warner);
+    // For a node that a change adds or updates. Rings that are built whole are not asked.
+    hashring_status (*check_newcomer)(const hr_settings *settings, hr_members members,
+                                      const hashring_node *node, hashring_error *error);
+    // Like hr_sweep_heirs, for points that have lists of their own.
+    uint16_t *(*sweep_heirs)(const hr_settings *settings, hr_members members,
+                             const hr_table *table);
     // What each member is due, by id, when that is not its weight. False when memory runs out.
     bool (*weigh)(const hr_settings *settings, hr_members members, double *dues);
     // `result` arrives with the server as its name.

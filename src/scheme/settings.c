@@ -142,19 +142,26 @@ static hashring_status read_options(hr_settings *settings, const hashring_config
 
 static hashring_status read_source(hr_settings *settings, const hashring_config *config,
                                    hashring_error *error) {
-    static const hr_option known[] = {{.name = "redis_db", .most = INT32_MAX},
-                                      {.name = "auto_eject_hosts", .choices = {"false", "true"}}};
-    bool seen[HR_COUNT(known)] = {0};
+    enum { DATABASE, EJECTS, KEY, KNOWN_COUNT };
+    static const hr_option known[] = {
+        [DATABASE] = {.name = "redis_db", .most = INT32_MAX},
+        [EJECTS] = {.name = "auto_eject_hosts", .choices = {"false", "true"}},
+        [KEY] = {.name = "key"}};
+    bool seen[KNOWN_COUNT] = {0};
     hashring_option *copy = HR_ARENA_NEW(&settings->arena, hashring_option, config->source_count);
     for (size_t i = 0; copy && i < config->source_count; i++) {
         hashring_option given = config->source[i];
-        size_t which = hr_equal(given.name, known[1].name);
-        if (!hr_equal(given.name, known[which].name) || seen[which] || !given.value) {
+        size_t which = 0;
+        while (which < KNOWN_COUNT && !hr_equal(given.name, known[which].name)) {
+            which++;
+        }
+        if (which == KNOWN_COUNT || seen[which] || !given.value) {
             return hr_fail_field(error, HASHRING_INVALID, "source",
-                                 "`source` takes redis_db and auto_eject_hosts, once each");
+                                 "`source` takes redis_db, auto_eject_hosts and key, once each");
         }
         uint32_t value;
-        HR_TRY(parse_option(&known[which], given.value, &value, error));
+        HR_TRY(which == KEY ? HASHRING_OK
+                            : parse_option(&known[which], given.value, &value, error));
         seen[which] = true;
         copy[i] =
             (hashring_option){known[which].name, hr_arena_string(&settings->arena, given.value)};

@@ -99,6 +99,14 @@ bool hr_layout_copy(hr_layout *copy, const hr_layout *layout) {
     if (!hr_table_copy(&copy->table, &layout->table)) {
         return false;
     }
+    if (layout->round_robin_count) {
+        copy->round_robin = HR_NEW(hr_span, layout->round_robin_count);
+        if (!copy->round_robin) {
+            return false;
+        }
+        copy->round_robin_count = layout->round_robin_count;
+        memcpy(copy->round_robin, layout->round_robin, copy->round_robin_count * sizeof(hr_span));
+    }
     if (!layout->lists) {
         return true;
     }
@@ -115,7 +123,8 @@ size_t hr_layout_memory(const hr_layout *layout) {
     return hr_table_memory_used(&layout->table) +
            layout->cells * (layout->width + (layout->primaries != layout->lists)) *
                sizeof *layout->lists +
-           (layout->small_lists ? layout->cells * layout->width : 0) + ranges;
+           (layout->small_lists ? layout->cells * layout->width : 0) + ranges +
+           layout->round_robin_count * sizeof(hr_span);
 }
 
 void hr_layout_free(hr_layout *layout) {
@@ -127,5 +136,6 @@ void hr_layout_free(hr_layout *layout) {
     free(layout->lists);
     free(layout->starts);
     free(layout->prefixes);
+    free(layout->round_robin);
     *layout = (hr_layout){0};
 }

@@ -12,6 +12,11 @@ typedef enum {
     HR_RANGES,     // the keys from one start up to the next
 } hr_layout_kind;
 
+// The top halves of the positions from one to another, inclusive.
+typedef struct {
+    uint64_t first, last;
+} hr_span;
+
 // Every kind has at least one cell, even when nobody holds it.
 typedef struct {
     hr_table table;
@@ -24,6 +29,8 @@ typedef struct {
     hashring_key *starts; // ranges: sorted, with their bytes in the same allocation
     hr_u128 *prefixes;    // ranges: hr_key_prefix of each start
     size_t start_bytes;
+    hr_span *round_robin; // points: where the peer gives up on the ring, highest first
+    size_t round_robin_count;
 } hr_layout;
 
 // Every cell starts with nobody. These return false when memory runs out.

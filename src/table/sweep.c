@@ -66,11 +66,11 @@ typedef struct {
     void *context;
     uint16_t *candidates; // in walk order
     size_t count;
-    bool *chosen; // scratch, by owner
 } any_rule;
 
 static void prepend_and_choose(void *context, size_t width, uint16_t owner, uint16_t *list) {
     any_rule *rule = context;
+    (void)width;
     uint16_t *candidates = rule->candidates;
     size_t at = 0;
     while (at < rule->count && candidates[at] != owner) {
@@ -79,27 +79,15 @@ static void prepend_and_choose(void *context, size_t width, uint16_t owner, uint
     rule->count += at == rule->count;
     memmove(candidates + 1, candidates, at * sizeof *candidates);
     candidates[0] = owner;
-    size_t length = rule->choose(rule->context, candidates, rule->count, list);
-    memset(list + length, 0, (width - length) * sizeof *list);
-    for (size_t i = 0; i < length; i++) {
-        rule->chosen[list[i]] = true;
-    }
-    for (size_t i = 0, kept = 0; i < rule->count; i++) {
-        uint16_t candidate = candidates[kept] = candidates[i];
-        kept += rule->chosen[candidate];
-        rule->chosen[candidate] = false;
-    }
-    rule->count = length;
+    rule->count = rule->choose(rule->context, candidates, rule->count, list);
 }
 
 uint16_t *hr_sweep(const hr_table *table, size_t owner_limit, size_t width, hr_choose_fn *choose,
                    void *context) {
-    any_rule rule = {choose, context, HR_NEW(uint16_t, width + 1), 0, HR_NEW(bool, owner_limit)};
-    uint16_t *lists = rule.candidates && rule.chosen
-                          ? sweep(table, owner_limit, width, prepend_and_choose, &rule)
-                          : NULL;
+    any_rule rule = {choose, context, HR_NEW(uint16_t, owner_limit), 0};
+    uint16_t *lists =
+        rule.candidates ? sweep(table, owner_limit, width, prepend_and_choose, &rule) : NULL;
     free(rule.candidates);
-    free(rule.chosen);
     return lists;
 }
 
@@ -164,5 +152,69 @@ uint16_t *hr_sweep_zones(const hr_table *table, const hr_zones *zones, size_t wi
     uint64_t *entries = HR_NEW(uint64_t, width);
     uint16_t *lists = entries ? sweep_zones(table, zones, width, entries) : NULL;
     free(entries);
+    return lists;
+}
+
+// An owner's heir is the next of its zone, which moves up a round, or else the next of all.
+typedef struct {
+    zone_rule order; // one longer than the list
+    struct zone {
+        uint64_t *nearest; // its first owners as entries of round 0, ended by `nobody`
+        size_t length, listed;
+    } * zones;
+} heir_rule;
+
+HR_INLINE void prepend_with_heirs(void *context, size_t both, uint16_t owner, uint16_t *list) {
+    heir_rule *rule = context;
+    size_t width = both / 2;
+    const uint16_t *zone_of = rule->order.zone_of;
+    prepend_by_zone(&rule->order, width + 1, owner, list);
+    if (zone_of) {
+        struct zone *own = &rule->zones[zone_of[owner]];
+        uint64_t moving = rule->order.entries[0];
+        for (size_t i = 0; i < own->length && (i == 0 || (uint16_t)moving != owner); i++) {
+            uint64_t displaced = own->nearest[i];
+            own->nearest[i] = moving;
+            moving = displaced;
+        }
+    }
+    for (size_t i = 0; zone_of && i < width; i++) {
+        rule->zones[zone_of[list[i]]].listed += list[i] != 0;
+    }
+    for (size_t i = 0; i < width; i++) {
+        uint64_t heir = rule->order.entries[width];
+        const struct zone *own = zone_of ? &rule->zones[zone_of[list[i]]] : NULL;
+        if (own && own->listed && own->nearest[own->listed] != nobody) {
+            heir = HR_MIN(heir, own->nearest[own->listed] + (own->listed - 1) * one_round);
+        }
+        list[width + i] = (uint16_t)heir;
+    }
+    for (size_t i = 0; zone_of && i < width; i++) {
+        rule->zones[zone_of[list[i]]].listed = 0;
+    }
+}
+
+uint16_t *hr_sweep_heirs(const hr_table *table, const hr_zones *zones, size_t width) {
+    size_t count = width + 1 + zones->live + zones->zone_limit;
+    uint64_t *entries = HR_NEW(uint64_t, count);
+    heir_rule rule = {{zones->zone_of, one_round >> 16, entries},
+                      HR_NEW(struct zone, zones->zone_limit + 1)};
+    uint16_t *lists = NULL;
+    if (entries && rule.zones) {
+        for (size_t i = 0; i < count; i++) {
+            entries[i] = nobody;
+        }
+        for (size_t zone = 0, first = width + 1; zone < zones->zone_limit; zone++) {
+            rule.zones[zone] =
+                (struct zone){entries + first, HR_MIN(zones->sizes[zone], width + 1), 0};
+            first += rule.zones[zone].length + 1;
+        }
+        size_t limit = zones->owner_limit;
+        lists = width == 1   ? sweep(table, limit, 2, prepend_with_heirs, &rule)
+                : width == 3 ? sweep(table, limit, 6, prepend_with_heirs, &rule)
+                             : sweep(table, limit, 2 * width, prepend_with_heirs, &rule);
+    }
+    free(entries);
+    free(rule.zones);
     return lists;
 }

@@ -94,10 +94,9 @@ HR_INLINE bool hr_walk_nearby(const hr_table *table, size_t slot, size_t zones_i
     return true;
 }
 
-// Picks a preference list from distinct candidates that are in walk order, and returns its length.
-// The choice must not change when candidates that it passed over are left out.
-typedef size_t hr_choose_fn(void *context, const uint16_t *candidates, size_t count,
-                            uint16_t *list);
+// Writes a point's list from distinct candidates that are in walk order. It drops from them those
+// that no earlier point can need, and returns how many are left.
+typedef size_t hr_choose_fn(void *context, uint16_t *candidates, size_t count, uint16_t *list);
 
 // Refuses a sweep past HASHRING_MAX_LISTED_COPIES.
 hashring_status hr_check_sweep(const hr_table *table, size_t width, hashring_error *error);
@@ -107,5 +106,8 @@ uint16_t *hr_sweep(const hr_table *table, size_t owner_limit, size_t width, hr_c
                    void *context);
 // The same under the zone rule above.
 uint16_t *hr_sweep_zones(const hr_table *table, const hr_zones *zones, size_t width);
+// The same, but each list is followed by its heirs: for each owner, the one that would join the
+// list without it, or 0.
+uint16_t *hr_sweep_heirs(const hr_table *table, const hr_zones *zones, size_t width);
 
 #endif

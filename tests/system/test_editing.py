@@ -192,3 +192,19 @@ def test_redis_cluster_is_rebalanced_in_few_ranges():
     nodes = yaml.safe_load(Path("next.yaml").read_text())["nodes"]
     assert sum(len(node["partitions"]) for node in nodes) <= 6
     assert "only balanced and redis-cluster" in error_of("rebalance", new("ring.yaml", "a"))
+
+
+def test_nodes_from_stdin():
+    listed = "\ufeff# cache\r\na,weight=2\r\n\r\n  b \r\n"
+    assert run("new", "-", "c", stdin=listed).stdout == run("new", "a,weight=2", "b", "c").stdout
+    run("new", "a", "b", "c", "-o", "ring.yaml")
+    assert run("remove", "ring.yaml", "-", stdin="a\nb").stdout == run("new", "c").stdout
+    assert "lists no node" in error_of("add", "ring.yaml", "-")
+
+
+def test_null_is_no_value():
+    write("ring.json", '{"hash_tag": null, "nodes": [{"name": "a", "zone": null, "address": null,'
+                       ' "weight": null}, null]}')
+    assert run("add", "ring.json", "b").stdout == run("new", "a", "null", "b").stdout
+    write("ring.yaml", run("new", "a,zone=null").stdout)
+    assert 'zone: "null"' in run("set", "ring.yaml", "--replicas", 1).stdout

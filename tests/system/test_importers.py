@@ -1,26 +1,10 @@
 """The odd forms that real files take, and what must be refused."""
-import json
-
 import pytest
-import yaml
 
-from command import error_of, run
+from command import error_of
+from importing import assert_refused, imported, names
 
 ID = "a" * 40
-
-
-def imported(format_name, text, *options):
-    result = run("import", format_name, "-", *options, stdin=text)
-    return {**yaml.safe_load(result.stdout), "stderr": result.stderr}
-
-
-def names(ring):
-    return [node["name"] for node in ring["nodes"]]
-
-
-def assert_refused(format_name, text, line, cause, *options):
-    message = error_of("import", format_name, "-", *options, stdin=text)
-    assert f"stdin, line {line}: " in message and cause in message
 
 
 def test_twemproxy_odd_forms():
@@ -66,6 +50,19 @@ def test_pools_must_be_chosen():
     assert "--pool: a, b, broken" in error_of("import", "twemproxy", "-", stdin=text)
     assert "a, b" in error_of("import", "twemproxy", "-", "--pool", "c", stdin=text)
     assert names(imported("twemproxy", text, "--pool", "b")) == ["y:1"]
+
+
+@pytest.mark.parametrize("text", [
+    "global: {worker_processes: 2, timeout: 1}\npools:\n  p: {servers: ['x:1:1']}",
+    "chart: {config: {p: {listen: 'h:1', servers: ['x:1:1']}}}", "listen: h:1\nservers: ['x:1:1']"])
+def test_where_a_pool_can_stand(text):
+    assert names(imported("twemproxy", text)) == ["x:1"]
+
+
+def test_twemproxy_settings_that_the_user_must_vouch_for():
+    text = "pool:\n  servers: ['x:1:1']\n  hashtag: '{}'"
+    assert_refused("twemproxy", text, 3, "--ignore hashtag")
+    assert names(imported("twemproxy", text, "--ignore", "hashtag")) == ["x:1"]
 
 
 def test_ketama_loses_the_digits_that_libketama_loses():
@@ -120,43 +117,29 @@ def test_nginx_blocks_that_are_empty_or_unfinished():
                    "never closed")
 
 
-def endpoint(address, **fields):
-    return {"endpoint": {"address": {"socket_address": {"address": address, "port_value": 80}}},
-            **fields}
+@pytest.mark.parametrize("line, word", [
+    ("upsync 127.0.0.1:8500/v1 upsync_type=consul;", "upsync"), ("sticky hash=md5;", "sticky"),
+    ("server b id=7;", "id"), ("fair;", "fair")])
+def test_nginx_words_that_the_user_must_vouch_for(line, word):
+    text = f"upstream u {{ hash $a consistent;\nserver a max_fails=2; keepalive 2;\n{line}\n}}"
+    assert_refused("nginx", text, 3, f"--ignore {word}")
+    assert "a" in names(imported("nginx", text, "--ignore", word))
 
 
-def bootstrap(**fields):
-    cluster = {"name": "c", "lb_policy": "RING_HASH", "load_assignment": {"endpoints": [
-        {"load_balancing_weight": 9, "lb_endpoints": [
-            endpoint("2001:DB8:0::0007", load_balancing_weight={"value": 2}),
-            endpoint("192.0.2.1", metadata={"filter_metadata": {"envoy.lb": {"hash_key": "k"}}})]},
-        {"priority": 1, "lb_endpoints": [endpoint("192.0.2.2")]}]}, **fields}
-    routes = json.loads('{"a": [' * 12 + "]}" * 12)
-    return json.dumps({"static_resources": {"listeners": routes, "clusters": [cluster]}})
+def test_nginx_drain_and_host_names():
+    ring = imported("nginx", "upstream u { hash $a consistent; server 192.0.2.1 drain;\n"
+                             "server east.example:7000 resolve; }")
+    assert ring["options"] == {"down": ["192.0.2.1"]}
+    assert "line 2" in ring["stderr"] and "rotates" in ring["stderr"]
 
 
-def test_envoy_odd_forms():
-    text = bootstrap(ringHashLbConfig={"minimumRingSize": 12},
-                     common_lb_config={"consistent_hashing_lb_config":
-                                       {"use_hostname_for_hashing": False}})
-    ring = imported("envoy", text)
-    assert ring["nodes"] == [{"name": "[2001:db8::7]:80", "weight": 2},
-                             {"name": "k", "address": "192.0.2.1:80"}]
-    assert ring["options"]["minimum_ring_size"] == 12
-
-
-@pytest.mark.parametrize("fields, cause", [
-    ({"type": "STRICT_DNS"}, "STATIC"), ({"lb_subset_config": {"a": 1}}, "lb_subset_config"),
-    ({"ring_hash_lb_config": {"hash_function": "MURMUR_HASH_2"}}, "MURMUR_HASH_2"),
-    ({"ring_hash_lb_config": {"minimum_ring_size": 9, "maximum_ring_size": 8}}, "less than"),
-    ({"common_lb_config": {"locality_weighted_lb_config": {}}}, "locality_weighted"),
-    ({"common_lb_config": {"consistent_hashing_lb_config": {"hash_balance_factor": 150}}}, "load"),
-    ({"ring_hash_lb_config": {"use_hostname_for_hashing": True}}, "host names"),
-    ({"load_balancing_policy": {"policies": [{"typed_extension_config": {"typed_config": {
-        "@type": "x.Maglev"}}}]}}, "ring_hash"),
-    ({"load_assignment": {"endpoints": [{"lb_endpoints": [endpoint("example.test")]}]}}, "IP")])
-def test_envoy_refusals(fields, cause):
-    assert_refused("envoy", bootstrap(**fields), 1, cause)
+def test_nginx_lua_has_its_own_syntax():
+    ring = imported("nginx", r"""http { server { content_by_lua_block {
+        local t = {"}", '\'}', n = #t} -- don't }
+        --[[ } upstream v { ]] ngx.say([==[ ]] } " ]==], "asked for ", t[t[1]])
+      } }
+      upstream u { hash $a consistent; server a; } }""")
+    assert names(ring) == ["a"]
 
 
 def test_cassandra_odd_forms():
@@ -199,6 +182,28 @@ def test_cassandra_old_dumps_and_random_tokens():
     ("b r up normal ? ? 1234567890", "status"), ("b r Up Nor", "cut short")])
 def test_cassandra_refusals(line, cause):
     assert_refused("cassandra", f"a r Up Normal ? ? 1\n{line}\n", 2, cause, "--replicas", "1")
+
+
+SECTION = ["Datacenter: west", "==========", "Address Rack Status State Load Owns Token", "   -20",
+           *(f"n{n} r Up Normal 1 KB 33,33% {n}0" for n in (-4, -3, -2))]
+
+
+@pytest.mark.parametrize("lines, line, cause", [
+    (SECTION[:5] + SECTION[6:], 6, "66.66%"), (SECTION[:6] + [SECTION[6][:-1]], 4, "cut short"),
+    (SECTION[:5] + ["n-3 r U"] + SECTION[5:], 6, "among the rows"),
+    (SECTION + SECTION[:3], 8, "no rows"), (SECTION[5:] + SECTION, 2, "start is cut off")])
+def test_cassandra_damage(lines, line, cause):
+    assert len(imported("cassandra", "\n".join(SECTION), "--replicas", "1")["nodes"]) == 3
+    assert_refused("cassandra", "\n".join(lines), line, cause, "--replicas", "1")
+
+
+@pytest.mark.parametrize("text, cause", [
+    (f"{ID} a:1 master - 0 0 1 connected 0-5\n", "myself"),
+    (f"{ID} a:1 myself,master - 0 0 1 connected 0-163", "no ending"),
+    (f"{ID} b:1 slave {'b' * 40} 0 0 1 connected\n{ID} a:1 myself,master - 0 0 1 connected 0\n",
+     "primary is not listed")])
+def test_redis_cluster_damage(text, cause):
+    assert_refused("redis-cluster", text, 1, cause)
 
 
 def test_redis_cluster_odd_forms():

@@ -68,6 +68,22 @@ def test_find_package(prefix):
     build_with_cmake("find_package(hashring 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
+def test_a_wholly_static_program(prefix):
+    write("main.c", PROGRAM)
+    write("CMakeLists.txt", """cmake_minimum_required(VERSION 3.21)
+        project(user C)
+        find_package(hashring REQUIRED)
+        add_executable(static main.c)
+        target_link_libraries(static PRIVATE hashring::static -static)""")
+    shell(f"cmake -B out -DCMAKE_PREFIX_PATH={prefix} && cmake --build out")
+    assert_looks_up("out/static")
+
+
+def test_the_archives_members_have_names_of_their_own():
+    members = shell(f"ar t '{BUILD}/libhashring.a'").split()
+    assert len(members) == len(set(members)) > 50
+
+
 def test_the_source_tarball_through_fetch_content_needs_only_the_librarys_dependencies():
     shell(f"cpack --config '{BUILD}/CPackSourceConfig.cmake' -B . && tar xf hashring-*.tar.gz")
     (source,) = (path.resolve() for path in Path().glob("hashring-*") if path.is_dir())

@@ -2,6 +2,7 @@
 import os
 import resource
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
@@ -96,3 +97,27 @@ def test_a_write_that_stops_halfway_leaves_the_old_file(killed):
         status=-signal.SIGXFSZ if killed else 1, **with_limits(FSIZE=1000, CORE=0))
     assert primaries("ring.yaml", ["k"]) == ["old"]
     assert killed or [path.name for path in Path().iterdir()] == ["ring.yaml"]
+
+
+def test_saving_to_an_open_descriptor_appends():
+    write("log", "before\n")
+    subprocess.run(f"{{ '{HASHRING}' new a -o /dev/stdout; echo after; }} >>log", shell=True,
+                   check=True)
+    assert Path("log").read_text() == f"before\n{run('new', 'a').stdout}after\n"
+
+
+def test_saving_follows_a_dangling_link_and_keeps_the_access_list():
+    Path("folder").mkdir()
+    Path("folder/link").symlink_to("ring.yaml")
+    run("new", "a", "-o", "folder/link")
+    assert Path("folder/link").is_symlink()
+    # The kernel's form of user::rw- user:1234:r-- group::--- mask::r-- other::---
+    entries = (1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)
+    access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr("folder/ring.yaml", "system.posix_acl_access", access)
+    except OSError:
+        pytest.skip("this file system has no access lists")
+    run("new", "b", "-o", "folder/link")
+    assert os.getxattr("folder/ring.yaml", "system.posix_acl_access") == access
+    assert primaries("folder/ring.yaml", ["key"]) == ["b"]

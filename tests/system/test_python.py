@@ -246,3 +246,20 @@ def test_stats_plan_and_report_are_the_commands(scheme):
     plan = old.plan(new, keys=KEYS)
     printed = json_of("plan", "old.yaml", "new.yaml", "--keys", "keys")
     assert plan == {key: printed[key] for key in plan}
+
+
+def test_packed_keys_keep_their_zero_bytes():
+    ring = Ring(["a", "b", "c"])
+    ids = [n.to_bytes(8, "little") for n in range(1000)]
+    assert ring.get_nodes_packed(bytearray(b"".join(ids)), 8) == ring.get_nodes(ids)
+    for width in 0, 7:
+        with pytest.raises(ValueError):
+            ring.get_nodes_packed(b"".join(ids), width=width)
+
+
+def test_an_importer_can_be_told_what_to_ignore():
+    text = "upstream u { hash $a consistent; server 192.0.2.1; novelty; }"
+    with pytest.raises(ValueError, match="novelty"):
+        hashring.loads(text, "nginx")
+    ring = hashring.loads(text, "nginx", ignore=["novelty"])
+    assert ring.settings["source"] == {"key": "$a"}

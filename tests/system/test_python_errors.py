@@ -3,6 +3,7 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from types import MappingProxyType
 
 import pytest
 
@@ -119,3 +120,19 @@ def test_running_out_of_memory():
         except MemoryError:
             print(list(ring), ring.get_node("key"))"""
     assert subprocess.check_output([sys.executable, "-Bc", script], cwd=PACKAGES) == b"['a'] a\n"
+
+
+def test_only_a_real_mapping_is_one():
+    class Client:
+        def keys(self):
+            pytest.fail("this would run KEYS * on a server")
+
+        def __getitem__(self, key):
+            pytest.fail("this would run GET on a server")
+
+    for nodes in {"a": Client()}, [Client()], Client():
+        with pytest.raises(TypeError):
+            Ring(nodes)
+    with pytest.raises(TypeError):
+        Ring(["a"]).stats(Client())
+    assert list(Ring(MappingProxyType({"a": MappingProxyType({})}))) == ["a"]

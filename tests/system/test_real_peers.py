@@ -121,7 +121,10 @@ def libmemcached_answers(nodes, distribution, hash_number, keys):
                                    ctypes.c_uint64(1))
     library.memcached_behavior_set(client, hash_behaviour, ctypes.c_uint64(hash_number))
     for host, port, weight in nodes:
-        library.memcached_server_add_with_weight(client, host.encode(), port, weight)
+        if port:
+            library.memcached_server_add_with_weight(client, host.encode(), port, weight)
+        else:
+            library.memcached_server_add_unix_socket_with_weight(client, host.encode(), weight)
     indexes = [library.memcached_generate_hash(client, key, ctypes.c_size_t(len(key)))
                for key in keys]
     library.memcached_free(client)
@@ -137,7 +140,8 @@ def test_libmemcached(hash_name, distribution, heaviest):
               generator.randint(1, heaviest)) for index in range(generator.choice([2, 7, 25, 47]))]
     keys = [key.encode() for key in random_keys(generator, 1500)]
     run("new", "--scheme", "libmemcached", "--hash", hash_name, "--option",
-        f"distribution={distribution}", *("{}:{},weight={}".format(*node) for node in nodes), "-o",
-        "ring.yaml")
+        f"distribution={distribution}", *("{}:{},weight={}".format(*node) for node in nodes),
+        "/run/memcached.sock", "-o", "ring.yaml")
+    nodes.append(("/run/memcached.sock", 0, 1))
     assert primaries("ring.yaml", keys) == libmemcached_answers(
         nodes, distribution, LIBMEMCACHED_HASHES[hash_name], keys)

@@ -31,6 +31,19 @@ static uint32_t count_holes(const cluster *c) {
     return holes;
 }
 
+// How many partitions have at least that many new owners.
+static uint32_t count_changed(const cluster *c, uint32_t least) {
+    uint32_t changed = 0;
+    for (uint32_t partition = 0; partition < c->problem.partitions; partition++) {
+        uint32_t newcomers = 0;
+        for (uint32_t rank = 0; rank < c->problem.copies; rank++) {
+            newcomers += !cluster_was_given(c, partition, cluster_row(c, partition)[rank]);
+        }
+        changed += newcomers >= least;
+    }
+    return changed;
+}
+
 static void assert_steps_converge(cluster *c, uint32_t budget) {
     uint32_t remaining = cluster_rebalance(c, UNLIMITED);
     cluster_undo(c);
@@ -39,8 +52,13 @@ static void assert_steps_converge(cluster *c, uint32_t budget) {
     assert_complete(c);
     for (remaining -= moves; remaining; remaining -= moves) {
         errors before = measure(c);
+        cluster_rebalance(c, UNLIMITED);
+        bool has_crowded_moves = count_changed(c, 2);
+        uint32_t most = budget < remaining ? budget : remaining;
+        cluster_undo(c);
         moves = cluster_rebalance(c, budget);
-        assert_int_equal(moves, budget < remaining ? budget : remaining);
+        assert_in_range(moves, has_crowded_moves ? 1 : most, most);
+        assert_int_equal(count_changed(c, 2), 0);
         assert_complete(c);
         errors after = measure(c);
         assert_in_range(after.zones, 0, before.zones);

@@ -128,6 +128,24 @@ TEST(every_request_is_served_and_counted_under_threads) {
     hashring_free(rings[1]);
 }
 
+TEST(rings_in_which_only_the_owner_can_serve_a_key_are_refused) {
+    static const char *const files[] = {
+        "{scheme: modulo, nodes: [a]}", "{scheme: range, nodes: [{name: a, starts: ['']}]}",
+        "{scheme: redis-cluster, nodes: [{name: a, partitions: [0-16383]}]}"};
+    hashring *usual = parse_ring("nodes: [a]");
+    hashring_bounded *bounded = hashring_bounded_new(usual, 0, NULL);
+    for (size_t i = 0; i < HR_COUNT(files); i++) {
+        hashring *ring = parse_ring(files[i]);
+        hashring_error error;
+        assert_null(hashring_bounded_new(ring, 0, &error));
+        assert_int_equal(error.status, HASHRING_UNSUPPORTED);
+        assert_int_equal(hashring_bounded_set_ring(bounded, ring, NULL), HASHRING_UNSUPPORTED);
+        hashring_free(ring);
+    }
+    hashring_bounded_free(bounded);
+    hashring_free(usual);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_goes_to_the_first_node_with_room_on_a_zipf_workload),
@@ -135,6 +153,7 @@ int main(void) {
         cmocka_unit_test(a_node_that_no_key_can_reach_takes_no_part_of_the_bound),
         cmocka_unit_test(a_factor_below_1_is_refused),
         cmocka_unit_test(every_request_is_served_and_counted_under_threads),
+        cmocka_unit_test(rings_in_which_only_the_owner_can_serve_a_key_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

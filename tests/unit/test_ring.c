@@ -72,9 +72,11 @@ TEST(memory_stays_within_28_bytes_a_point_and_30_with_zones) {
     for (size_t zones = 0; zones <= 3; zones += 3) {
         hashring *ring = equal_nodes(9, 160, zones);
         for (size_t count = 10; count <= 200; count++) {
-            assert_ok(hashring_add_node(
-                ring, &(hashring_node){.name = TEXT("node%zu", count), .zone = zones ? "z1" : NULL},
-                NULL));
+            assert_ok(
+                hashring_add_node(ring,
+                                  &(hashring_node){.name = TEXT("node%zu", count),
+                                                   .zone = zones ? TEXT("z%zu", count % 3) : NULL},
+                                  NULL));
             assert_in_range(hashring_memory(ring), 12 * 160 * count,
                             (zones ? 30U : 28U) * 160 * count);
         }
@@ -275,6 +277,28 @@ TEST(a_hash_tag_keeps_keys_together) {
     hashring_free(ring);
 }
 
+TEST(a_found_nodes_weight_says_whether_it_is_drained) {
+    hashring *ring = parse_ring("nodes: [a, {name: b, weight: 3}]");
+    const hashring_node *member = hashring_find_node(ring, "b");
+    hashring_node node;
+    hashring_change change = {.update = &node, .update_count = 1};
+    static const double weights[] = {0, 2, 0};
+    for (size_t i = 0; i < HR_COUNT(weights); i++) {
+        node = *member;
+        node.weight = weights[i];
+        assert_ok(hashring_apply(ring, &change, NULL));
+        assert_true(member->weight == weights[i] && member->drained == (weights[i] == 0));
+    }
+    node = (hashring_node){.name = "b"};
+    assert_ok(hashring_apply(ring, &change, NULL));
+    assert_true(member->weight == 1);
+    node = *member;
+    node.drained = true;
+    assert_ok(hashring_apply(ring, &change, NULL));
+    assert_true(member->drained);
+    hashring_free(ring);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_classic_test),
@@ -289,6 +313,7 @@ int main(void) {
         cmocka_unit_test(a_refused_change_leaves_the_ring_as_it_was),
         cmocka_unit_test(a_change_of_scheme_drops_the_old_ownership_and_takes_what_it_is_given),
         cmocka_unit_test(a_hash_tag_keeps_keys_together),
+        cmocka_unit_test(a_found_nodes_weight_says_whether_it_is_drained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

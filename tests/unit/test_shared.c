@@ -127,11 +127,35 @@ TEST(a_ring_lasts_just_as_long_as_it_is_held) {
     hashring_shared_free(shared); // with the reader still holding, as after a thread's exit
 }
 
+TEST(a_stale_clone_is_refused_and_loses_no_change) {
+    hashring *ring = parse_ring("nodes: [a]");
+    hashring_shared *shared = hashring_shared_new(&ring, NULL);
+    hashring_reader *reader = hashring_reader_new(shared, NULL);
+    hashring *first = hashring_shared_clone(shared, NULL);
+    hashring *stale[] = {hashring_shared_clone(shared, NULL),
+                         clone_ring(hashring_reader_acquire(reader))};
+    hashring_reader_release(reader);
+    assert_ok(hashring_add_node(first, &(hashring_node){.name = "b"}, NULL));
+    assert_ok(hashring_shared_publish(shared, &first, NULL));
+    for (size_t i = 0; i < HR_COUNT(stale); i++) {
+        assert_ok(hashring_apply(stale[i], &(hashring_change){0}, NULL));
+        assert_int_equal(hashring_shared_publish(shared, &stale[i], NULL), HASHRING_STALE);
+        hashring_free(stale[i]);
+    }
+    ring = hashring_shared_clone(shared, NULL);
+    assert_int_equal(hashring_node_count(ring), 2);
+    assert_ok(hashring_shared_publish(shared, &ring, NULL));
+    ring = parse_ring("nodes: [c]");
+    assert_ok(hashring_shared_publish(shared, &ring, NULL));
+    hashring_shared_free(shared);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lookups_write_nothing_shared),
         cmocka_unit_test(readers_see_whole_rings_in_order_while_they_are_replaced),
         cmocka_unit_test(a_ring_lasts_just_as_long_as_it_is_held),
+        cmocka_unit_test(a_stale_clone_is_refused_and_loses_no_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

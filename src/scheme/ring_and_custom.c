@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "scheme/points.h"
 
+#include <math.h>
+
 enum { COLLISION };
 
 static const char *label_of(const hr_settings *settings) {
@@ -37,8 +39,31 @@ static hashring_status configure_walk(hr_settings *settings, hashring_error *err
     return HASHRING_OK;
 }
 
+enum { USUAL_VNODES = 1024, MANY_POINTS = 1 << 20, HEAVY = 4 };
+
+// Weights are often written as percentages or gigabytes, and each unit of them has `vnodes` points.
+static void warn_of_heavy_weights(const hr_settings *settings, hr_members members,
+                                  const hr_warner *warner) {
+    double points = 0;
+    double weighted = 0;
+    for (size_t i = 0; i < members.count; i++) {
+        points += (double)members.at[i]->points;
+        weighted += members.at[i]->points > 0;
+    }
+    double weight = points / weighted / settings->config.vnodes;
+    if (points >= MANY_POINTS && weight >= HEAVY && points >= weighted * HEAVY * USUAL_VNODES &&
+        settings->config.vnodes > 1) {
+        hr_warn(
+            warner,
+            "the ring has %.0f points, about %.0f MB, because each unit of weight has %u; with "
+            "weights of about %.0f, `vnodes: %.0f` would balance it well (changing it moves keys)",
+            points, points * 25e-6, settings->config.vnodes, weight,
+            fmax(round(USUAL_VNODES / weight), 1));
+    }
+}
+
 static hashring_status configure_ring(hr_settings *settings, hashring_error *error) {
-    settings->config.vnodes = settings->config.vnodes ? settings->config.vnodes : 1024;
+    settings->config.vnodes = settings->config.vnodes ? settings->config.vnodes : USUAL_VNODES;
     settings->precedence = hr_by_name;
     settings->keeps_ties = true;
     return configure_walk(settings, error);
@@ -101,6 +126,7 @@ const hr_scheme hr_scheme_ring = {
     .hash = &hr_hash_xxh3,
     .hash_name = "xxh3",
     .configure = configure_ring,
+    .warn = warn_of_heavy_weights,
     .build = build,
     .count_points = count_points,
     .add_points = add_points,
