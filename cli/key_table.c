@@ -9,11 +9,20 @@ static const char *const load_headings[] = {"size",   "bytes", "size_in_bytes", 
                                             "memory", "count", "requests",      "hits",
                                             "load",   NULL};
 
-static bool is_heading(hashring_key field, const char *const *headings) {
+hashring_key cli_without_spaces(hashring_key field) {
     const char *text = field.data;
-    for (; field.length && *text == ' '; field.length--) {
+    for (; field.length && isblank((unsigned char)*text); field.length--) {
         text++;
     }
+    while (field.length && isblank((unsigned char)text[field.length - 1])) {
+        field.length--;
+    }
+    return (hashring_key){text, field.length};
+}
+
+static bool is_heading(hashring_key field, const char *const *headings) {
+    field = cli_without_spaces(field);
+    const char *text = field.data;
     while (*headings &&
            (strlen(*headings) != field.length || strncasecmp(*headings, text, field.length) != 0)) {
         headings++;
@@ -149,6 +158,19 @@ static bool inspect_first(cli_key_table *table, cli_key_file file, hashring_key 
     return is_header || format.has_header;
 }
 
+static void check_later_line(const cli_key_table *table, cli_key_file file, hashring_key line) {
+    cli_key_table found = {.separator = separator_of(line, CLI_UNKNOWN_LAYOUT), .has_quotes = true};
+    if (read_header(&found, line) && found.column_count > 1 && found.load_column != SIZE_MAX) {
+        cli_fail("%s has a header, \"%.*s\", below its first line; remove what is above it, or add "
+                 "--lines if each whole line is a key",
+                 file.name, line.length < 80 ? (int)line.length : 80, (const char *)line.data);
+    }
+    if (table->may_be_header && table->lines_seen == 1 && !is_heading(line, key_headings)) {
+        cli_fail("%s begins with a heading; add --header if it is one, or --lines if it is a key",
+                 file.name);
+    }
+}
+
 static void check_encoding(cli_key_file file, hashring_key line) {
     const char *text = line.data;
     size_t nuls[2] = {0};
@@ -178,7 +200,8 @@ static struct row_shape shape_of(hashring_key line) {
     hashring_key rest = line;
     hashring_key first = take_field(&(cli_key_table){.separator = '\t'}, &rest);
     return (struct row_shape){count_fields(',', first) - 1, count_fields(';', first) - 1,
-                              count_fields('\t', line) - 1, is_quoted(first)};
+                              count_fields('\t', line) - 1, is_quoted(first),
+                              ((const char *)line.data)[line.length - 1] == ' '};
 }
 
 // Keys can have commas and quotes. But when every line has the same ones, it takes the user to say.
@@ -192,6 +215,7 @@ static void compare_shapes(cli_key_table *table, hashring_key line) {
     shared->semicolons *=
         shared->semicolons == next.semicolons && (ends_in_number(line) || table->lines_seen == 1);
     shared->is_quoted &= next.is_quoted;
+    shared->ends_in_space &= next.ends_in_space;
 }
 
 static void refuse_unnamed_table(cli_key_table *table, cli_key_file file) {
@@ -203,6 +227,11 @@ static void refuse_unnamed_table(cli_key_table *table, cli_key_file file) {
             "%s looks like %s; add --%s to take the keys from its first column (and --header if "
             "it has one), or --lines if each whole line is a key",
             file.name, is_tsv ? "TSV" : "CSV", is_tsv ? "tsv" : "csv");
+    }
+    if (shared.ends_in_space && !shared.tabs && table->lines_seen > 1) {
+        cli_fail("the lines of %s end in spaces; remove them, or add --lines if they are part of "
+                 "the keys",
+                 file.name);
     }
     table->is_settled = table->lines_seen > 1;
 }
@@ -217,11 +246,8 @@ size_t cli_inspect_lines(cli_key_table *table, cli_key_file file, const hashring
             table->has_begun = true;
             check_encoding(file, lines[i]);
             header_end = inspect_first(table, file, lines[i]) ? i + 1 : 0;
-        } else if (lines[i].length && table->may_be_header && table->lines_seen == 1 &&
-                   !is_heading(lines[i], key_headings)) {
-            cli_fail("%s begins with the word `key`; add --header if that is a header, or --lines "
-                     "if it is a key",
-                     file.name);
+        } else if (lines[i].length) {
+            check_later_line(table, file, lines[i]);
         }
         if (lines[i].length && i >= header_end) {
             compare_shapes(table, lines[i]);

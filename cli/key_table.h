@@ -14,7 +14,7 @@ typedef struct {
     bool has_begun, may_be_header, is_settled;
     struct row_shape {
         size_t commas, semicolons, tabs;
-        bool is_quoted;
+        bool is_quoted, ends_in_space;
     } shape; // what all the lines so far have in common
 } cli_key_table;
 
@@ -29,6 +29,7 @@ typedef struct {
 // returns how many to pass over for a header.
 size_t cli_inspect_lines(cli_key_table *table, cli_key_file file, const hashring_key *lines,
                          size_t count);
+hashring_key cli_without_spaces(hashring_key field);
 // Takes quotes off in place. Returns what is wrong with the row, or NULL.
 const char *cli_split_row(const cli_key_table *table, hashring_key row, hashring_key *key,
                           hashring_key *load);

@@ -110,9 +110,9 @@ static bool parse_load(char *text, size_t length, double *load) {
     if (digits && digits == length) { // the usual case, for which strtod is slow
         return true;
     }
-    while (length && (text[length - 1] == ' ' || text[length - 1] == '\t')) {
-        length--;
-    }
+    hashring_key trimmed = cli_without_spaces((hashring_key){text, length});
+    text = (char *)trimmed.data;
+    length = trimmed.length;
     text[length] = '\0'; // over the line's ending
     *load = 1;           // for an empty column
     return length == 0 || (strlen(text) == length && cli_parse_decimal(text, load) && *load < 1e30);
@@ -124,6 +124,10 @@ static hashring_key split_line(const cli_keys *keys, uint64_t line, hashring_key
     const char *text = key->data;
     if (keys->table.separator) {
         const char *problem = key->length ? cli_split_row(&keys->table, *key, key, &load) : NULL;
+        if (!problem && keys->table.separator == ';' && load.data &&
+            memchr(load.data, '.', load.length)) {
+            problem = "with semicolons, a point in a number may mark thousands; remove it";
+        }
         if (problem) {
             cli_fail("%s, line %llu: %s, or add --lines if each whole line is a key", keys->name,
                      (unsigned long long)line, problem);
@@ -148,6 +152,10 @@ static size_t separate_columns(cli_keys *keys, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         hashring_key text = keys->texts[i];
+        if (text.length && *(const char *)text.data == ' ' && keys->format.layout != CLI_LINES &&
+            !cli_without_spaces(text).length) {
+            text.length = 0;
+        }
         keys->loads[kept] = 1;
         keys->lines[kept] = keys->line + i + 1;
         hashring_key load =

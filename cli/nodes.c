@@ -1,8 +1,6 @@
 // Nodes as the command line describes them: NAME,field=value... and the options that apply to all.
 #include "editing.h"
-#include "keys.h"
-
-#include <ctype.h>
+#include "key_table.h"
 
 const cli_option cli_node_options[] = {
     {.name = "weight", .value = "W", .help = "such as 2 or 1.5 (default: 1); 0 drains the node"},
@@ -26,15 +24,11 @@ const cli_option cli_node_options[] = {
 
 // NULL for a blank line or a comment.
 static char *node_on_line(hashring_key line) {
+    line = cli_without_spaces(line);
     const char *text = line.data;
-    if (memchr(text, '\0', line.length)) {
-        cli_fail("stdin has a NUL byte; save the list of nodes as UTF-8 text");
-    }
-    for (; line.length && isspace((unsigned char)*text); line.length--) {
-        text++;
-    }
-    while (line.length && isspace((unsigned char)text[line.length - 1])) {
-        line.length--;
+    if (memchr(text, '\0', line.length) || memchr(text, '\r', line.length)) {
+        cli_fail(
+            "stdin has a NUL byte, or CR alone; save the list of nodes as UTF-8, with LF or CRLF");
     }
     return line.length && *text != '#' ? cli_keep_string(text, line.length) : NULL;
 }

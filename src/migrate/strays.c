@@ -237,7 +237,7 @@ bool rescue(pool *all) {
     if (latest.passed_over) {
         log_warning(all->log,
                     "%" PRIu64 " old copies were passed over, since their new owners have lost "
-                               "nothing since the commit%s",
+                    "nothing since the commit%s",
                     latest.passed_over,
                     all->options->memcached ? ". To finish a best-effort copy, add --best-effort"
                                             : "");

@@ -39,7 +39,7 @@ def assert_reads_as_clean(text, *options):
 @pytest.mark.parametrize("text", [
     table([("key", "size"), *ROWS]), "\ufeff" + table([("Key", "Bytes"), *ROWS], delimiter=";"),
     table([("key", "size"), *ROWS], quoting=csv.QUOTE_ALL), "key\tsize\n" + MEASURED,
-    "id\tbytes\n" + MEASURED, "key\tmy weight\n" + MEASURED,
+    " key \t size \n" + MEASURED.replace("\t", "\t "), "id\tbytes\n" + MEASURED, "key\tmy weight\n" + MEASURED,
     table([("database", "type", "key", "size_in_bytes"), *[(0, "set", *row) for row in ROWS]])],
     ids=lambda text: repr(text[:14]))
 def test_a_header_is_enough(text):
@@ -76,6 +76,17 @@ def test_other_encodings(text, cause):
     assert cause in error_of("lookup", "old.yaml", stdin=text)
     assert cause in error_of("stats", "old.yaml", "--keys", write("keys", text))
     assert run("lookup", "old.yaml", "--lines", stdin=text).stdout
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("# exported today\nkey,size\na,1\n", "below its first line"), ("a \nb \n", "end in spaces"),
+    ("key;size\na;1.200\n", "thousands")])
+def test_what_is_ambiguous(text, cause):
+    assert cause in error_of("stats", "old.yaml", "--keys", write("keys", text))
+
+
+def test_a_line_of_spaces_is_blank():
+    assert results(f"key\tsize\n  \n{MEASURED}") == results(f"{MEASURED} \n") == results(MEASURED)
 
 
 def test_keys_with_commas():
