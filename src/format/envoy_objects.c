@@ -100,7 +100,7 @@ static bool collect(const hr_yaml *value, bool skips_bootstrap, hr_envoy_list li
     hr_envoy_kind kind = has_keys ? kind_of(value) : HR_OBJECT_KINDS;
     if (kind != HR_OBJECT_KINDS) {
         hr_envoy_list *list = &lists[kind];
-        if (!HR_RESERVE(list->items, list->capacity, list->count + 1)) {
+        if (!hr_reserve(&list->items, &list->capacity, list->count + 1, sizeof(const hr_yaml *))) {
             return false;
         }
         list->items[list->count++] = value;

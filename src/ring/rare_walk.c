@@ -85,7 +85,7 @@ HR_INLINE size_t interleave(const hashring *ring, size_t start, hr_u128 position
     struct hr_rare_list pattern = rare->lists[count];
     size_t common_count = count - pattern.rare_count;
     uint32_t offsets[HR_NEARBY_MOST] = {0};
-    const hashring_node *rare_nodes[HR_NEARBY_MOST];
+    const hashring_node *rare_nodes[HR_NEARBY_MOST] = {0};
     bool is_usual =
         ring->roster.members.zone_limit <= UINT8_MAX + 1 &&
         hr_walk_nearby(table, start, rare->common_count, table->zones, true, common_count, offsets);

@@ -10,7 +10,7 @@
 
 #include <time.h>
 
-enum { MOST_WATCHED = 250 }; // WATCH takes quadratic time
+enum { MOST_WATCHED = 96 }; // WATCH takes quadratic time
 
 char *redis_read_marker(server *at) {
     connection *line = redis_lock(at);
@@ -183,7 +183,8 @@ static bool watch(connection *line, const key_edit edits[], step steps[], size_t
         }
     }
     const char *marker_text = line->at->marker.text;
-    return expect_marker(line, marker_text, marker_text) && (!watched || redis_barrier(line->at));
+    return expect_marker(line, marker_text, marker_text) &&
+           (!watched || redis_barrier_after_reply(line->at));
 }
 
 // Each retry follows a report, and so watches fewer keys than the one before. The exception is a

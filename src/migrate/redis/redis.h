@@ -136,6 +136,8 @@ write_outcome redis_replace_marker(server *at, const char *expected, const char 
 
 bool redis_track(server *at);
 bool redis_barrier(server *at);
+// The same for the changes made before the last reply on the main connection.
+bool redis_barrier_after_reply(server *at);
 void redis_stop_tracking(server *at);
 bool redis_compare(server *at, key_batch batch, comparison results[]);
 bool redis_replicate(server *at, uint64_t least_replicas);

@@ -102,15 +102,25 @@ bool redis_track(server *at) {
     return redis_unlock(at, link->has_tracker);
 }
 
-// Reports go out at the end of a turn of the server's event loop, so one reply can overtake them.
-bool redis_barrier(server *at) {
+static bool wait_for_reports(server *at, int round_trips) {
     redis_link *link = link_of(at);
     pthread_mutex_lock(&link->tracking_lock);
-    round_trip(at);
-    round_trip(at);
+    while (round_trips--) {
+        round_trip(at);
+    }
     handle_what_came(at); // which would not wake the tracker
     pthread_mutex_unlock(&link->tracking_lock);
     return link->is_tracking;
+}
+
+// Reports go out at the end of a turn of the server's event loop, so one reply can overtake them.
+bool redis_barrier(server *at) {
+    return wait_for_reports(at, 2);
+}
+
+// That reply's turn is over before the server reads anything sent after it.
+bool redis_barrier_after_reply(server *at) {
+    return wait_for_reports(at, 1);
 }
 
 void redis_stop_tracking(server *at) {
