@@ -76,6 +76,7 @@ const char *cli_split_row(const cli_key_table *table, hashring_key row, hashring
     *load = (hashring_key){0};
     for (; row.data; count++) {
         hashring_key field = take_field(table, &row);
+        field = table->is_padded ? cli_without_spaces(field) : field;
         if (table->has_quotes && !unquote(&field)) {
             return "a quoted field does not end on this line";
         }
@@ -105,7 +106,11 @@ static bool read_header(cli_key_table *table, hashring_key line) {
     table->load_column = SIZE_MAX;
     for (; line.data; table->column_count++) {
         hashring_key field = inside_quotes(take_field(table, &line));
-        if (!names_key && is_heading(field, key_headings)) {
+        hashring_key ending = cli_without_spaces(field);
+        bool is_some_key =
+            ending.length > 4 &&
+            strncasecmp((const char *)ending.data + ending.length - 4, "_key", 4) == 0;
+        if (!names_key && (is_some_key || is_heading(field, key_headings))) {
             names_key = true;
             table->key_column = table->column_count;
         } else if (table->load_column == SIZE_MAX && is_heading(field, load_headings)) {
@@ -118,6 +123,7 @@ static bool read_header(cli_key_table *table, hashring_key line) {
         table->load_column = SIZE_MAX;
         return false;
     }
+    table->names_key = names_key;
     return names_key || table->load_column != SIZE_MAX;
 }
 
@@ -149,6 +155,14 @@ static bool inspect_first(cli_key_table *table, cli_key_file file, hashring_key 
         table->may_be_header = is_header && file.measured && !format.has_header;
         return format.has_header;
     }
+    if (is_header && !found.names_key && found.column_count > 2 && !format.has_header) {
+        cli_fail(
+            "%s has no column named `key`; give one that name, or add --header to take the first",
+            file.name);
+    }
+    found.is_padded = is_header &&
+                      memmem(line.data, line.length, (char[]){found.separator, ' '}, 2) &&
+                      found.key_column;
     // As in a plain list, a second column is the load, unless it is seen to be something else.
     if (found.column_count == 2 && found.key_column == 0 &&
         (is_header ? found.separator == '\t' : format.has_header || ends_in_number(line))) {
@@ -183,6 +197,12 @@ static void check_encoding(cli_key_file file, hashring_key line) {
         line.length >= 2 && (!memcmp(text, "\xFF\xFE", 2) || !memcmp(text, "\xFE\xFF", 2));
     bool alternates =
         line.length >= 5 && nuls[0] + nuls[1] >= line.length / 2 && (!nuls[0] || !nuls[1]);
+    if (line.length >= 3 && memcmp(text, "\x1F\x8B\x08", 3) == 0) {
+        cli_fail("%s is compressed; pass it through `zcat`", file.name);
+    }
+    if (file.measured && line.length == 1 && *text == '[') {
+        cli_fail("%s is JSON; take the keys out with `jq -r`, or add --lines", file.name);
+    }
     if (has_mark || alternates) {
         cli_fail("%s is in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`, or add --lines if "
                  "these bytes are the keys",
@@ -196,12 +216,33 @@ static void check_encoding(cli_key_file file, hashring_key line) {
     }
 }
 
+// What tools put around keys when they print them for people.
+static const char *wrapping_of(hashring_key line) {
+    const char *text = line.data;
+    size_t spaces = 0;
+    while (spaces < line.length && text[spaces] == ' ') {
+        spaces++;
+    }
+    size_t end = spaces;
+    while (end < line.length && isdigit((unsigned char)text[end])) {
+        end++;
+    }
+    if (end > spaces && end + 3 < line.length && memcmp(text + end, ") \"", 3) == 0) {
+        return "are numbered by redis-cli; list the keys with `redis-cli --scan`";
+    }
+    char last = text[line.length - 1];
+    if (line.length > 2 && strchr("[{", *text) && text[1] == '"') {
+        return "are JSON; take the keys out with `jq -r`";
+    }
+    return spaces || last == ' ' || last == '\r' ? "begin or end in spaces or CR; remove those"
+                                                 : NULL;
+}
+
 static struct row_shape shape_of(hashring_key line) {
     hashring_key rest = line;
     hashring_key first = take_field(&(cli_key_table){.separator = '\t'}, &rest);
     return (struct row_shape){count_fields(',', first) - 1, count_fields(';', first) - 1,
-                              count_fields('\t', line) - 1, is_quoted(first),
-                              ((const char *)line.data)[line.length - 1] == ' '};
+                              count_fields('\t', line) - 1, is_quoted(first), wrapping_of(line)};
 }
 
 // Keys can have commas and quotes. But when every line has the same ones, it takes the user to say.
@@ -215,11 +256,15 @@ static void compare_shapes(cli_key_table *table, hashring_key line) {
     shared->semicolons *=
         shared->semicolons == next.semicolons && (ends_in_number(line) || table->lines_seen == 1);
     shared->is_quoted &= next.is_quoted;
-    shared->ends_in_space &= next.ends_in_space;
+    shared->wrapping = shared->wrapping == next.wrapping ? next.wrapping : NULL;
 }
 
 static void refuse_unnamed_table(cli_key_table *table, cli_key_file file) {
     struct row_shape shared = table->shape;
+    if (shared.wrapping && !shared.tabs && (table->lines_seen > 1 || file.measured)) {
+        cli_fail("the lines of %s %s, or add --lines if each whole line is a key", file.name,
+                 shared.wrapping);
+    }
     bool is_tsv = shared.tabs > file.measured || (shared.tabs && shared.is_quoted);
     bool is_csv = !shared.tabs && (shared.commas || shared.semicolons || shared.is_quoted);
     if ((is_tsv || is_csv) && table->lines_seen > 1) {
@@ -227,11 +272,6 @@ static void refuse_unnamed_table(cli_key_table *table, cli_key_file file) {
             "%s looks like %s; add --%s to take the keys from its first column (and --header if "
             "it has one), or --lines if each whole line is a key",
             file.name, is_tsv ? "TSV" : "CSV", is_tsv ? "tsv" : "csv");
-    }
-    if (shared.ends_in_space && !shared.tabs && table->lines_seen > 1) {
-        cli_fail("the lines of %s end in spaces; remove them, or add --lines if they are part of "
-                 "the keys",
-                 file.name);
     }
     table->is_settled = table->lines_seen > 1;
 }

@@ -6,7 +6,8 @@
 
 typedef struct {
     char separator; // 0 while each line is a key
-    bool has_quotes;
+    bool has_quotes, names_key;
+    bool is_padded;                 // with a space after each separator
     size_t key_column, load_column; // SIZE_MAX for no load
     size_t column_count;
 
@@ -14,8 +15,9 @@ typedef struct {
     bool has_begun, may_be_header, is_settled;
     struct row_shape {
         size_t commas, semicolons, tabs;
-        bool is_quoted, ends_in_space;
-    } shape; // what all the lines so far have in common
+        bool is_quoted;
+        const char *wrapping; // for a message; NULL for none
+    } shape;                  // what all the lines so far have in common
 } cli_key_table;
 
 typedef struct {

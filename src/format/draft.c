@@ -151,7 +151,7 @@ hashring_status hr_pool_chosen(const hr_draft *draft, const hr_pool_choice *choi
     }
     if (pool && choice->matches) {
         return hr_fail_line(error, HASHRING_INVALID, choice->line,
-                            "a second %s is named \"%.255s\"", noun, pool);
+                            "a second %s is named \"%.255s\"; keep only one of them", noun, pool);
     }
     if (pool) {
         return hr_fail(error, HASHRING_NOT_FOUND, "no %s is named \"%.255s\"; the file has: %s",

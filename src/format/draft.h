@@ -20,6 +20,7 @@ typedef struct {
 // A line of the file, such as "...", that stands for others.
 typedef struct {
     size_t line, belongs_to;
+    bool is_run_on; // instead, the line has a prompt or a fence stuck to its end
 } hr_elision;
 
 typedef struct {

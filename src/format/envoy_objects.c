@@ -69,8 +69,8 @@ static bool has_type(const hr_yaml *value, const char *ending) {
 
 static hr_envoy_kind kind_of(const hr_yaml *value) {
     const char *name = hr_envoy_text(value, "name");
-    if (has_type(value, ".RedisProxy") ||
-        (name && hr_ends_with(name, ".redis_proxy") && has_any(value, "config"))) {
+    if (has_type(value, ".RedisProxy") || (name && hr_ends_with(name, ".redis_proxy") &&
+                                           !hr_envoy_find(value, "typed_config/@type"))) {
         return HR_REDIS_PROXY;
     }
     if (has_any(value, "load_assignment") ||

@@ -42,13 +42,14 @@ hashring_status hr_envoy_read_proxies(hr_draft *draft, const hr_yaml *cluster,
     const char *name = hr_envoy_text(cluster, "name");
     for (size_t i = 0; name && i < proxies.count; i++) {
         const hr_yaml *untyped = hr_envoy_find(proxies.items[i], "config");
+        untyped = untyped ? untyped : hr_envoy_find(proxies.items[i], "typed_config");
         const hr_yaml *proxy = untyped ? untyped : proxies.items[i];
         search uses = {.draft = draft, .cluster = name};
         HR_TRY(find_uses(&uses, proxy, error));
+        HR_TRY(hr_check_not_elided(draft, proxy->line, hr_yaml_last_line(proxy), error));
         if (!uses.is_used) {
             continue;
         }
-        HR_TRY(hr_check_not_elided(draft, proxy->line, hr_yaml_last_line(proxy), error));
         bool has_tags = hr_envoy_is_set(hr_envoy_find(proxy, "settings/enable_hashtagging"));
         if (config->hash && has_tags != (config->hash_tag != NULL)) {
             return hr_fail_line(

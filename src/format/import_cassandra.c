@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     hr_draft *draft;
     const char *datacenter; // of the current section
-    bool has_datacenter_column;
+    bool has_column_titles, has_datacenter_column;
     hr_word last_token; // which the section's heading promises, and its rows have yet to reach
     size_t last_token_line;
     size_t heading_line, row_line, unknown_line; // the section's latest of each, or 0
@@ -150,6 +150,10 @@ static hashring_status read_row(listing *list, row found, size_t line, hashring_
             error, HASHRING_INVALID, list->unknown_line,
             "this line is among the rows and is not one, so rows may be missing or damaged");
     }
+    if (!list->has_column_titles && !list->heading_line && !list->row_line) {
+        (void)hr_fail_line(&draft->damage, HASHRING_INVALID, line,
+                           "the listing's start is cut off: no heading comes before this row");
+    }
     list->row_line = line;
     if (list->last_token.length && parse_token(list->last_token, &last) && token == last) {
         list->last_token.length = 0;
@@ -206,7 +210,7 @@ static hashring_status begin_section(listing *list, hr_word name, size_t line,
 static hashring_status check_ownership(const listing *list, hashring_error *error) {
     const hr_draft *draft = list->draft;
     double rounding = 0.051 * (double)draft->node_count;
-    if (list->heading_line && draft->node_count > 1 &&
+    if (list->heading_line && list->token_count > 1 &&
         fabs(remainder(list->owned, 100)) > rounding && !hr_is_ignored(draft, "Owns")) {
         return hr_fail_line(error, HASHRING_INVALID, list->row_line,
                             "rows are missing or damaged: the nodes own %.2f%% in all, which is no "
@@ -240,6 +244,7 @@ static hashring_status read_line(listing *list, const hr_line *line, hashring_er
             "this is `nodetool status`, which lists no tokens; use `nodetool ring`");
     }
     if (count > 1 && hr_word_is(words[0], "Address")) {
+        list->has_column_titles = true;
         list->has_datacenter_column = hr_word_is(words[1], "DC");
     } else if (count == 1 && parse_token(words[0], &token)) {
         list->last_token = words[0];

@@ -121,6 +121,9 @@ static hashring_status check_matchable(const hr_draft *draft, const hr_yaml *clu
     HR_TRY(refuse(
         cluster, "cluster_type",
         "an extension chooses its hosts (for a Redis Cluster, use `import redis-cluster`)", error));
+    HR_TRY(refuse(cluster, "hosts",
+                  "it is of the v2 API, whose rings may differ; list them under load_assignment",
+                  error));
     HR_TRY(refuse(cluster, "lb_subset_config", "each subset has a ring of its own", error));
     return check_fields(draft, cluster, cluster_fields, error);
 }

@@ -29,6 +29,13 @@ static hashring_status read_server(hr_draft *draft, const hr_line *line, hashrin
                       "it reads %.*s as %u, and so do we",
                       (int)HR_MIN(digits, 64), figure.text, (unsigned)weight);
     }
+    if (draft->node_count && draft->nodes[0].name &&
+        !strchr(draft->nodes[0].name, ':') != !memchr(name.text, ':', name.length) &&
+        !draft->line) {
+        draft->line = line->number;
+        hr_draft_warn(draft, line->number,
+                      "of this server and the first, only one has a port; is the other a heading?");
+    }
     hashring_node *node;
     HR_TRY(hr_draft_add_node(draft, (hr_origin){.line = line->number}, &node, error));
     node->name = hr_arena_bytes(&draft->arena, name.text, name.length);

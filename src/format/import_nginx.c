@@ -101,7 +101,11 @@ static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *direct
                                    ? name_of_upstream(draft, directive, section_line ? section : "")
                                    : NULL;
             upstream block = {.body = cursor, .line = directive->line};
-            HR_TRY(pass_block(&cursor, directive, &block, error));
+            hashring_status status = pass_block(&cursor, directive, &block, error);
+            if (status != HASHRING_OK &&
+                (name || directive->ending != HR_NGINX_END || !draft->elision_count)) {
+                return status;
+            }
             if (name && hr_offer_pool(draft, &choice, name, block.consistent, block.line)) {
                 *chosen = block;
             }
@@ -110,15 +114,16 @@ static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *direct
     if (draft->arena.failed) {
         return hr_no_memory(error);
     }
-    if (section_line || directive->count) {
+    if (!draft->elision_count &&
+        (section_line || directive->count)) { // a paste may leave off with "..."
         return hr_fail_line(error, HASHRING_INVALID, section_line ? section_line : directive->line,
                             section_line ? "the block is never closed"
                                          : "the directive has no `;`");
     }
     if (draft->options->pool && choice.matches > 1) {
-        return hr_fail_line(
-            error, HASHRING_INVALID, choice.line,
-            "a second upstream has that name; choose with --pool http/NAME or stream/NAME");
+        return hr_fail_line(error, HASHRING_INVALID, choice.line,
+                            "a second upstream has that name; choose with --pool http/NAME or "
+                            "stream/NAME, or keep only one");
     }
     return hr_pool_chosen(draft, &choice, "upstream", " with `hash KEY consistent`", error);
 }
@@ -131,10 +136,11 @@ typedef struct {
 static hashring_status read_parameters(const hr_draft *draft, const hr_nginx_directive *directive,
                                        parameters *given, hashring_error *error) {
     const char *word = hr_nginx_word(directive, 1);
-    if (!*word || strchr(word, '$')) {
+    bool is_socket = strncasecmp(word, "unix:", strlen("unix:")) == 0;
+    if (!*word || *word == '.' || strpbrk(word, is_socket ? "$" : "$<>%/@*")) {
         return hr_fail_line(
             error, HASHRING_INVALID, directive->line,
-            "`server` needs an address, with no variable or unfilled template in it");
+            "`server` needs an address, with no URL, variable or unfilled template in it");
     }
     *given = (parameters){.weight = 1};
     for (size_t i = 2; i < directive->count; i++) {

@@ -126,6 +126,19 @@ static bool is_pool(const hr_yaml *value, bool belongs_here) {
     return hr_yaml_get(value, "listen") && hr_yaml_get(value, "servers");
 }
 
+// Between a pool and the next, a setting or a list is a part of it that has lost its indentation.
+static void note_fallen_lines(hr_draft *draft, const hr_yaml *parent, size_t next) {
+    for (; next < parent->count && parent->items[next + 1].kind != HR_MAPPING; next += 2) {
+        const hr_yaml *key = &parent->items[next];
+        if (key->kind == HR_SCALAR && !hr_is_ignored(draft, key->text) &&
+            (key[1].kind == HR_SEQUENCE || hr_is_listed(settings, key->text))) {
+            (void)hr_fail_line(&draft->damage, HASHRING_INVALID, key->line,
+                               "this is outside the pool above it; indent it, or remove it");
+            return;
+        }
+    }
+}
+
 static void offer_pools(hr_draft *draft, hr_pool_choice *choice, const hr_yaml *parent,
                         bool holds_pools) {
     for (size_t i = 0; parent->kind == HR_MAPPING && i < parent->count; i += 2) {
@@ -139,6 +152,7 @@ static void offer_pools(hr_draft *draft, hr_pool_choice *choice, const hr_yaml *
             offer_pools(draft, choice, key + 1, lists_pools);
         } else if (hr_offer_pool(draft, choice, key->text, true, key->line)) {
             draft->settings[0] = key + 1;
+            note_fallen_lines(draft, parent, holds_pools ? i + 2 : parent->count);
         }
     }
 }

@@ -33,8 +33,11 @@ hashring_status hr_check_not_elided(hr_draft *draft, size_t first, size_t last,
     for (size_t i = 0; i < draft->elision_count; i++) {
         if (draft->elisions[i].belongs_to >= from && draft->elisions[i].belongs_to <= to) {
             draft->excerpt_count = 0; // since its line is the file's already
-            return hr_fail_line(error, HASHRING_INVALID, draft->elisions[i].line,
-                                "lines are missing here; import the whole text, not a cut one");
+            return hr_fail_line(
+                error, HASHRING_INVALID, draft->elisions[i].line,
+                draft->elisions[i].is_run_on
+                    ? "a prompt or some markup is stuck to this line; remove it"
+                    : "lines are missing here; import the whole text, not a cut one");
         }
     }
     return HASHRING_OK;

@@ -98,6 +98,7 @@ def test_nginx_odd_forms():
     ("server ${HOST};", "template"), ("server b", "`;`"), ("server b\nserver c;", "`;`"),
     ("keepalive 16\nserver c;", "`;`"), ("server b Down;", "Down"), ("state /x;", "state"),
     ("server b weight = 2;", "weight=N"), ("server b service=http;", "DNS"),
+    ("server <ip>:80;", "address"), ("server http://b;", "URL"), ("server ...;", "address"),
     ("server 'b;", "quote"), ("server 'b'c;", "quote"), ("balancer_by_lua_block { }", "block")])
 def test_nginx_refusals(line, cause):
     assert_refused("nginx", f"upstream u {{ hash $a consistent;\nserver a;\n{line}\n}}", 3, cause,
@@ -191,7 +192,8 @@ SECTION = ["Datacenter: west", "==========", "Address Rack Status State Load Own
 @pytest.mark.parametrize("lines, line, cause", [
     (SECTION[:5] + SECTION[6:], 6, "66.66%"), (SECTION[:6] + [SECTION[6][:-1]], 4, "cut short"),
     (SECTION[:5] + ["n-3 r U"] + SECTION[5:], 6, "among the rows"),
-    (SECTION + SECTION[:3], 8, "no rows"), (SECTION[5:] + SECTION, 2, "start is cut off")])
+    (SECTION + SECTION[:3], 8, "no rows"), (SECTION[5:] + SECTION, 2, "start is cut off"),
+    (SECTION[5:], 1, "start is cut off")])
 def test_cassandra_damage(lines, line, cause):
     assert len(imported("cassandra", "\n".join(SECTION), "--replicas", "1")["nodes"]) == 3
     assert_refused("cassandra", "\n".join(lines), line, cause, "--replicas", "1")

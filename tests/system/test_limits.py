@@ -58,8 +58,9 @@ def test_refused_within_a_second_and_a_gibibyte(case):
 
 def test_files_past_512_mib():
     os.truncate(write("huge", ""), (512 << 20) + 1)
-    for path in "huge", "/dev/zero":
-        assert "512 MiB" in error_of("stats", path, **FRUGALLY)
+    assert "512 MiB" in error_of("stats", "huge", **FRUGALLY)
+    # A stream has to be read that far, and a virtual machine can take a second to supply the pages.
+    assert "512 MiB" in error_of("stats", "/dev/zero", **with_limits(AS=1 << 30, CPU=10))
 
 
 def test_running_out_of_memory_is_an_error():

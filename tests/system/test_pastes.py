@@ -116,6 +116,30 @@ def test_lines_that_only_look_like_prose():
     assert len(yaml.safe_load(ring.stdout)["nodes"]) == 3
 
 
+@pytest.mark.parametrize("stuck", ["root@db:~# ", "[me@db conf]$ ls", "```", "</pre>"])
+@pytest.mark.parametrize("format_name, text", [("ketama", "a:1 10\nb:1 30"),
+                                               ("twemproxy", "p:\n  servers:\n  - h:1:1 b")])
+def test_text_that_is_stuck_to_the_last_line(format_name, text, stuck):
+    assert "stuck" in error_of("import", format_name, "-", stdin=f"$ cat it\n{text}{stuck}\n")
+
+
+@pytest.mark.parametrize("rest", ["hash: murmur", "and also:\n  - b:1:1", "(and 20 more servers)"])
+def test_what_has_fallen_out_of_a_pool(rest):
+    text = f"p:\n  servers:\n  - a:1:1\n{rest}\n"
+    assert "line 4" in error_of("import", "twemproxy", "-", stdin=text)
+
+
+@pytest.mark.parametrize("format_name, text", [
+    ("twemproxy", "p:\n  redis_auth: ******\n  servers: [a:1:1]\n"),
+    ("nginx", "http {\nupstream u { hash $a consistent; server a; }\nserver {\n  listen 80;\n  ...\n"),
+    ("envoy", 'HTTP/1.1 200 OK\nserver: envoy\n\n{\n "name": "b", "lb_policy": "MAGLEV"\n}\n{\n'
+              ' "name": "c", "lb_policy": "RING_HASH", "load_assignment": {"endpoints": [\n'
+              '  {"lb_endpoints": [{"endpoint": {"address": {"socket_address":\n'
+              '   {"address": "192.0.2.1", "port_value": 80}}}}]}]}\n}\n')])
+def test_damage_that_leaves_the_placement_whole(format_name, text):
+    assert len(yaml.safe_load(run("import", format_name, "-", stdin=text).stdout)["nodes"]) == 1
+
+
 def test_nodetool_status_before_the_ring():
     command, text = load("cassandra-nts-2dc")
     status = ("$ nodetool status\nDatacenter: a\n=====\nStatus=Up/Down\n|/ State=Normal/Leaving\n"
