@@ -44,6 +44,12 @@ def time_streaming(folder: Path) -> None:
         command("stats", after, "--keys", keys), command("plan", before, after, "--keys", keys)], 3)
     print_times("`lookup`, 10 million keys, 100 nodes", lookup, "`cut -f1`", cut, at_most=1.5)
     print_times("the same, 3 replicas, 6 nodes in zones", replicated, "`cut -f1`", cut, at_most=1.5)
+    table = folder / "table"
+    table.write_text("key,size\n" + keys.read_text().replace("\n", ",100\n"))
+    cut_table, lookup_table = race([partial(execute, ["cut", "-d,", "-f1", table]),
+                                    command("lookup", after, stdin=table)], 3)
+    print_times("`lookup` of the same keys in CSV", lookup_table, "`cut -d, -f1`", cut_table,
+                at_most=1.5)
     print_times("`stats --keys`, 100 nodes", stats, "`lookup`", lookup, at_most=2)
     print_times("`plan --keys`, 100 nodes", plan, "`lookup`", lookup, at_most=2)
 

@@ -61,6 +61,21 @@ static void time_replicas(size_t zones) {
     hashring_free(ring);
 }
 
+static void time_rare_zone(void) {
+    hashring_config config = {.replicas = 3};
+    hashring *uneven = make_ring(config, 100, 1);
+    hashring *even = make_ring(config, 100, 3);
+    hashring_error error;
+    hashring_node canary = {.name = "canary", .zone = "west", .weight = 0.001};
+    must(hashring_add_node(uneven, &canary, &error) == HASHRING_OK ? uneven : NULL, &error);
+    contender all[] = {{pass_get_replicas, uneven, 0}, {pass_get_replicas, even, 0}};
+    race(all, HR_COUNT(all), keys_of_length(USUAL_LENGTH));
+    print_row("three replicas, 100 nodes of 1024 points, and a zone of one point",
+              all[0].best / KEY_COUNT, "three even zones", all[1].best / KEY_COUNT, AT_MOST, 3);
+    hashring_free(uneven);
+    hashring_free(even);
+}
+
 typedef struct {
     const hashring_node *nodes;
     size_t count;
@@ -184,6 +199,7 @@ void bench_ring(void) {
     }
     time_replicas(0);
     time_replicas(3);
+    time_rare_zone();
     time_building();
     measure_memory(0, 28);
     measure_memory(3, 30);

@@ -87,7 +87,7 @@ static const char *keep(hr_draft *draft, hr_word word) {
     return word.length ? hr_arena_bytes(&draft->arena, word.text, word.length) : NULL;
 }
 
-// Some locales write 33,33%.
+// nodetool writes two decimals, in some locales as 33,33%. Any other figure is not its own.
 static double parse_percentage(hr_word word) {
     char text[16];
     double value;
@@ -95,7 +95,11 @@ static double parse_percentage(hr_word word) {
     for (char *comma; (comma = strchr(text, ','));) {
         *comma = '.';
     }
-    return word.text[word.length - 1] == '%' && hr_parse_decimal(text, &value) ? value : NAN;
+    const char *point = strchr(text, '.');
+    return word.text[word.length - 1] == '%' && point && strlen(point) == 3 &&
+                   hr_parse_decimal(text, &value)
+               ? value
+               : NAN;
 }
 
 static hashring_status find_node(listing *list, row found, size_t line, hashring_node **node,
