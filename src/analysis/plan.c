@@ -177,9 +177,7 @@ static void warn(owned_plan *result, const hr_flows *flows, double keys) {
                 100 * plan->between_unchanged);
     }
     if (flows->wholly_moved > 0) {
-        hr_warn(&warner,
-                "%.3g%% of the keys keep no old copy: all their copies move at once, so "
-                "none of their new nodes has them until the move is done; take smaller steps",
+        hr_warn(&warner, "%.3g%% of the keys keep no old copy, as all their copies move at once",
                 100 * flows->wholly_moved / keys);
     }
     if (flows->orphaned > 0) {

@@ -145,3 +145,16 @@ def test_libmemcached(hash_name, distribution, heaviest):
     nodes.append(("/run/memcached.sock", 0, 1))
     assert primaries("ring.yaml", keys) == libmemcached_answers(
         nodes, distribution, LIBMEMCACHED_HASHES[hash_name], keys)
+
+
+def test_the_hash_of_envoys_redis_proxy():
+    """Envoy took it from libstdc++, whose std::hash of a string it is."""
+    hash_bytes = ctypes.CDLL("libstdc++.so.6")["_ZSt11_Hash_bytesPKvmm"]
+    hash_bytes.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_size_t]
+    hash_bytes.restype = ctypes.c_uint64
+    keys = [random.Random(length).randbytes(length) for length in range(70)]
+    run("new", "--scheme", "envoy", "--hash", "murmur2_64", "192.0.2.1:80", "-o", "ring.yaml")
+    lines = run("lookup", "ring.yaml", "--explain", "--hex",
+                *(f"0x{key.hex()}" for key in keys)).stdout.splitlines()
+    assert [int(line.split()[1]) for line in lines if line.startswith("position")] == [
+        hash_bytes(key, len(key), 0xC70F6907) for key in keys]

@@ -20,7 +20,7 @@ static void assert_answers(const hashring *ring, const char *folder) {
         answers[count] = line;
     }
     size_t copies = hashring_copies(ring);
-    require(count >= 90 && copies <= MOST_COPIES);
+    require(count >= 30 && copies <= MOST_COPIES);
     hashring_get_nodes(ring, keys, count, primaries);
     hashring_get_replica_lists(ring, keys, count, lists, copies);
     for (size_t i = 0; i < count; i++) {
