@@ -212,7 +212,8 @@ static bool has_none_of_attempt(void *context, key_batch batch) {
 bool has_sealed_keys(pool *all) {
     bool has_none = true;
     FOR_EACH_SERVER(at, all) {
-        has_none = has_none && list_walk(all->log, &at->kept[KIND_OLD], has_none_of_attempt, all);
+        has_none = has_none && !at->has_unlisted_seals &&
+                   list_walk(all->log, &at->kept[KIND_OLD], has_none_of_attempt, all);
     }
     return !has_none;
 }

@@ -38,6 +38,7 @@ struct server {
     uint64_t stream_count, stream_bytes; // as forecast
     uint64_t sent;                       // how many of the outgoing keys may have been copied
     uint64_t removable;
+    bool has_unlisted_seals; // of this attempt, which were reported during the run
     key_list kept[KIND_COUNT];
 };
 

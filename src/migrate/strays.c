@@ -27,7 +27,7 @@ static bool note_if_present(server *at, key_batch sealed) {
     comparison results[BATCH_KEYS];
     bool ok = !sealed.count || at->pool->protocol->compare(at, sealed, results);
     for (size_t i = 0; ok && i < sealed.count; i++) {
-        ok = results[i] == GONE || note_kept(at, sealed.keys[i], KIND_OLD);
+        at->has_unlisted_seals |= results[i] != GONE && is_of_attempt(at->pool, sealed.keys[i]);
     }
     return ok;
 }

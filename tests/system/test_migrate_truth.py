@@ -124,7 +124,7 @@ def test_a_cleanup_that_scanned_before_the_sealing_is_not_the_last(pool):
             cleanup.wait_until(lambda: sum(map(len, pool.reachable())) < total)
             migration.start.open()
             migration.finish()
-            assert cleanup.finish(NEEDS_ATTENTION)["phase"] == "committed"
+            assert cleanup.finish()["phase"] == "committed"
     migrate("--cleanup")
     pool.assert_holds_only("new.yaml")
 
