@@ -49,6 +49,26 @@ static void time_lookups(lookup_case given) {
     hashring_free(ring);
 }
 
+// The hashes are ready, in an array, as the keys are.
+static uintptr_t pass_by_hash(const void *subject, const hashring_key *keys) {
+    static uint64_t hashes[KEY_COUNT];
+    for (size_t i = 0; !hashes[KEY_COUNT - 1]; i++) {
+        hashes[i] = hashring_get_position(subject, keys[i].data, keys[i].length).low;
+    }
+    uintptr_t sum = 0;
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        sum += (uintptr_t)hashring_get_node_by_hash(subject, hashes[i]);
+    }
+    return sum;
+}
+
+static void time_by_hash(const hashring *ring, double target) {
+    contender all[] = {{pass_by_hash, ring, 0}, {pass_get_node, ring, 0}};
+    race(all, HR_COUNT(all), keys_of_length(USUAL_LENGTH));
+    print_row("`get_node_by_hash`, 100 nodes", all[0].best / KEY_COUNT, "`get_node`",
+              all[1].best / KEY_COUNT, AT_MOST, target);
+}
+
 static void time_replicas(size_t zones) {
     hashring *ring = make_ring((hashring_config){.vnodes = POINTS, .replicas = 3}, 1000, zones);
     baseline sorted = baseline_for(ring, POINTS);
@@ -197,6 +217,9 @@ void bench_ring(void) {
     for (size_t i = 0; i < HR_COUNT(cases); i++) {
         time_lookups(cases[i]);
     }
+    hashring *ring = make_ring((hashring_config){.vnodes = POINTS}, 100, 0);
+    time_by_hash(ring, 0.6);
+    hashring_free(ring);
     time_replicas(0);
     time_replicas(3);
     time_rare_zone();
@@ -219,5 +242,6 @@ void bench_balanced(void) {
     print_row("`get_node`", all[0].best / KEY_COUNT, MODULO, all[2].best / KEY_COUNT, AT_MOST, 1.3);
     print_row("three replicas", all[1].best / KEY_COUNT, MODULO, all[2].best / KEY_COUNT, AT_MOST,
               2);
+    time_by_hash(ring, 0.75);
     hashring_free(ring);
 }

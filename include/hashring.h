@@ -267,6 +267,24 @@ typedef struct hashring_position {
 /* Writes it in decimal and returns `text`. */
 char *hashring_position_text(hashring_position position, char text[HASHRING_POSITION_TEXT_SIZE]);
 
+/* A key's position, and the lookups above from one, for callers that store positions or hash a key
+ * once for several rings. Pins play no part. No node owns a position outside the scheme's range,
+ * and a key that the scheme refuses has such a position. A residue, a riak partition or the number
+ * of a range means the same only in a ring with as many of them. */
+hashring_position hashring_get_position(const hashring *ring, const void *key, size_t length);
+const hashring_node *hashring_get_node_by_position(const hashring *ring,
+                                                   hashring_position position);
+size_t hashring_get_replicas_by_position(const hashring *ring, hashring_position position,
+                                         const hashring_node *nodes[], size_t count);
+void hashring_walk_start_by_position(hashring_walk *walk, hashring_position position);
+
+/* The same from a uniform 64-bit hash of your own. In `ring`, `balanced` and `modulo`, the XXH3-64
+ * of a key (or of its hash tag) gives the key's nodes. Other schemes use the hash's top bits. */
+HASHRING_HOT const hashring_node *hashring_get_node_by_hash(const hashring *ring, uint64_t hash);
+size_t hashring_get_replicas_by_hash(const hashring *ring, uint64_t hash,
+                                     const hashring_node *nodes[], size_t count);
+void hashring_walk_start_by_hash(hashring_walk *walk, uint64_t hash);
+
 typedef struct hashring_choice {
     const hashring_node *node;
     const char *reason;

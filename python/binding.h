@@ -182,12 +182,21 @@ PyObject *hrpy_describe_fingerprint(const hashring *ring);
 
 typedef PyObject *hrpy_method(PyObject *self, PyObject *argument);
 typedef PyObject *hrpy_keyword_method(PyObject *self, PyObject *args, PyObject *kwargs);
+typedef PyObject *hrpy_fast_method(PyObject *self, PyObject *const *args, Py_ssize_t positional,
+                                   PyObject *names);
 
 // lookup.c
 hrpy_method hrpy_get_node, hrpy_get_nodes;
-PyObject *hrpy_get_nodes_packed(PyObject *self, PyObject *args, PyObject *kwargs);
-PyObject *hrpy_get_replicas(PyObject *self, PyObject *const *args, Py_ssize_t positional,
-                            PyObject *names);
+hrpy_keyword_method hrpy_get_nodes_packed;
+hrpy_fast_method hrpy_get_replicas;
+// For the methods that take (place, /, count=None). `place` is whatever `list` expects.
+typedef size_t hrpy_lister(const hashring *ring, const void *place, const hashring_node *nodes[],
+                           size_t count);
+PyObject *hrpy_count_argument(PyObject *const *args, Py_ssize_t positional, PyObject *names);
+PyObject *hrpy_list_replicas(PyObject *self, hrpy_lister *list, const void *place, PyObject *given);
+// position.c
+hrpy_method hrpy_get_position, hrpy_get_node_by_position, hrpy_get_node_by_hash;
+hrpy_fast_method hrpy_get_replicas_by_position, hrpy_get_replicas_by_hash;
 // edit.c
 hrpy_method hrpy_unpin, hrpy_split_ranges;
 hrpy_keyword_method hrpy_add_node, hrpy_remove_node, hrpy_set_weight, hrpy_apply;

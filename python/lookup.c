@@ -94,7 +94,8 @@ PyObject *hrpy_get_nodes_packed(PyObject *self, PyObject *args, PyObject *kwargs
     return owners;
 }
 
-static PyObject *list_replicas(const hashring *ring, hashring_key key, size_t count) {
+static PyObject *list_replicas(const hashring *ring, hrpy_lister *list, const void *place,
+                               size_t count) {
     const hashring_node *few[SHORT_LIST];
     const hashring_node **nodes = few;
     if (count > SHORT_LIST) {
@@ -106,7 +107,7 @@ static PyObject *list_replicas(const hashring *ring, hashring_key key, size_t co
             return PyErr_NoMemory();
         }
     }
-    size_t found = hashring_get_replicas(ring, key.data, key.length, nodes, count);
+    size_t found = list(ring, place, nodes, count);
     PyObject *names = PyList_New((Py_ssize_t)found);
     if (names) {
         set_names(names, 0, nodes, found);
@@ -118,31 +119,42 @@ static PyObject *list_replicas(const hashring *ring, hashring_key key, size_t co
 }
 
 // The stable ABI has no parser for METH_FASTCALL, and the others take longer than the lookup.
-static PyObject *count_argument(PyObject *const *args, Py_ssize_t positional, PyObject *names) {
+PyObject *hrpy_count_argument(PyObject *const *args, Py_ssize_t positional, PyObject *names) {
     Py_ssize_t total = positional + (names ? PyTuple_Size(names) : 0);
     if (positional == 0 || total > 2 ||
         (total > positional &&
          PyUnicode_CompareWithASCIIString(PyTuple_GetItem(names, 0), "count") != 0)) {
-        PyErr_SetString(PyExc_TypeError, "the arguments of get_replicas are (key, /, count=None)");
+        PyErr_SetString(PyExc_TypeError,
+                        "the arguments are a key, position or hash, and then count=None");
         return NULL;
     }
     return total == 2 ? args[1] : Py_None;
 }
 
-PyObject *hrpy_get_replicas(PyObject *self, PyObject *const *args, Py_ssize_t positional,
-                            PyObject *names) {
-    PyObject *given = count_argument(args, positional, names);
-    hashring_key key;
-    if (!given || !hrpy_read_key(args[0], &key)) {
-        return NULL;
-    }
+PyObject *hrpy_list_replicas(PyObject *self, hrpy_lister *list, const void *place,
+                             PyObject *given) {
     Py_ssize_t count = given == Py_None ? (Py_ssize_t)hashring_copies(hrpy_current(self))
                                         : PyNumber_AsSsize_t(given, NULL);
     if (count < 0) {
         return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "count must be 0 or more");
     }
     hrpy_snapshot *snapshot = hrpy_hold(self);
-    PyObject *replicas = list_replicas(snapshot->ring, key, (size_t)count);
+    PyObject *replicas = list_replicas(snapshot->ring, list, place, (size_t)count);
     hrpy_release(snapshot);
     return replicas;
+}
+
+static size_t list_by_key(const hashring *ring, const void *place, const hashring_node *nodes[],
+                          size_t count) {
+    const hashring_key *key = place;
+    return hashring_get_replicas(ring, key->data, key->length, nodes, count);
+}
+
+PyObject *hrpy_get_replicas(PyObject *self, PyObject *const *args, Py_ssize_t positional,
+                            PyObject *names) {
+    PyObject *count = hrpy_count_argument(args, positional, names);
+    hashring_key key;
+    return count && hrpy_read_key(args[0], &key)
+               ? hrpy_list_replicas(self, list_by_key, &key, count)
+               : NULL;
 }

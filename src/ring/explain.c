@@ -42,22 +42,22 @@ static void give_reasons(const hashring *ring, const hashring_node **nodes, size
     }
 }
 
-static void describe_cell(const hashring *ring, hashring_key key, size_t cell,
+static void describe_cell(const hashring *ring, hashring_key key, hr_location location,
                           hashring_explanation *result) {
     const hr_settings *settings = &ring->settings;
     const hr_layout *layout = &ring->layout;
     result->hashed = settings->tag ? hr_tagged_part(settings->tag, key) : key;
     result->hash = settings->config.hash ? settings->config.hash : settings->scheme->hash_name;
     result->unit = settings->unit;
-    result->position = hr_units(settings, hr_position_of(settings, key));
+    result->position = hr_position_at(ring, location);
+    size_t cell = location.cell;
     if (layout->kind == HR_POINTS && layout->table.count) {
         hr_u128 token = hr_table_token(&layout->table, hr_table_next_point(&layout->table, cell));
         result->has_token = true;
         result->token = hr_units(
             settings, token + (settings->lowers_tokens ? hr_hash_step(settings->hash) : 0));
-    } else if (layout->kind == HR_RESIDUES || layout->kind == HR_RANGES) {
-        result->position = hr_unsigned_units(cell);
-        result->start = layout->starts ? layout->starts[cell] : (hashring_key){0};
+    } else if (layout->starts) {
+        result->start = layout->starts[cell];
     } else if (hr_has(settings, HR_RANKS)) {
         result->has_partition = true;
         result->partition = (uint32_t)cell;
@@ -81,7 +81,7 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
         (void)hr_no_memory(error);
         return NULL;
     }
-    describe_cell(ring, whole, location.cell, &result->explanation);
+    describe_cell(ring, whole, location, &result->explanation);
     size_t count = hr_replicas_at(ring, location, nodes, copies);
     give_reasons(ring, nodes, count, reason_for_primary(ring, location), result->choices);
     result->explanation.choices = result->choices;

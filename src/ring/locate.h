@@ -28,6 +28,17 @@ HR_INLINE hr_location hr_locate(const hashring *ring, hashring_key key) {
     return found;
 }
 
+// These know no pins.
+hr_location hr_locate_position(const hashring *ring, hashring_position position);
+hr_location hr_locate_hash(const hashring *ring, uint64_t hash);
+// In the scheme's own units.
+hashring_position hr_position_at(const hashring *ring, hr_location location);
+
+HR_INLINE const hashring_node *hr_node_at(const hashring *ring, hr_location location) {
+    uint16_t owner = hr_layout_owner(&ring->layout, ring->layout.kind, location.cell);
+    return location.refused ? NULL : hr_node_of(ring, location.pinned ? location.pinned : owner);
+}
+
 // Whether a key's cell is all there is to know: no hash tag, pin or refusal comes into it.
 HR_INLINE bool hr_is_plain(const hashring *ring) {
     const hr_settings *settings = &ring->settings;

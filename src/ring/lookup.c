@@ -4,9 +4,7 @@
 
 HR_NOINLINE static const hashring_node *get_any(const hashring *ring, const void *key,
                                                 size_t length) {
-    hr_location found = hr_locate(ring, (hashring_key){key, length});
-    uint16_t owner = hr_layout_owner(&ring->layout, ring->layout.kind, found.cell);
-    return found.refused ? NULL : hr_node_of(ring, found.pinned ? found.pinned : owner);
+    return hr_node_at(ring, hr_locate(ring, (hashring_key){key, length}));
 }
 
 HR_NOINLINE __attribute__((cold)) static const hashring_node *search_table(const hashring *ring,
@@ -64,6 +62,18 @@ DEFINE_XXH3_ROUTE(get_xxh3_point, HR_POINTS)
 DEFINE_XXH3_ROUTE(get_xxh3_partition, HR_PARTITIONS)
 DEFINE_XXH3_ROUTE(get_xxh3_residue, HR_RESIDUES)
 
+static const hashring_node *any_by_hash(const hashring *ring, uint64_t hash) {
+    return hr_node_at(ring, hr_locate_hash(ring, hash));
+}
+
+static const hashring_node *point_by_hash(const hashring *ring, uint64_t hash) {
+    return point_at(ring, hr_position64(hash), false);
+}
+
+static const hashring_node *partition_by_hash(const hashring *ring, uint64_t hash) {
+    return node_at(ring, HR_PARTITIONS, hr_position64(hash), (hashring_key){0});
+}
+
 void hr_choose_routes(hashring *ring) {
     hr_layout_kind kind = ring->layout.kind;
     ring->get_node = get_any;
@@ -74,11 +84,21 @@ void hr_choose_routes(hashring *ring) {
     } else if (hr_is_plain(ring) && kind == HR_POINTS) {
         ring->get_node = get_point;
     }
+    ring->get_node_by_hash = any_by_hash;
+    if (kind == HR_PARTITIONS) {
+        ring->get_node_by_hash = partition_by_hash;
+    } else if (kind == HR_POINTS && ring->settings.hash == &hr_hash_xxh3) {
+        ring->get_node_by_hash = point_by_hash;
+    }
     hr_choose_replica_route(ring);
 }
 
 const hashring_node *hashring_get_node(const hashring *ring, const void *key, size_t length) {
     return ring->get_node(ring, key, length);
+}
+
+const hashring_node *hashring_get_node_by_hash(const hashring *ring, uint64_t hash) {
+    return ring->get_node_by_hash(ring, hash);
 }
 
 static void hash_batch(const hr_settings *settings, const hashring_key *keys, size_t count,

@@ -29,11 +29,23 @@ hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
     return walk;
 }
 
-void hashring_walk_start(hashring_walk *walk, const void *key, size_t length) {
-    walk->location = hr_locate(walk->ring, (hashring_key){key, length});
+static void start_at(hashring_walk *walk, hr_location location) {
+    walk->location = location;
     walk->replica_count = hr_replicas_at(walk->ring, walk->location, walk->replicas, walk->width);
     walk->next_replica = 0;
     walk->walking = false;
+}
+
+void hashring_walk_start(hashring_walk *walk, const void *key, size_t length) {
+    start_at(walk, hr_locate(walk->ring, (hashring_key){key, length}));
+}
+
+void hashring_walk_start_by_position(hashring_walk *walk, hashring_position position) {
+    start_at(walk, hr_locate_position(walk->ring, position));
+}
+
+void hashring_walk_start_by_hash(hashring_walk *walk, uint64_t hash) {
+    start_at(walk, hr_locate_hash(walk->ring, hash));
 }
 
 static void begin_rest(hashring_walk *walk) {

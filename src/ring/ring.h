@@ -15,6 +15,7 @@ struct hashring {
     // Compiled for this ring's hash and layout; see hr_choose_routes.
     hr_get_node_fn *get_node;
     hr_get_replicas_fn *get_replicas;
+    const hashring_node *(*get_node_by_hash)(const hashring *ring, uint64_t hash);
     hr_rare *rare; // NULL unless some zones are
     hr_layout layout;
     hr_roster roster;

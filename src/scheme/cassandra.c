@@ -14,14 +14,18 @@ static bool is_murmur3(const hr_settings *settings) {
 }
 
 // The position of a token, mapped as the hash maps a key's.
+static hr_u128 from_units(const hr_settings *settings, hr_u128 token) {
+    return is_murmur3(settings) ? hr_position64((uint64_t)token + ((uint64_t)1 << 63))
+                                : (token << 1) - (token >> 127);
+}
+
 static bool parse_token(const hr_settings *settings, const char *text, hr_u128 *position) {
     const uint64_t middle = (uint64_t)1 << 63;
     bool negative = text[0] == '-' && is_murmur3(settings);
     hr_u128 most = is_murmur3(settings) ? middle - !negative : (hr_u128)1 << 127;
     hr_u128 value = 0;
     bool parsed = hr_parse_number(text + negative, strlen(text + negative), most, &value);
-    *position = is_murmur3(settings) ? hr_position64(middle + (uint64_t)(negative ? -value : value))
-                                     : (value << 1) - (value >> 127);
+    *position = from_units(settings, negative ? -value : value);
     return parsed;
 }
 
@@ -120,4 +124,5 @@ const hr_scheme hr_scheme_cassandra = {
     .sweep_heirs = hr_cassandra_sweep_heirs,
     .weigh = hr_cassandra_weigh,
     .units = units,
+    .from_units = from_units,
 };

@@ -26,6 +26,10 @@ static hashring_position units(const hr_settings *settings, hr_u128 position) {
     return hr_unsigned_units(partition_of_cell(settings, cell));
 }
 
+static hr_u128 from_units(const hr_settings *settings, hr_u128 partition) {
+    return (partition - 1) * (HR_U128_MAX / settings->partitions + 1);
+}
+
 // Riak does not make the owners of consecutive partitions distinct.
 static hashring_status list_replicas(const hr_settings *settings, const hr_layout *owners,
                                      hr_layout *layout, hashring_error *error) {
@@ -78,4 +82,5 @@ const hr_scheme hr_scheme_riak = {
     .build = build,
     .refuse_key = refuse_key,
     .units = units,
+    .from_units = from_units,
 };

@@ -124,6 +124,7 @@ struct hr_scheme {
     const char *(*refuse_key)(hashring_key key);
     // When the scheme's units are not the hash's values.
     hashring_position (*units)(const hr_settings *settings, hr_u128 position);
+    hr_u128 (*from_units)(const hr_settings *settings, hr_u128 value);
 };
 
 extern const hr_scheme hr_scheme_ring, hr_scheme_custom, hr_scheme_balanced, hr_scheme_modulo,
@@ -151,6 +152,9 @@ HR_INLINE bool hr_has(const hr_settings *settings, unsigned traits) {
 }
 
 hashring_position hr_units(const hr_settings *settings, hr_u128 position);
+
+// The way back. `value` may be out of range.
+hr_u128 hr_from_units(const hr_settings *settings, hr_u128 value);
 
 HR_INLINE hashring_position hr_unsigned_units(hr_u128 value) {
     return (hashring_position){.high = hr_high(value), .low = (uint64_t)value};

@@ -257,3 +257,10 @@ hashring_position hr_units(const hr_settings *settings, hr_u128 position) {
     }
     return hr_unsigned_units(position >> (128 - settings->hash->bits));
 }
+
+hr_u128 hr_from_units(const hr_settings *settings, hr_u128 value) {
+    if (settings->scheme->from_units) {
+        return settings->scheme->from_units(settings, value);
+    }
+    return value << (128 - settings->hash->bits);
+}

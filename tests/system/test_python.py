@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from command import json_of, owners, run, write
+from command import ROOT, json_of, owners, run, write
 from module import KEYS, Ring, hashring
 
 
@@ -263,3 +263,24 @@ def test_an_importer_can_be_told_what_to_ignore():
         hashring.loads(text, "nginx")
     ring = hashring.loads(text, "nginx", ignore=["novelty"])
     assert ring.settings["source"] == {"key": "$a"}
+
+
+@pytest.mark.parametrize("case", ["cassandra-simple", "cassandra-random", "custom-uhashring",
+                                  "ketama-weighted", "twemproxy-modula", "riak-64"])
+def test_positions(case):
+    ring = hashring.load(ROOT / "tests/conformance" / case / "ring.yaml")
+    for key in (f"bucket/{n}" for n in range(200)):
+        position = ring.get_position(key)
+        assert ring.get_node_by_position(position) == ring.get_node(key)
+        assert ring.get_replicas_by_position(position, count=2) == ring.get_replicas(key, 2)
+
+
+def test_hashes():
+    ring = Ring(["a", "b", "c"], copies=2)
+    for key in map(str, range(200)):
+        assert ring.get_node_by_hash(ring.get_position(key)) == ring.get_node(key)
+        assert ring.get_replicas_by_hash(ring.get_position(key)) == ring.get_replicas(key)
+    assert ring.get_node_by_hash(2**64 - 1) and ring.get_node_by_position(2**64) is None
+    for wrong, error in (-1, OverflowError), (2**64, OverflowError), ("1", TypeError):
+        with pytest.raises(error):
+            ring.get_node_by_hash(wrong)

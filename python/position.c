@@ -1,0 +1,89 @@
+// Positions and hashes as Python ints, and the lookups that begin with one.
+#include "binding.h"
+
+static PyObject *position_object(hashring_position position) {
+    if (position.high == 0) {
+        return PyLong_FromUnsignedLongLong(position.low);
+    }
+    if (position.is_signed) { // only Cassandra's Murmur3 tokens are, and they have 64 bits
+        return PyLong_FromLongLong((long long)position.low);
+    }
+    char text[HASHRING_POSITION_TEXT_SIZE];
+    return PyLong_FromString(hashring_position_text(position, text), NULL, 10);
+}
+
+static bool split_wide(PyObject *number, hashring_position *position) {
+    PyObject *shift = PyLong_FromLong(64);
+    PyObject *top = shift ? PyNumber_Rshift(number, shift) : NULL;
+    position->low = PyLong_AsUnsignedLongLongMask(number);
+    position->high = top ? PyLong_AsUnsignedLongLong(top) : 0;
+    Py_XDECREF(top);
+    Py_XDECREF(shift);
+    return !PyErr_Occurred();
+}
+
+static bool read_position(PyObject *object, hashring_position *position) {
+    PyObject *number = PyNumber_Index(object);
+    int overflow = 0;
+    long long small = number ? PyLong_AsLongLongAndOverflow(number, &overflow) : 0;
+    *position = (hashring_position){small < 0 ? UINT64_MAX : 0, (uint64_t)small, small < 0};
+    bool ok = number && (!overflow || split_wide(number, position));
+    Py_XDECREF(number);
+    return ok;
+}
+
+static bool read_hash(PyObject *object, uint64_t *hash) {
+    PyObject *number = PyNumber_Index(object);
+    *hash = number ? PyLong_AsUnsignedLongLong(number) : UINT64_MAX;
+    Py_XDECREF(number);
+    return *hash != UINT64_MAX || !PyErr_Occurred();
+}
+
+PyObject *hrpy_get_position(PyObject *self, PyObject *key_object) {
+    hashring_key key;
+    return hrpy_read_key(key_object, &key)
+               ? position_object(hashring_get_position(hrpy_current(self), key.data, key.length))
+               : NULL;
+}
+
+PyObject *hrpy_get_node_by_position(PyObject *self, PyObject *object) {
+    hashring_position position;
+    return read_position(object, &position)
+               ? hrpy_new_name(hashring_get_node_by_position(hrpy_current(self), position))
+               : NULL;
+}
+
+PyObject *hrpy_get_node_by_hash(PyObject *self, PyObject *object) {
+    uint64_t hash;
+    return read_hash(object, &hash)
+               ? hrpy_new_name(hashring_get_node_by_hash(hrpy_current(self), hash))
+               : NULL;
+}
+
+static size_t list_by_position(const hashring *ring, const void *position,
+                               const hashring_node *nodes[], size_t count) {
+    return hashring_get_replicas_by_position(ring, *(const hashring_position *)position, nodes,
+                                             count);
+}
+
+static size_t list_by_hash(const hashring *ring, const void *hash, const hashring_node *nodes[],
+                           size_t count) {
+    return hashring_get_replicas_by_hash(ring, *(const uint64_t *)hash, nodes, count);
+}
+
+PyObject *hrpy_get_replicas_by_position(PyObject *self, PyObject *const *args,
+                                        Py_ssize_t positional, PyObject *names) {
+    PyObject *count = hrpy_count_argument(args, positional, names);
+    hashring_position position;
+    return count && read_position(args[0], &position)
+               ? hrpy_list_replicas(self, list_by_position, &position, count)
+               : NULL;
+}
+
+PyObject *hrpy_get_replicas_by_hash(PyObject *self, PyObject *const *args, Py_ssize_t positional,
+                                    PyObject *names) {
+    PyObject *count = hrpy_count_argument(args, positional, names);
+    uint64_t hash;
+    return count && read_hash(args[0], &hash) ? hrpy_list_replicas(self, list_by_hash, &hash, count)
+                                              : NULL;
+}
