@@ -6,7 +6,10 @@ project(hashring VERSION ${version} LANGUAGES C
         DESCRIPTION "Consistent hashing: which node owns a key, and what moves when nodes change")
 
 # As part of another project, only the library is built, and it needs only its own dependencies.
-option(HASHRING_COMMAND "Build the hashring command" ${PROJECT_IS_TOP_LEVEL})
+option(HASHRING_CORE_ONLY "Build only hashring::core, which needs no libyaml" OFF)
+include(CMakeDependentOption)
+cmake_dependent_option(HASHRING_COMMAND "Build the hashring command" ${PROJECT_IS_TOP_LEVEL}
+                       "NOT HASHRING_CORE_ONLY" OFF)
 option(HASHRING_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HASHRING_TESTS "Build the tests" OFF)
 option(HASHRING_BENCH "Build the benchmark" OFF)
@@ -31,7 +34,9 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${HASHRING_WERROR}>:-Werror>)
 
 include(GNUInstallDirs)
-find_package(Threads REQUIRED)
+if(NOT HASHRING_CORE_ONLY)
+  find_package(Threads REQUIRED)
+endif()
 include(cmake/dependency.cmake)
 
 add_subdirectory(src)

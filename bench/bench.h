@@ -2,8 +2,8 @@
 #ifndef BENCH_H
 #define BENCH_H
 
-#include "base/compiler.h"
 #include "hashring.h"
+#include "platform/compiler.h"
 
 #include <stdlib.h>
 

@@ -4,13 +4,18 @@ include(CMakePackageConfigHelpers)
 install(FILES include/hashring.h TYPE INCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
-install(TARGETS hashring hashring_static EXPORT hashring)
+install(TARGETS hashring_core EXPORT hashring)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hashring)
 install(EXPORT hashring NAMESPACE hashring:: FILE hashring-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(hashring-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/hashring-config-version.cmake DESTINATION ${package_folder})
 
+if(HASHRING_CORE_ONLY)
+  return()
+endif()
+
+install(TARGETS hashring hashring_static EXPORT hashring)
 # Paths are relative to the .pc file, so that it is right under any --prefix.
 file(RELATIVE_PATH pkgconfig_to_include
   ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -29,12 +29,14 @@
 extern "C" {
 #endif
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && defined(HASHRING_HIDDEN) /* while a static library is compiled */
+#pragma GCC visibility push(hidden)
+#elif defined(__GNUC__)
 #pragma GCC visibility push(default)
 #endif
 
 /* Lookups are short enough for a jump through the procedure linkage table to show. */
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__ELF__) && defined(__GNUC__) && !defined(__clang__)
 #define HASHRING_HOT __attribute__((noplt))
 #else
 #define HASHRING_HOT
@@ -184,9 +186,16 @@ hashring_status hashring_apply(hashring *ring, const hashring_change *change,
 /* Shorthand for a change with only `rebalance` and `max_move`. */
 hashring_status hashring_rebalance(hashring *ring, double max_move, hashring_error *error);
 
+/* Real keys to measure. `next` points `keys` at a batch and returns its size, or 0 at the end. It
+ * may point `loads` at each key's size or request count; otherwise each counts as 1. */
+typedef struct hashring_key_source {
+    size_t (*next)(void *context, const hashring_key **keys, const double **loads);
+    void *context;
+    uint64_t reserved[2];
+} hashring_key_source;
+
 /* range: chooses starts for the nodes that have none, from a sample of keys. With no starts yet,
  * the sample is divided by weight; otherwise each such node takes half of the heaviest range. */
-typedef struct hashring_key_source hashring_key_source;
 hashring_status hashring_split_ranges(hashring *ring, const hashring_key_source *sample,
                                       hashring_error *error);
 
@@ -322,6 +331,8 @@ typedef void hashring_pin_fn(void *context, hashring_key key, const hashring_nod
 /* In no particular order. */
 void hashring_each_pin(const hashring *ring, hashring_pin_fn *visit, void *context);
 
+/* ==== The core ends here. The rest is in libhashring alone. */
+
 /* ---- Ring files and importers ---------------------------------------------------------------- */
 
 typedef struct hashring_read_options {
@@ -384,14 +395,6 @@ hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
 /* NULL at the end. The arc lasts until the next call. */
 const hashring_arc *hashring_arcs_next(hashring_arcs *arcs);
 void hashring_arcs_free(hashring_arcs *arcs);
-
-/* Real keys to measure. `next` points `keys` at a batch and returns its size, or 0 at the end. It
- * may point `loads` at each key's size or request count; otherwise each counts as 1. */
-struct hashring_key_source {
-    size_t (*next)(void *context, const hashring_key **keys, const double **loads);
-    void *context;
-    uint64_t reserved[2];
-};
 
 #define HASHRING_MAX_HEIRS 5
 

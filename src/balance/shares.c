@@ -3,7 +3,7 @@
 #include "balance/shares.h"
 
 #include "balance/order.h"
-#include "base/compiler.h"
+#include "platform/compiler.h"
 
 // Copies that are divided by weight among the nodes of a pool that are not full.
 typedef struct {

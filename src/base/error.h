@@ -2,8 +2,8 @@
 #ifndef HR_ERROR_H
 #define HR_ERROR_H
 
-#include "base/compiler.h"
 #include "hashring.h"
+#include "platform/compiler.h"
 
 #include <stdarg.h>
 

@@ -58,7 +58,7 @@ static bool grow(hr_map *map) {
             slots[at] = map->slots[i];
         }
     }
-    free(map->slots);
+    hr_free(map->slots);
     map->slots = slots;
     map->capacity = capacity;
     return true;
@@ -71,7 +71,7 @@ bool hr_map_put(hr_map *map, const void *key, size_t length, uint32_t value) {
     uint32_t hash = hash_of(key, length);
     hr_map_slot *slot = probe(map, key, length, hash);
     if (!slot->key) {
-        slot->key = malloc(sizeof *slot->key + length);
+        slot->key = hr_malloc(sizeof *slot->key + length);
         if (!slot->key) {
             return false;
         }
@@ -96,7 +96,7 @@ void hr_map_remove(hr_map *map, const void *key, size_t length) {
     if (!hole || !hole->key) {
         return;
     }
-    free(hole->key);
+    hr_free(hole->key);
     map->key_bytes -= sizeof *hole->key + length;
     // Later entries move back, so that no probe stops short of them.
     size_t mask = map->capacity - 1;
@@ -109,7 +109,7 @@ void hr_map_remove(hr_map *map, const void *key, size_t length) {
     }
     map->slots[vacant] = (hr_map_slot){0};
     if (--map->count == 0) {
-        free(map->slots);
+        hr_free(map->slots);
         *map = (hr_map){0};
     }
 }
@@ -137,9 +137,9 @@ size_t hr_map_memory(const hr_map *map) {
 
 void hr_map_free(hr_map *map) {
     for (size_t i = 0; i < map->capacity; i++) {
-        free(map->slots[i].key);
+        hr_free(map->slots[i].key);
     }
-    free(map->slots);
+    hr_free(map->slots);
     *map = (hr_map){0};
 }
 

@@ -1,28 +1,11 @@
 #include "base/memory.h"
 
-#include "base/compiler.h"
+#include "platform/compiler.h"
 
-#include <sys/mman.h>
-
-enum { HUGE_PAGE = 2 << 20, LARGEST_CHUNK = 1 << 20, ALIGNMENT = 8 };
+enum { LARGEST_CHUNK = 1 << 20, ALIGNMENT = 8 };
 
 void *hr_zeroed(size_t count, size_t size) {
-    return calloc(count ? count : 1, size);
-}
-
-void *hr_table_memory(size_t count, size_t size) {
-    size_t bytes = HR_MAX(count, 1) * size;
-#ifdef MADV_HUGEPAGE
-    if (bytes >= HUGE_PAGE) {
-        void *memory = NULL;
-        if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0) {
-            return NULL;
-        }
-        madvise(memory, bytes - bytes % HUGE_PAGE, MADV_HUGEPAGE);
-        return memory;
-    }
-#endif
-    return malloc(bytes);
+    return hr_calloc(count ? count : 1, size);
 }
 
 bool hr_reserve(void *array, size_t *capacity, size_t needed, size_t size) {
@@ -33,7 +16,7 @@ bool hr_reserve(void *array, size_t *capacity, size_t needed, size_t size) {
     size_t bytes;
     void *items;
     memcpy(&items, array, sizeof items);
-    if (__builtin_mul_overflow(grown, size, &bytes) || !(items = realloc(items, bytes))) {
+    if (__builtin_mul_overflow(grown, size, &bytes) || !(items = hr_realloc(items, bytes))) {
         return false;
     }
     memcpy(array, &items, sizeof items);
@@ -56,7 +39,7 @@ void *hr_arena_alloc(hr_arena *arena, size_t count, size_t size) {
     if (bytes > arena->room || !arena->newest) {
         // Chunks start small, because every node has an arena of its own.
         size_t room = HR_MAX(bytes, HR_MIN(arena->bytes, LARGEST_CHUNK));
-        hr_chunk *chunk = calloc(1, sizeof *chunk + room);
+        hr_chunk *chunk = hr_calloc(1, sizeof *chunk + room);
         if (!chunk) {
             arena->failed = true;
             return NULL;
@@ -85,7 +68,7 @@ char *hr_arena_string(hr_arena *arena, const char *string) {
 void hr_arena_free(hr_arena *arena) {
     while (arena->newest) {
         hr_chunk *older = arena->newest->older;
-        free(arena->newest);
+        hr_free(arena->newest);
         arena->newest = older;
     }
     *arena = (hr_arena){0};

@@ -1,17 +1,15 @@
-// Allocation helpers: arrays, large tables, and arenas that are freed at once.
+// Allocation helpers: arrays, and arenas that are freed at once.
 #ifndef HR_MEMORY_H
 #define HR_MEMORY_H
 
+#include "platform/allocator.h"
+
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdlib.h>
 
 // Zeroed. NULL only when memory runs out, even for a count of 0.
 void *hr_zeroed(size_t count, size_t size);
 #define HR_NEW(type, count) ((type *)hr_zeroed(count, sizeof(type)))
-
-// Not zeroed, and on huge pages when large, which spares lookups most of their TLB misses.
-void *hr_table_memory(size_t count, size_t size);
 
 // Makes room for `needed` items in the malloc'd array whose pointer is at `array`, by doubling.
 bool hr_reserve(void *array, size_t *capacity, size_t needed, size_t size);

@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#include <errno.h>
-#include <locale.h>
 #include <stdarg.h>
 
 static bool make_room(hr_text *text, size_t length) {
@@ -44,7 +42,7 @@ void hr_text_printf(hr_text *text, const char *format, ...) {
 char *hr_text_finish(hr_text *text, hashring_error *error) {
     hr_text_append(text, "", 0);
     if (text->failed) {
-        free(text->bytes);
+        hr_free(text->bytes);
         (void)hr_no_memory(error);
         return NULL;
     }
@@ -157,23 +155,6 @@ bool hr_parse_u32(const char *text, uint32_t *value) {
     hr_u128 number = 0;
     bool parsed = hr_parse_number(text, strlen(text), UINT32_MAX, &number);
     *value = (uint32_t)number;
-    return parsed;
-}
-
-bool hr_parse_decimal(const char *text, double *value) {
-    // strtod would also take hexadecimal, "inf" and "nan".
-    if (!*text || text[strspn(text, "0123456789.eE+-")]) {
-        return false;
-    }
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain) {
-        return false;
-    }
-    char *end;
-    errno = 0;
-    *value = strtod_l(text, &end, plain);
-    bool parsed = *end == '\0' && errno != ERANGE;
-    freelocale(plain);
     return parsed;
 }
 

@@ -40,8 +40,6 @@ hashring_status hr_check_name(const char *name, const char *field, hashring_erro
 // Decimal digits and nothing else, with a value of at most `most`.
 bool hr_parse_number(const char *text, size_t length, hr_u128 most, hr_u128 *value);
 bool hr_parse_u32(const char *text, uint32_t *value);
-// A decimal such as 1.5 or 2e3, whatever the locale.
-bool hr_parse_decimal(const char *text, double *value);
 
 // By its characters alone, as in 10.0.0.1:80 or [::1]:80.
 bool hr_is_ip_and_port(const char *text);

@@ -2,7 +2,7 @@
 #ifndef HR_XXH_H
 #define HR_XXH_H
 
-#include "base/compiler.h"
+#include "platform/compiler.h"
 
 // The analyser would otherwise report on the library's internals.
 #ifndef __clang_analyzer__

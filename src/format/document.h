@@ -50,6 +50,9 @@ hashring_status hr_yaml_expect_fields(const hr_yaml *mapping, const char *what,
 // The value of a key; NULL if there is none, or if `mapping` is NULL or no mapping.
 const hr_yaml *hr_yaml_get(const hr_yaml *mapping, const char *key);
 
+// A decimal such as 1.5 or 2e3, whatever the locale.
+bool hr_parse_decimal(const char *text, double *value);
+
 // Returns the decoded length, or SIZE_MAX for bad input. `bytes` may be `text`.
 size_t hr_base64_decode(const char *text, size_t length, char *bytes);
 void hr_base64_append(hr_text *text, hashring_key bytes);

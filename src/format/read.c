@@ -1,5 +1,5 @@
 // The steps common to every format: read, build the ring, and say where a fault lies.
-#include "base/file.h"
+#include "format/file.h"
 #include "format/unwrap.h"
 #include "ring/ring.h"
 

@@ -1,7 +1,7 @@
 // Writing a ring file. It ends with a bracketed list, so that no truncated copy loads, and has one
 // node or pin to a line, so that a diff is readable. libyaml's emitter can do neither.
-#include "base/file.h"
 #include "format/document.h"
+#include "format/file.h"
 #include "ring/ring.h"
 
 enum { LONGEST_PLAIN_KEY = 150, TOKENS_PER_LINE = 4, RANGES_PER_LINE = 12 };

@@ -2,7 +2,9 @@
 #include "hash/hash.h"
 
 bool hr_cpu_has_avx2(void) {
-#ifdef __x86_64__
+#ifdef __AVX2__
+    return true;
+#elif defined(__x86_64__) && !defined(HR_AMALGAMATED) // which has one set of flags for all its code
     return __builtin_cpu_supports("avx2");
 #else
     return false;

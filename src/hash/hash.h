@@ -4,8 +4,8 @@
 #ifndef HR_HASH_H
 #define HR_HASH_H
 
-#include "base/compiler.h"
 #include "hashring.h"
+#include "platform/compiler.h"
 
 // Keys that callers hash at a time; a multiple of every MD5 lane count.
 enum { HR_BATCH = 96 };

@@ -2,8 +2,8 @@
 #ifndef MIGRATE_LOG_H
 #define MIGRATE_LOG_H
 
-#include "base/compiler.h"
 #include "migrate/migrate.h"
+#include "platform/compiler.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 // The report's frame: its style, verdict and warnings.
 #include "report/page.h"
 
-#include "base/file.h"
+#include "format/file.h"
 #include "ring/ring.h"
 
 #include <locale.h>

@@ -87,8 +87,8 @@ static bool check_weights(const hashring *ring, const hr_warner *warner) {
     if (checked && hr_roster_is_zoned(&ring->roster)) {
         warn_of_zones(ring, due, tolerance, warner);
     }
-    free(fair);
-    free(due);
+    hr_free(fair);
+    hr_free(due);
     return checked;
 }
 
@@ -112,7 +112,7 @@ static bool check_repeats(const hashring *ring, const hr_warner *warner) {
                 repeating, layout->cells, layout->width);
     }
     bool checked = last_listed;
-    free(last_listed);
+    hr_free(last_listed);
     return checked;
 }
 

@@ -15,16 +15,16 @@ static const char *reason_for(const hr_reasons *reasons, const hashring_node *no
     return zone_has_copy ? reasons->same_zone : reasons->new_zone;
 }
 
-static int by_span(const void *position, const void *span) {
+static int by_interval(const void *position, const void *span) {
     uint64_t high = *(const uint64_t *)position;
-    return (high < ((const hr_span *)span)->first) - (high > ((const hr_span *)span)->last);
+    return (high < ((const hr_interval *)span)->first) - (high > ((const hr_interval *)span)->last);
 }
 
 static const char *reason_for_primary(const hashring *ring, hr_location location) {
     const hr_layout *layout = &ring->layout;
     uint64_t high = hr_high(location.position);
-    if (layout->round_robin_count &&
-        bsearch(&high, layout->round_robin, layout->round_robin_count, sizeof(hr_span), by_span)) {
+    if (layout->round_robin_count && bsearch(&high, layout->round_robin, layout->round_robin_count,
+                                             sizeof(hr_interval), by_interval)) {
         return "the next live node; but nginx meets too many down points, and turns to round robin";
     }
     return location.pinned ? "the key is pinned to it" : ring->settings.reasons.primary;
@@ -73,11 +73,11 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
         return NULL;
     }
     size_t copies = HR_MAX(hashring_copies(ring), 1);
-    explained *result = calloc(1, sizeof *result + copies * sizeof *result->choices);
+    explained *result = hr_calloc(1, sizeof *result + copies * sizeof *result->choices);
     const hashring_node **nodes = HR_NEW(const hashring_node *, copies);
     if (!result || !nodes) {
-        free(result);
-        free(nodes);
+        hr_free(result);
+        hr_free(nodes);
         (void)hr_no_memory(error);
         return NULL;
     }
@@ -86,10 +86,10 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
     give_reasons(ring, nodes, count, reason_for_primary(ring, location), result->choices);
     result->explanation.choices = result->choices;
     result->explanation.choice_count = count;
-    free(nodes);
+    hr_free(nodes);
     return &result->explanation;
 }
 
 void hashring_explanation_free(hashring_explanation *explanation) {
-    free(explanation);
+    hr_free(explanation);
 }

@@ -15,7 +15,7 @@ struct hashring_walk {
 
 hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
     size_t width = ring->layout.lists ? ring->layout.width : 1;
-    hashring_walk *walk = malloc(sizeof *walk + width * sizeof(const hashring_node *));
+    hashring_walk *walk = hr_malloc(sizeof *walk + width * sizeof(const hashring_node *));
     hr_zones zones = hr_walk_zones(ring);
     if (!walk || !hr_rounds_init(&walk->rest, &zones)) {
         hashring_walk_free(walk);
@@ -93,6 +93,6 @@ const hashring_node *hashring_walk_next(hashring_walk *walk) {
 void hashring_walk_free(hashring_walk *walk) {
     if (walk) {
         hr_arena_free(&walk->rest.arena);
-        free(walk);
+        hr_free(walk);
     }
 }

@@ -28,7 +28,7 @@ static bool choose_common(const hashring *ring, hr_rare *rare) {
         rest -= points[largest];
         points[largest] = 0;
     }
-    free(points);
+    hr_free(points);
     return rest && rest * RARITY < all;
 }
 
@@ -90,7 +90,7 @@ static hashring *ring_of_rare_nodes(const hashring *ring, const hr_rare *rare, h
     } else if (is_possible) {
         small = hashring_new(&config, NULL);
     }
-    free(nodes);
+    hr_free(nodes);
     return small;
 }
 
@@ -112,7 +112,7 @@ void hr_find_rare_zones(hashring *ring, size_t points_changed) {
         count_rounds(ring, &found);
         found.ring = ring_of_rare_nodes(ring, &found, earlier ? &earlier->ring : &(hashring *){0});
     }
-    if (found.ring && (ring->rare = malloc(sizeof found)) != NULL) {
+    if (found.ring && (ring->rare = hr_malloc(sizeof found)) != NULL) {
         *ring->rare = found;
     } else {
         hashring_free(found.ring);
@@ -123,6 +123,6 @@ void hr_find_rare_zones(hashring *ring, size_t points_changed) {
 void hr_rare_free(hr_rare *rare) {
     if (rare) {
         hashring_free(rare->ring);
-        free(rare);
+        hr_free(rare);
     }
 }

@@ -76,7 +76,7 @@ static hashring_status build(hashring *ring, const hashring_config *config,
 
 hashring_status hr_ring_new(const hashring_config *config, const hr_reassignment *reassignment,
                             hashring **ring, hashring_error *error) {
-    *ring = calloc(1, sizeof **ring);
+    *ring = hr_calloc(1, sizeof **ring);
     hashring_status status =
         *ring ? build(*ring, config, reassignment, error) : hr_no_memory(error);
     if (status != HASHRING_OK) {
@@ -104,7 +104,7 @@ hashring *hashring_new(const hashring_config *config, hashring_error *error) {
 }
 
 hashring *hashring_clone(const hashring *ring, hashring_error *error) {
-    hashring *copy = calloc(1, sizeof *copy);
+    hashring *copy = hr_calloc(1, sizeof *copy);
     if (!copy || hr_settings_init(&copy->settings, &ring->settings.config, NULL) != HASHRING_OK ||
         !hr_roster_copy(&copy->roster, &ring->roster, &ring->settings) ||
         !hr_layout_copy(&copy->layout, &ring->layout) || !hr_map_copy(&copy->pins, &ring->pins)) {
@@ -125,7 +125,7 @@ void hashring_free(hashring *ring) {
         hr_roster_free(&ring->roster);
         hr_map_free(&ring->pins);
         hr_settings_free(&ring->settings);
-        free(ring);
+        hr_free(ring);
     }
 }
 
@@ -171,7 +171,7 @@ double *hr_fair_shares(const hashring *ring) {
         shares[member->id] = member->node.down ? 0 : (double)member->millionths;
     }
     if (!shares || (scheme->weigh && !scheme->weigh(&ring->settings, roster->members, shares))) {
-        free(shares);
+        hr_free(shares);
         return NULL;
     }
     double total = 0;

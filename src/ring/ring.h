@@ -23,7 +23,7 @@ struct hashring {
     hr_settings settings;
     size_t points_changed, zones_at_last_look; // since hr_find_rare_zones looked
     struct hr_version {
-        const hashring_shared *shared;
+        const void *shared;
         uint64_t number;
     } published_as, cloned_from; // zero for a ring that was neither
 };

@@ -40,9 +40,12 @@ typedef struct {
 } zone_key;
 
 static void make_zone_key(zone_key *key, const hashring_node *node) {
-    char *end = stpcpy(key->bytes, node->datacenter ? node->datacenter : "");
-    end = stpcpy(end + 1, node->zone ? node->zone : "");
-    key->length = (size_t)(end - key->bytes);
+    const char *datacenter = node->datacenter ? node->datacenter : "";
+    const char *zone = node->zone ? node->zone : "";
+    size_t first = strlen(datacenter) + 1;
+    key->length = first + strlen(zone);
+    memcpy(key->bytes, datacenter, first);
+    memcpy(key->bytes + first, zone, key->length - first);
 }
 
 static bool join_zone(hr_roster *roster, hr_member *member) {
@@ -229,11 +232,11 @@ void hr_roster_free(hr_roster *roster) {
     for (size_t i = 0; i < roster->members.count; i++) {
         hr_member_free(roster->members.at[i]);
     }
-    free(roster->by_id);
-    free(roster->members.at);
-    free(roster->zone_of);
-    free(roster->zone_members);
-    free(roster->zone_sizes);
+    hr_free(roster->by_id);
+    hr_free(roster->members.at);
+    hr_free(roster->zone_of);
+    hr_free(roster->zone_members);
+    hr_free(roster->zone_sizes);
     hr_map_free(&roster->ids);
     hr_map_free(&roster->zone_ids);
 }

@@ -171,7 +171,7 @@ hashring_status hashring_split_ranges(hashring *ring, const hashring_key_source 
     key_sample keys = {0};
     hashring_status status =
         read_sample(sample, &keys) ? split(ring, &keys, error) : hr_no_memory(error);
-    free(keys.keys);
+    hr_free(keys.keys);
     hr_arena_free(&keys.arena);
     return status;
 }

@@ -159,7 +159,7 @@ static hashring_status list_replicas(hr_members members, topology *map, hr_layou
                map->width * sizeof *lists);
         point += !hr_table_is_gap(table, slot);
     }
-    free(lists);
+    hr_free(lists);
     return listed ? HASHRING_OK : hr_no_memory(error);
 }
 

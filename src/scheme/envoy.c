@@ -1,9 +1,9 @@
 // `envoy`: the ring_hash policy with its default hash for points. Keys have the same, except behind
 // a Redis proxy.
 #include "base/text.h"
+#include "platform/addresses.h"
 #include "scheme/points.h"
 
-#include <arpa/inet.h>
 #include <math.h>
 
 enum { MINIMUM, MAXIMUM };

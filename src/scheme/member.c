@@ -172,7 +172,7 @@ hashring_status hr_member_new(const hashring_node *node, unsigned traits, const 
     HR_TRY(check_fields(node, traits, scheme, error));
     HR_TRY(hr_weigh(node, traits, scheme, &millionths, error));
     size_t name_size = strlen(node->name) + 1;
-    hr_member *made = calloc(1, sizeof *made + name_size);
+    hr_member *made = hr_calloc(1, sizeof *made + name_size);
     if (!made || !copy_fields(made, node)) {
         hr_member_free(made);
         return hr_no_memory(error);
@@ -216,7 +216,7 @@ void hr_member_free(hr_member *member) {
     if (member) {
         hr_arena_free(&member->fields);
         hr_arena_free(&member->ownership);
-        free(member);
+        hr_free(member);
     }
 }
 

@@ -39,8 +39,8 @@ static bool is_met(const hr_table *table, size_t slot) {
     return !hr_table_is_gap(table, slot) && !hr_table_is_hidden(table, slot);
 }
 
-static bool add_round_robin(hr_layout *layout, size_t *capacity, hr_span span) {
-    hr_span *last =
+static bool add_round_robin(hr_layout *layout, size_t *capacity, hr_interval span) {
+    hr_interval *last =
         layout->round_robin_count ? &layout->round_robin[layout->round_robin_count - 1] : NULL;
     if (last && last->first - 1 == span.last) {
         last->first = span.first;
@@ -68,12 +68,13 @@ static bool find_round_robin(hr_layout *layout, const bool *down) {
         if (is_met(table, slot)) {
             uint64_t last = table->high[slot] | UINT32_MAX;
             ok = run < POINTS_TRIED || last == above ||
-                 add_round_robin(layout, &capacity, (hr_span){last + 1, above});
+                 add_round_robin(layout, &capacity, (hr_interval){last + 1, above});
             run = down[hr_table_owner(table, slot)] ? run + 1 : 0;
             above = last;
         }
     }
-    return ok && (run < POINTS_TRIED || add_round_robin(layout, &capacity, (hr_span){0, above}));
+    return ok &&
+           (run < POINTS_TRIED || add_round_robin(layout, &capacity, (hr_interval){0, above}));
 }
 
 static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
@@ -96,7 +97,7 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
     hashring_status status = down && (!any_down || find_round_robin(layout, down))
                                  ? hr_exclude_members(members, down, layout, error)
                                  : hr_no_memory(error);
-    free(down);
+    hr_free(down);
     return status;
 }
 

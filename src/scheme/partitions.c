@@ -68,7 +68,7 @@ hashring_status hr_list_partitions(const hr_settings *settings, hr_members membe
     for (size_t i = 0; status == HASHRING_OK && i < members.count; i++) {
         status = place(members, members.at[i], layout, holder, error);
     }
-    free(holder);
+    hr_free(holder);
     return status;
 }
 

@@ -54,8 +54,8 @@ hashring_status hr_build_points(const hr_settings *settings, hr_members members,
         }
     }
     hr_points_free(&points);
-    free(sorted);
-    free(zone_of);
+    hr_free(sorted);
+    hr_free(zone_of);
     return built ? HASHRING_OK : hr_no_memory(error);
 }
 

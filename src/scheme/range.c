@@ -68,8 +68,8 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
     } else {
         status = hr_no_memory(error);
     }
-    free(starts);
-    free(keys);
+    hr_free(starts);
+    hr_free(keys);
     return status;
 }
 

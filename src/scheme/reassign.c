@@ -48,8 +48,8 @@ static bool rebalance(const hr_settings *settings, hr_members members, hr_reassi
                                       .few_runs = hr_has(settings, HR_FEW_RUNS)};
         done = hr_balance(&problem, balanced.lists);
     }
-    free(weights);
-    free(zones);
+    hr_free(weights);
+    hr_free(zones);
     hr_layout_free(layout);
     *layout = balanced;
     return done;
@@ -98,8 +98,8 @@ static bool write_lists(const hr_layout *layout, hr_members members) {
                                .partition_count = next[i + 1] - next[i]};
         written = hr_member_set_ownership(members.at[i], &lists);
     }
-    free(runs);
-    free(next);
+    hr_free(runs);
+    hr_free(next);
     return written;
 }
 

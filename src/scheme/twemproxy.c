@@ -32,7 +32,7 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
     members.at = hr_members_sorted(members, settings->precedence);
     hashring_status status =
         members.at ? hr_build_residues(settings, members, layout, error) : hr_no_memory(error);
-    free(members.at);
+    hr_free(members.at);
     return status;
 }
 

@@ -51,7 +51,7 @@ static bool sort_long_run(hr_table *table, size_t first, size_t count) {
     for (size_t i = 0; i < count; i++) {
         put(table, first + i, points[i].token, points[i].owner);
     }
-    free(points);
+    hr_free(points);
     return true;
 }
 
@@ -179,7 +179,7 @@ bool hr_table_build(hr_table *table, const hr_points *points, const uint16_t *zo
             cursors = NULL;
         }
     }
-    free(cursors);
+    hr_free(cursors);
     hr_table_free(done ? table : &built);
     if (done) {
         *table = built;

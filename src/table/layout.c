@@ -100,12 +100,13 @@ bool hr_layout_copy(hr_layout *copy, const hr_layout *layout) {
         return false;
     }
     if (layout->round_robin_count) {
-        copy->round_robin = HR_NEW(hr_span, layout->round_robin_count);
+        copy->round_robin = HR_NEW(hr_interval, layout->round_robin_count);
         if (!copy->round_robin) {
             return false;
         }
         copy->round_robin_count = layout->round_robin_count;
-        memcpy(copy->round_robin, layout->round_robin, copy->round_robin_count * sizeof(hr_span));
+        memcpy(copy->round_robin, layout->round_robin,
+               copy->round_robin_count * sizeof(hr_interval));
     }
     if (!layout->lists) {
         return true;
@@ -124,18 +125,18 @@ size_t hr_layout_memory(const hr_layout *layout) {
            layout->cells * (layout->width + (layout->primaries != layout->lists)) *
                sizeof *layout->lists +
            (layout->small_lists ? layout->cells * layout->width : 0) + ranges +
-           layout->round_robin_count * sizeof(hr_span);
+           layout->round_robin_count * sizeof(hr_interval);
 }
 
 void hr_layout_free(hr_layout *layout) {
     hr_table_free(&layout->table);
     if (layout->primaries != layout->lists) {
-        free(layout->primaries);
+        hr_free(layout->primaries);
     }
-    free(layout->small_lists);
-    free(layout->lists);
-    free(layout->starts);
-    free(layout->prefixes);
-    free(layout->round_robin);
+    hr_free(layout->small_lists);
+    hr_free(layout->lists);
+    hr_free(layout->starts);
+    hr_free(layout->prefixes);
+    hr_free(layout->round_robin);
     *layout = (hr_layout){0};
 }

@@ -15,7 +15,7 @@ typedef enum {
 // The top halves of the positions from one to another, inclusive.
 typedef struct {
     uint64_t first, last;
-} hr_span;
+} hr_interval;
 
 // Every kind has at least one cell, even when nobody holds it.
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     hashring_key *starts; // ranges: sorted, with their bytes in the same allocation
     hr_u128 *prefixes;    // ranges: hr_key_prefix of each start
     size_t start_bytes;
-    hr_span *round_robin; // points: where the peer gives up on the ring, highest first
+    hr_interval *round_robin; // points: where the peer gives up on the ring, highest first
     size_t round_robin_count;
 } hr_layout;
 

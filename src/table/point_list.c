@@ -14,9 +14,9 @@ bool hr_points_init(hr_points *points, size_t capacity, bool wide) {
 }
 
 void hr_points_free(hr_points *points) {
-    free(points->high);
-    free(points->low);
-    free(points->owners);
+    hr_free(points->high);
+    hr_free(points->low);
+    hr_free(points->owners);
     *points = (hr_points){0};
 }
 

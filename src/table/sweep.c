@@ -34,8 +34,8 @@ HR_INLINE bool prepend_first_walk(const hr_table *table, size_t owner_limit, siz
     while (count-- > 0) {
         prepend(rule, width, owners[count], list);
     }
-    free(owners);
-    free(seen);
+    hr_free(owners);
+    hr_free(seen);
     return ready;
 }
 
@@ -44,7 +44,7 @@ HR_INLINE uint16_t *sweep(const hr_table *table, size_t owner_limit, size_t widt
     uint16_t *lists = hr_table_memory((table->count + 1) * width, sizeof *lists);
     uint16_t *list = lists ? lists + table->count * width : NULL;
     if (!lists || !prepend_first_walk(table, owner_limit, width, prepend, rule, list)) {
-        free(lists);
+        hr_free(lists);
         return NULL;
     }
     for (size_t chunk = table->end / HR_CHUNK + 1; chunk-- > 0;) {
@@ -87,7 +87,7 @@ uint16_t *hr_sweep(const hr_table *table, size_t owner_limit, size_t width, hr_c
     any_rule rule = {choose, context, HR_NEW(uint16_t, owner_limit), 0};
     uint16_t *lists =
         rule.candidates ? sweep(table, owner_limit, width, prepend_and_choose, &rule) : NULL;
-    free(rule.candidates);
+    hr_free(rule.candidates);
     return lists;
 }
 
@@ -151,7 +151,7 @@ uint16_t *hr_sweep_zones(const hr_table *table, const hr_zones *zones, size_t wi
     }
     uint64_t *entries = HR_NEW(uint64_t, width);
     uint16_t *lists = entries ? sweep_zones(table, zones, width, entries) : NULL;
-    free(entries);
+    hr_free(entries);
     return lists;
 }
 
@@ -214,7 +214,7 @@ uint16_t *hr_sweep_heirs(const hr_table *table, const hr_zones *zones, size_t wi
                 : width == 3 ? sweep(table, limit, 6, prepend_with_heirs, &rule)
                              : sweep(table, limit, 2 * width, prepend_with_heirs, &rule);
     }
-    free(entries);
-    free(rule.zones);
+    hr_free(entries);
+    hr_free(rule.zones);
     return lists;
 }

@@ -73,10 +73,10 @@ size_t hr_table_memory_used(const hr_table *table) {
 }
 
 void hr_table_free(hr_table *table) {
-    free(table->entries);
-    free(table->directory);
-    free(table->high);
-    free(table->low);
-    free(table->zones);
+    hr_free(table->entries);
+    hr_free(table->directory);
+    hr_free(table->high);
+    hr_free(table->low);
+    hr_free(table->zones);
     *table = (hr_table){0};
 }

@@ -1,4 +1,5 @@
 // Adding and removing points in place. Each shifts only its neighbours, up to the next gap.
+#include "base/memory.h"
 #include "table/slots.h"
 
 #include <stdlib.h>
@@ -51,7 +52,7 @@ HR_INLINE void prefetch_point(const hr_table *table, const hr_points *points, si
 }
 
 static void prepare(hr_table *table, const hr_points *points) {
-    free(table->directory); // it would go stale, and lookups are right without it
+    hr_free(table->directory); // it would go stale, and lookups are right without it
     table->directory = NULL;
     for (size_t i = 0; i < LOOK_AHEAD; i++) {
         prefetch_point(table, points, i);

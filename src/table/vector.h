@@ -2,7 +2,7 @@
 #ifndef HR_VECTOR_H
 #define HR_VECTOR_H
 
-#include "base/compiler.h"
+#include "platform/compiler.h"
 
 #include <stdbool.h>
 

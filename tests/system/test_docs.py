@@ -67,7 +67,7 @@ def test_the_example_of_a_new_scheme():
             puts(hashring_get_node(hashring_parse(text, sizeof text - 1, 0, 0), "b/99", 4)->name);
         }""")
     assert output_of(f"cc -Wall -Werror -I'{ROOT}/include' -I'{ROOT}/src' main.c scheme.c "
-                     f"'{BUILD}/libhashring.a' -lyaml -lmd -lm && ./a.out") == "b\n"
+                     f"'{BUILD}/libhashring.a' -lyaml -lm && ./a.out") == "b\n"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,5 @@
 hashring_dependency(cmocka cmocka.h cmocka libcmocka-dev)
+hashring_dependency(md sha1.h md libmd-dev)
 hashring_dependency(zlib zlib.h z zlib1g-dev)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)

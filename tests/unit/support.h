@@ -2,8 +2,8 @@
 #ifndef SUPPORT_H
 #define SUPPORT_H
 
-#include "base/compiler.h"
 #include "hashring.h"
+#include "platform/compiler.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

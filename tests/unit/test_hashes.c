@@ -168,11 +168,29 @@ TEST(riaks_hash_is_sha1_of_an_erlang_pair_at_every_length) {
     }
 }
 
+TEST(riaks_hash_matches_libmd_at_every_length) {
+    for (uint8_t length = 0; length < 200; length++) {
+        uint8_t key[256] = {'b', '/'};
+        uint8_t term[256] = {0x83, 0x68, 2, 0x6D, 0, 0, 0, 1, 'b', 0x6D, 0, 0, 0, length};
+        for (size_t i = 0; i < length; i++) {
+            key[2 + i] = term[14 + i] = (uint8_t)(i * 37 + length);
+        }
+        SHA1_CTX context;
+        uint8_t digest[SHA1_DIGEST_LENGTH];
+        SHA1Init(&context);
+        SHA1Update(&context, term, 14U + length);
+        SHA1Final(digest, &context);
+        assert_int_equal(hr_high(hr_hash_riak.of(key, 2U + length)),
+                         __builtin_bswap64(hr_le64(digest)));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(custom_hashes_match_their_libraries),
         cmocka_unit_test(twemproxy_hashes_match_nutcracker),
         cmocka_unit_test(the_sign_of_char_is_the_ring_files_not_the_platforms),
+        cmocka_unit_test(riaks_hash_matches_libmd_at_every_length),
         cmocka_unit_test(md5_matches_libmd_on_every_path),
         cmocka_unit_test(crcs_match_zlib_and_the_definition),
         cmocka_unit_test(riaks_hash_is_sha1_of_an_erlang_pair_at_every_length),

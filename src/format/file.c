@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "format/file.h"
 
 #include "base/memory.h"
 

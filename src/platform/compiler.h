@@ -1,4 +1,5 @@
-// What we ask of the compiler beyond C11. gcc and clang have all of it on 64-bit targets.
+// What we ask of the compiler beyond C11. gcc and clang have all of it on 64-bit targets, and
+// clang on wasm32.
 #ifndef HR_COMPILER_H
 #define HR_COMPILER_H
 
@@ -13,7 +14,13 @@ typedef hr_u128 hr_loose_u128 __attribute__((aligned(8)));
 #define HR_INLINE static inline __attribute__((always_inline))
 #define HR_NOINLINE __attribute__((noinline))
 #define HR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define HR_PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
+#if defined(__MINGW32__) && !defined(__clang__)
+#define HR_PRINTF_KIND gnu_printf // mingw-w64 brings its own, which knows %zu
+#else
+#define HR_PRINTF_KIND printf
+#endif
+#define HR_PRINTF(format_at, arguments_at)                                                         \
+    __attribute__((format(HR_PRINTF_KIND, format_at, arguments_at)))
 #define HR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define HR_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define HR_MAX(a, b) ((a) > (b) ? (a) : (b))
