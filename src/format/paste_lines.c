@@ -147,8 +147,8 @@ static bool is_run_on(const char *text) {
 // Whether it could be masked or run on.
 static bool ends_oddly(const hr_line *line) {
     hr_word text = hr_trim((hr_word){line->text, line->length});
-    char last = text.length ? text.text[text.length - 1] : '\0';
-    return last == '*' || last == '`' || last == '>' || memchr(text.text, '@', text.length);
+    return text.length &&
+           (strchr("*`>", text.text[text.length - 1]) || memchr(text.text, '@', text.length));
 }
 
 static hr_line_kind kind_of_content(hr_line_scanner *scan, const char *text, size_t indentation) {

@@ -29,7 +29,7 @@ HR_INLINE hr_location hr_locate(const hashring *ring, hashring_key key) {
 }
 
 // These know no pins.
-hr_location hr_locate_position(const hashring *ring, hashring_position position);
+hr_location hr_locate_position(const hashring *ring, hashring_position given);
 hr_location hr_locate_hash(const hashring *ring, uint64_t hash);
 // In the scheme's own units.
 hashring_position hr_position_at(const hashring *ring, hr_location location);

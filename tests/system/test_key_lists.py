@@ -39,7 +39,8 @@ def assert_reads_as_clean(text, *options):
 @pytest.mark.parametrize("text", [
     table([("key", "size"), *ROWS]), "\ufeff" + table([("Key", "Bytes"), *ROWS], delimiter=";"),
     table([("key", "size"), *ROWS], quoting=csv.QUOTE_ALL), "key\tsize\n" + MEASURED,
-    " key \t size \n" + MEASURED.replace("\t", "\t "), "id\tbytes\n" + MEASURED, "key\tmy weight\n" + MEASURED,
+    " key \t size \n" + MEASURED.replace("\t", "\t "),
+    "id\tbytes\n" + MEASURED, "key\tmy weight\n" + MEASURED,
     table([("id", "size", "cache_key"), *[(0, size, key) for key, size in ROWS]]),
     table([("database", "type", "key", "size_in_bytes"), *[(0, "set", *row) for row in ROWS]])],
     ids=lambda text: repr(text[:14]))
@@ -81,7 +82,8 @@ def test_other_encodings(text, cause):
 
 @pytest.mark.parametrize("text, cause", [
     ("# exported today\nkey,size\na,1\n", "below its first line"), ("a \nb \n", "in spaces"),
-    (' 9) "a"\n10) "b"\n', "--scan"), ('["a", "b"]', "JSON"), (",name,size\n0,a,1\n", "named `key`"),
+    (' 9) "a"\n10) "b"\n', "--scan"), ('["a", "b"]', "JSON"),
+    (",name,size\n0,a,1\n", "named `key`"),
     ("key;size\na;1.200\n", "thousands")])
 def test_what_is_ambiguous(text, cause):
     assert cause in error_of("stats", "old.yaml", "--keys", write("keys", text))

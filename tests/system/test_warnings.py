@@ -97,7 +97,8 @@ def test_nginx_shows_what_it_hashes():
 
 def test_fields_written_as_for_the_command():
     for nodes in "\n- a,weight=2", "[a,weight=2]":
-        assert "command's syntax" in run("lookup", write("ring.yaml", f"nodes: {nodes}"), "k").stderr
+        write("ring.yaml", f"nodes: {nodes}")
+        assert "command's syntax" in run("lookup", "ring.yaml", "k").stderr
     assert run("lookup", ROOT / "examples/ring.yaml", "k").stderr == ""
 
 
