@@ -27,10 +27,10 @@ static int run(const cli_arguments *arguments) {
                                  .datacenter_count = replication.datacenter_count};
     how.ignore = cli_values(arguments, "ignore", &how.ignore_count);
     hashring *ring = cli_read_input_ring(arguments, &how);
-    if (cli_key_expression(ring)) {
+    const char *expression = cli_key_expression(ring);
+    if (expression) {
         fputs("nginx hashes ", stderr);
-        hr_print_quoted(stderr,
-                        (hashring_key){cli_key_expression(ring), strlen(cli_key_expression(ring))});
+        hr_print_quoted(stderr, (hashring_key){expression, strlen(expression)});
         fputs(", so look up the value that this has for a request\n", stderr);
     }
     return cli_write_ring(arguments, ring);

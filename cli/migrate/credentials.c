@@ -52,21 +52,17 @@ static bool read_file(migration *run, const char *path, migrate_credentials *rea
 
 bool read_credentials(migration *run) {
     const cli_arguments *arguments = run->arguments;
-    migrate_credentials *list = cli_keep(arguments->given_count + 1, sizeof *list);
-    size_t count = 0;
+    size_t count;
+    const char **given = cli_values(arguments, "node-auth", &count);
+    migrate_credentials *list = cli_keep(count + 1, sizeof *list);
     bool ok = true;
-    for (const hashring_option *given = arguments->given;
-         given < arguments->given + arguments->given_count; given++) {
-        if (strcmp(given->name, "node-auth") != 0) {
-            continue;
-        }
-        size_t length = strcspn(given->value, "=");
-        if (!length || !given->value[length]) {
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strcspn(given[i], "=");
+        if (!length || !given[i][length]) {
             cli_fail_usage("--node-auth takes NODE=FILE");
         }
-        list[count].nodes = cli_keep_string(given->value, length);
-        ok = ok && read_file(run, given->value + length + 1, &list[count]);
-        count++;
+        list[i].nodes = cli_keep_string(given[i], length);
+        ok = ok && read_file(run, given[i] + length + 1, &list[i]);
     }
     const char *path = cli_value(arguments, "auth-file");
     list[count] = (migrate_credentials){"*", take_variable("HASHRING_USER"),

@@ -74,6 +74,10 @@ bool marker_matches(const server *at, ring_side from) {
            field_is(read->text, "new_nodes=", at->nodes[to]);
 }
 
+bool is_current_attempt(const server *at) {
+    return strcmp(at->marker.attempt.name, at->pool->attempt.name) == 0;
+}
+
 bool is_witness(const server *at) {
     return at->marker.phase == COPYING && marker_matches(at, OLD) &&
            field_is(at->marker.text, "replid=", at->at_start.replication_id);
@@ -93,14 +97,12 @@ bool has_receipt(const server *at) {
     }
     // A full memcached evicts its marker like any other item that nobody reads.
     bool is_excused = all->options->drops_strays || at->at_start.has_only_evicted;
-    return is_excused ||
-           (read->phase == COMMITTED && strcmp(read->attempt.name, all->attempt.name) == 0);
+    return is_excused || (read->phase == COMMITTED && is_current_attempt(at));
 }
 
 static char *compose(const server *at, migrate_phase phase) {
     const pool *all = at->pool;
     const marker *before = &at->marker;
-    bool is_same_attempt = strcmp(before->attempt.name, all->attempt.name) == 0;
     // A failover takes a replica away, but must not lower what the migration asks for.
     durability original = before->phase == DONE || !marker_matches(at, OLD)
                               ? at->at_start.durability
@@ -116,7 +118,8 @@ static char *compose(const server *at, migrate_phase phase) {
                    all->attempt.is_assumed, all->fingerprints[OLD], all->fingerprints[NEW],
                    all->database, at->nodes[OLD], at->nodes[NEW],
                    can_witness ? at->at_start.replication_id : "none", original.replicas,
-                   persistence_names[original.persistence], is_same_attempt ? before->cas : 0);
+                   persistence_names[original.persistence],
+                   is_current_attempt(at) ? before->cas : 0);
     return hr_text_finish(&text, NULL);
 }
 

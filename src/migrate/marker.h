@@ -42,6 +42,8 @@ typedef enum { STORED, NOT_STORED, MAYBE_STORED } write_outcome;
 bool marker_read(server *at);
 // Whether it is for this run's rings and nodes; with `from` NEW, for the opposite direction.
 bool marker_matches(const server *at, ring_side from);
+// Whether its marker names the pool's attempt.
+bool is_current_attempt(const server *at);
 // A `copying` marker on a server that has neither restarted nor failed over since it was written.
 bool is_witness(const server *at);
 // Whether some migration has ended, with the server in the ring that clients were left on.

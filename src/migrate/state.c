@@ -245,8 +245,7 @@ bool is_still_latest(pool *all, migration_state *state) {
 }
 
 bool deserves_receipt(const server *at) {
-    return has_receipt(at) ||
-           (is_witness(at) && strcmp(at->marker.attempt.name, at->pool->attempt.name) == 0);
+    return has_receipt(at) || (is_witness(at) && is_current_attempt(at));
 }
 
 static bool commit_on(server *at) {
@@ -269,12 +268,11 @@ bool commit(pool *all, migration_state *state) {
 }
 
 static bool complete_marker(server *at, void *phase) {
-    const attempt *latest = &at->pool->attempt;
     if (*(migrate_phase *)phase == DONE) {
         return at->marker.format != NO_MARKER || marker_write(at, DONE) == STORED;
     }
-    bool is_current = strcmp(at->marker.attempt.name, latest->name) == 0;
-    if (latest->is_assumed || (is_current && is_witness(at))) {
+    bool is_current = is_current_attempt(at);
+    if (at->pool->attempt.is_assumed || (is_current && is_witness(at))) {
         return (is_current && at->marker.phase == COMMITTED) ||
                marker_write(at, COMMITTED) == STORED;
     }

@@ -91,6 +91,16 @@ def configure_proxy(path, listen, addresses, distribution="ketama", db=0, passwo
                 + "".join(f"    - {address}:1 n{i}\n" for i, address in enumerate(addresses)))
 
 
+def switch_proxy(migration, load, proxy, servers, listen):
+    """Does the work of the stop and start commands, and leaves the start gate shut."""
+    migration.wait_at(migration.stop)
+    load.wait_for_more()
+    proxy.stop()
+    migration.stop.open()
+    migration.wait_at(migration.start)
+    servers.nutcracker("new.yml", listen)
+
+
 @pytest.mark.parametrize("old, new, distribution, db", [
     (3, 4, "ketama", 0), (4, 3, "ketama", 0), (3, 4, "modula", 0), (4, 3, "modula", 0),
     (3, 4, "ketama", 3)])
@@ -106,12 +116,7 @@ def test_no_write_is_lost(servers, old, new, distribution, db):
     with Load(listen, pool) as load:
         load.wait_for_more()
         with Background("--rate", 10000, gated=True) as migration:
-            migration.wait_at(migration.stop)
-            load.wait_for_more()
-            proxy.stop()
-            migration.stop.open()
-            migration.wait_at(migration.start)
-            servers.nutcracker("new.yml", listen)
+            switch_proxy(migration, load, proxy, servers, listen)
             load.wait_for_more()
             migration.start.open()
             assert migration.finish()["truth"] == "new"
@@ -137,12 +142,7 @@ def test_a_production_pool_and_a_forgotten_proxy(servers):
     with Load(listen, pool) as load:
         load.wait_for_more()
         with Background("--rate", 10000, *login, gated=True) as migration:
-            migration.wait_at(migration.stop)
-            load.wait_for_more()
-            proxy.stop()
-            migration.stop.open()
-            migration.wait_at(migration.start)
-            servers.nutcracker("new.yml", listen)
+            switch_proxy(migration, load, proxy, servers, listen)
             migration.start.open()
             assert migration.finish()["kept"] == []
         load.wait_for_more()
