@@ -38,9 +38,9 @@ class MemcachedPool(Pool):
         assert all(words[0] == b"HD" for words, _ in self.exchange(index, request))
 
     def get(self, index, keys):
-        """(value, flags, TTL) of each key."""
+        """(value, flags, TTL) of each key, or None where it is missing."""
         request = b"".join(b"mg %b%b v f t\r\n" % (spell(key), flag(key)) for key in keys)
-        return [(value, int(words[2][1:]), int(words[3][1:]))
+        return [(value, int(words[2][1:]), int(words[3][1:])) if words[0] == b"VA" else None
                 for words, value in self.exchange(index, request)]
 
     def delete(self, index, key):
@@ -50,7 +50,8 @@ class MemcachedPool(Pool):
     def contents(self, index):
         listing = self.exchange(index, b"lru_crawler metadump hash\r\n", b"END\r\n")
         keys = [unquote_to_bytes(words[0][4:]) for words, _ in listing if words != [b"OK"]]
-        return {key: item[0] for key, item in zip(keys, self.get(index, keys))}
+        # A run in the background may delete a key after it was listed.
+        return {key: item[0] for key, item in zip(keys, self.get(index, keys)) if item}
 
     def has_copies(self):
         stats = self.exchange(3, b"stats\r\n", b"END\r\n")

@@ -138,7 +138,7 @@ def test_a_purge_that_is_overtaken_spares_the_new_writes(servers):
     with Background("--memcached", *OFFLINE, "--rate", 100, "--allow-client", "*") as killed:
         killed.wait_until(lambda: sum(map(len, pool.reachable())) > 450)
     with Background("--memcached", "--abort", *CRAWL) as abort:
-        wait_until(lambda: all(b"attempt=2" in held[MARKER] for held in pool.everything()))
+        wait_until(lambda: all(b"attempt=2" in held.get(MARKER, b"") for held in pool.everything()))
         migrate(*BEST_EFFORT, *LIVE)
         pool.store({key: b"fresh" for key, _, _ in pool.moving()}, "new.yaml")
         assert abort.finish(NEEDS_ATTENTION)["truth"] == "new"
