@@ -130,16 +130,6 @@ double cli_read_max_move(const cli_arguments *arguments) {
     return fraction;
 }
 
-bool cli_lists_ownership(const char *scheme) {
-    const hashring_scheme *each;
-    for (size_t i = 0; scheme && (each = hashring_scheme_at(i)) != NULL; i++) {
-        if (strcmp(each->name, scheme) == 0) {
-            return each->listed_ownership;
-        }
-    }
-    return false;
-}
-
 hashring *cli_read_input_ring(const cli_arguments *arguments,
                               const hashring_read_options *options) {
     const char *path = arguments->operands[options && options->format ? 1 : 0];
@@ -149,7 +139,9 @@ hashring *cli_read_input_ring(const cli_arguments *arguments,
 
 void cli_apply(hashring *ring, const hashring_change *change) {
     hashring_error error;
-    cli_require(hashring_apply(ring, change, &error) == HASHRING_OK, &error);
+    hashring_change warned = *change;
+    warned.warn = cli_warn;
+    cli_require(hashring_apply(ring, &warned, &error) == HASHRING_OK, &error);
 }
 
 void cli_split_ranges(const cli_arguments *arguments, hashring *ring) {
@@ -189,12 +181,13 @@ int cli_write_ring(const cli_arguments *arguments, hashring *ring) {
         char *text = hashring_dump(ring, &error);
         cli_require(text, &error);
         fputs(text, stdout);
-        free(text);
+        hashring_string_free(text);
     }
     hashring_check(ring, cli_warn, NULL);
-    bool may_have_filled = arguments->command == &cli_set && cli_flag(arguments, "replicas") &&
-                           strcmp(hashring_get_config(ring)->scheme, "balanced") == 0;
-    if (cli_flag(arguments, "max-move") || may_have_filled) {
+    // Raising `replicas` adds copies without evening out the rest.
+    if (hashring_can(ring, HASHRING_REBALANCING) &&
+        (cli_flag(arguments, "max-move") ||
+         (arguments->command == &cli_set && cli_flag(arguments, "replicas")))) {
         say_what_is_left(ring);
     }
     hashring_free(ring);

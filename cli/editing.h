@@ -26,7 +26,6 @@ hashring_node *cli_changed_nodes(const cli_arguments *arguments, size_t first,
                                  const hashring *ring);
 // The member of that name, or the one that the scheme's importer would make of it.
 const hashring_node *cli_find_node(const hashring *ring, const char *name);
-bool cli_lists_ownership(const char *scheme);
 
 // The first operand, which the output must not be.
 hashring *cli_read_input_ring(const cli_arguments *arguments, const hashring_read_options *options);

@@ -29,20 +29,71 @@ void cli_json_set(json_t *object, const char *name, json_t *value) {
     require_memory(json_object_set_new(object, name, value) == 0);
 }
 
-void cli_json_set_key(json_t *object, const char *name, hashring_key key) {
-    json_t *text = json_stringn(key.length ? key.data : "", key.length);
-    if (text) {
-        cli_json_set(object, name, text);
-        return;
-    }
+static json_t *hex_of(hashring_key key) {
     char *hex = cli_allocate(2 * key.length + 1, 1);
     for (size_t i = 0; i < key.length; i++) {
         sprintf(hex + 2 * i, "%02x", ((const unsigned char *)key.data)[i]);
     }
+    json_t *text = json_string_nocheck(hex);
+    free(hex);
+    return text;
+}
+
+static json_t *object_of(const hr_json *fields, size_t count) {
+    json_t *object = json_object();
+    for (const hr_json *field = fields; field < fields + count; field++) {
+        if (field->type != HR_JSON_ABSENT) {
+            require_memory(
+                json_object_set_new_nocheck(object, field->name, cli_json_build(field)) == 0);
+        }
+    }
+    return object;
+}
+
+static json_t *list_of(const hr_json *value) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < value->list.count; i++) {
+        const void *item = (const char *)value->list.items + i * value->list.size;
+        if (!value->list.is_listed || value->list.is_listed(item)) {
+            cli_json_append(array, value->list.describe(cli_json_build, item));
+        }
+    }
+    return array;
+}
+
+void *cli_json_build(const hr_json *value) {
+    char digits[HASHRING_POSITION_TEXT_SIZE];
+    switch (value->type) {
+    case HR_JSON_FLAG:
+        return json_boolean(value->count);
+    case HR_JSON_COUNT:
+        return json_integer((json_int_t)value->count);
+    case HR_JSON_NUMBER:
+        return json_real(value->number);
+    case HR_JSON_POSITION:
+        return json_string_nocheck(hashring_position_text(value->position, digits));
+    case HR_JSON_TEXT:
+        return json_stringn(value->text.data, value->text.length);
+    case HR_JSON_MESSAGE:
+        return json_string(cli_reword(value->text.data));
+    case HR_JSON_HEX:
+        return hex_of(value->text);
+    case HR_JSON_NODE:
+        return json_string_nocheck(value->node->name);
+    case HR_JSON_OBJECT:
+        return object_of(value->list.items, value->list.count);
+    case HR_JSON_LIST:
+        return list_of(value);
+    default:
+        return json_null();
+    }
+}
+
+void cli_json_set_key(json_t *object, const char *name, hashring_key key) {
     char hex_name[64];
     snprintf(hex_name, sizeof hex_name, "%s_hex", name);
-    cli_json_set(object, hex_name, json_string(hex));
-    free(hex);
+    hr_json field = hr_json_key(name, hex_name, key);
+    cli_json_set(object, field.name, cli_json_build(&field));
 }
 
 json_t *cli_json_strings(const char *const *strings, size_t count) {

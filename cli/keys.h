@@ -8,9 +8,12 @@
 // A key's text may be read this far past its end.
 enum { CLI_BATCH = 960, CLI_KEY_PADDING = 32 };
 
+#define CLI_HEX_OPTION                                                                             \
+    { .name = "hex", .help = "keys are written in hexadecimal" }
+
 // How a list of keys is written.
 #define CLI_KEY_LIST_OPTIONS                                                                       \
-    {.name = "hex", .help = "keys are written in hexadecimal"},                                    \
+    CLI_HEX_OPTION,                                                                                \
         {.name = "csv",                                                                            \
          .help = "the list is CSV, with the keys first or under the heading `key`"},               \
         {.name = "tsv", .help = "the same with tabs"},                                             \

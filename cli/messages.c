@@ -1,5 +1,5 @@
 // Everything that goes to stderr: failures, warnings and progress.
-#include "cli.h"
+#include "output.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -40,17 +40,37 @@ void cli_end_progress(void) {
     }
 }
 
+const char *cli_reword(const char *message) {
+    static const char option[] = "the option `";
+    static const char rebalance[] = "rebalance the ring";
+    static char *line;
+    size_t length;
+    free(line);
+    line = NULL;
+    FILE *out = open_memstream(&line, &length);
+    for (const char *at = message, *end; out && *at; at++) {
+        if (strncmp(at, option, strlen(option)) == 0 &&
+            (end = strchr(at + strlen(option), '`')) != NULL) {
+            at += strlen(option);
+            fprintf(out, "--%.*s", (int)(end - at), at);
+            at = end;
+        } else if (strncmp(at, rebalance, strlen(rebalance)) == 0) {
+            fputs("run `hashring rebalance`", out);
+            at += strlen(rebalance) - 1;
+        } else {
+            fputc((unsigned char)*at < ' ' && *at != '\n' ? '?' : *at,
+                  out); // it may quote bad input
+        }
+    }
+    return out && fclose(out) == 0 ? line : "out of memory";
+}
+
 __attribute__((format(printf, 1, 0))) static void report(const char *format, va_list list) {
     cli_end_progress();
     fflush(stdout);
     char *message = NULL;
-    bool formatted = vasprintf(&message, format, list) >= 0;
-    for (char *at = message; formatted && *at; at++) { // it may quote bad input
-        if ((unsigned char)*at < ' ' && *at != '\n') {
-            *at = '?';
-        }
-    }
-    fprintf(stderr, "hashring: %s\n", formatted ? message : "out of memory");
+    fprintf(stderr, "hashring: %s\n",
+            vasprintf(&message, format, list) >= 0 ? cli_reword(message) : "out of memory");
 }
 
 void cli_fail(const char *format, ...) {
@@ -86,7 +106,7 @@ void cli_warn(void *context, const char *message) {
     (void)context;
     cli_end_progress();
     cli_flush(); // so that a warning follows the table that it is about
-    fprintf(stderr, "warning: %s\n", message);
+    fprintf(stderr, "warning: %s\n", cli_reword(message));
 }
 
 void cli_flush(void) {

@@ -104,8 +104,7 @@ static void set_field(described *it, const char *name, const char *value) {
     hashring_node *node = &it->node;
     const char *text = *value ? value : NULL; // an empty value clears the field
     if (strcmp(name, "weight") == 0) {
-        node->weight = cli_decimal("the weight", value);
-        node->drained = node->weight == 0;
+        hashring_node_set_weight(node, cli_decimal("the weight", value));
     } else if (strcmp(name, "zone") == 0) {
         node->zone = text;
     } else if (strcmp(name, "address") == 0) {

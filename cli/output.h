@@ -3,6 +3,7 @@
 #define CLI_OUTPUT_H
 
 #include "cli.h"
+#include "report/json.h"
 
 #include <jansson.h>
 
@@ -24,6 +25,10 @@ void cli_bar_cell(cli_table *table, double fraction);
 // Prints a blank line and the table, and frees it.
 void cli_print_table(cli_table *table);
 
+// A message of the library's in the command's terms: "the option `pool a`" becomes "--pool a". It
+// lasts until the next call.
+const char *cli_reword(const char *message);
+
 // Short texts to use within one expression, as in printf("%s", cli_percent(x).text).
 typedef struct {
     char text[32];
@@ -41,6 +46,7 @@ void cli_json_set(json_t *object, const char *name, json_t *value);
 // Sets "key", or "key_hex" for a key that is not UTF-8, with `name` in place of "key".
 void cli_json_set_key(json_t *object, const char *name, hashring_key key);
 json_t *cli_json_strings(const char *const *strings, size_t count);
+hr_json_builder cli_json_build; // makes a json_t
 void cli_json_print(json_t *document);
 
 // For a document with a list too long to hold: its items are printed as they come, ahead of the

@@ -4,6 +4,7 @@ foreach(format ring twemproxy ketama nginx envoy cassandra redis-cluster)
   set_target_properties(fuzz-${format} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_compile_definitions(fuzz-${format} PRIVATE FORMAT="${format}")
+  target_include_directories(fuzz-${format} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(fuzz-${format} PRIVATE hashring::static)
   target_link_options(fuzz-${format} PRIVATE LINKER:--wrap=posix_memalign)
   if(HASHRING_FUZZ)

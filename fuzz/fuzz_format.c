@@ -1,5 +1,6 @@
 // A libFuzzer target, compiled once for the ring file and once for each importer.
-#include <hashring.h>
+#include "placement/kinds.h"
+#include "ring/ring.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -24,6 +25,9 @@ static void require(bool condition, const hashring_error *error) {
 // Whatever loads must save, load again as the same ring, and have shares that add up.
 static void exercise(const hashring *ring, const uint8_t *data, size_t size) {
     hashring_error error = {.message = "the results disagree"};
+    if (ring->placement.ops == &hr_point_ops) {
+        require(!hr_table_fault(&ring->placement.points.table, ring->roster.zone_of), &error);
+    }
     const hashring_node *nodes[4] = {NULL};
     hashring_get_replicas(ring, data, size, nodes, 4);
     require(nodes[0] == hashring_get_node(ring, data, size), &error);
@@ -32,7 +36,7 @@ static void exercise(const hashring *ring, const uint8_t *data, size_t size) {
     hashring *again = text ? hashring_parse(text, strlen(text), NULL, &error) : NULL;
     require(again && hashring_fingerprint(again) == hashring_fingerprint(ring), &error);
     hashring_free(again);
-    free(text);
+    hashring_string_free(text);
 
     hashring_stats *stats = hashring_stats_new(ring, NULL, &error);
     double total = 0;

@@ -13,8 +13,8 @@
  *            write to the ring. A call that takes a plain `hashring *` needs it to itself; see
  *            hashring_shared for changing a ring under running threads. An iterator or reader
  *            belongs to one thread at a time.
- * Structs    Zero every struct that you allocate: a zeroed field means its default, and `reserved`
- *            lets the struct grow without changing size.
+ * Structs    Zero every struct that you allocate: a zeroed field means its default. `reserved`
+ *            lets the struct grow without changing size, so anything else in it is refused.
  * Keys       Keys are bytes. The pointer may be NULL when the length is 0.
  */
 #ifndef HASHRING_H
@@ -29,17 +29,22 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__) && defined(HASHRING_HIDDEN) /* while a static library is compiled */
-#pragma GCC visibility push(hidden)
-#elif defined(__GNUC__)
-#pragma GCC visibility push(default)
+/* Marks what the library exports. A static library hides even these names. */
+#if defined(_WIN32) && defined(HASHRING_EXPORTS)
+#define HASHRING_API __declspec(dllexport)
+#elif defined(_WIN32) || !defined(__GNUC__)
+#define HASHRING_API
+#elif defined(HASHRING_HIDDEN)
+#define HASHRING_API __attribute__((visibility("hidden")))
+#else
+#define HASHRING_API __attribute__((visibility("default")))
 #endif
 
 /* Lookups are short enough for a jump through the procedure linkage table to show. */
 #if defined(__ELF__) && defined(__GNUC__) && !defined(__clang__)
-#define HASHRING_HOT __attribute__((noplt))
+#define HASHRING_HOT HASHRING_API __attribute__((noplt))
 #else
-#define HASHRING_HOT
+#define HASHRING_HOT HASHRING_API
 #endif
 
 #define HASHRING_VERSION "0.1.0"
@@ -52,7 +57,7 @@ extern "C" {
 #define HASHRING_MAX_FILE_BYTES (512 << 20)
 
 /* The version of the library that is running, which may be newer than this header. */
-const char *hashring_version(void);
+HASHRING_API const char *hashring_version(void);
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
@@ -114,6 +119,11 @@ typedef struct hashring_node {
     uint64_t reserved[3];
 } hashring_node;
 
+/* Sets `weight` and `drained` together, so that 0 drains the node, as it does in a file. */
+HASHRING_API void hashring_node_set_weight(hashring_node *node, double weight);
+/* Where to connect: the address, or else the name. */
+HASHRING_API const char *hashring_node_address(const hashring_node *node);
+
 typedef struct hashring_option {
     const char *name, *value;
 } hashring_option;
@@ -144,20 +154,22 @@ typedef struct hashring_config {
 } hashring_config;
 
 /* A NULL config gives an empty ring of the `ring` scheme. */
-hashring *hashring_new(const hashring_config *config, hashring_error *error);
-hashring *hashring_clone(const hashring *ring, hashring_error *error);
-void hashring_free(hashring *ring);
+HASHRING_API hashring *hashring_new(const hashring_config *config, hashring_error *error);
+HASHRING_API hashring *hashring_clone(const hashring *ring, hashring_error *error);
+HASHRING_API void hashring_free(hashring *ring);
 
 /* In `ring` and `custom` these take time in proportion to the node's own points, amortised over the
  * occasional resizing of the whole ring. Other schemes rebuild, and `balanced` and `redis-cluster`
  * rebalance: use hashring_apply for many changes. */
-hashring_status hashring_add_node(hashring *ring, const hashring_node *node, hashring_error *error);
-hashring_status hashring_remove_node(hashring *ring, const char *name, hashring_error *error);
+HASHRING_API hashring_status hashring_add_node(hashring *ring, const hashring_node *node,
+                                               hashring_error *error);
+HASHRING_API hashring_status hashring_remove_node(hashring *ring, const char *name,
+                                                  hashring_error *error);
 /* Here, as in files, weight 0 drains the node. */
-hashring_status hashring_set_weight(hashring *ring, const char *name, double weight,
-                                    hashring_error *error);
-hashring_status hashring_set_user_data(hashring *ring, const char *name, void *user_data,
-                                       hashring_error *error);
+HASHRING_API hashring_status hashring_set_weight(hashring *ring, const char *name, double weight,
+                                                 hashring_error *error);
+HASHRING_API hashring_status hashring_set_user_data(hashring *ring, const char *name,
+                                                    void *user_data, hashring_error *error);
 
 typedef struct hashring_change {
     const hashring_node *add;
@@ -177,17 +189,22 @@ typedef struct hashring_change {
      * that have no node at all are placed regardless. Under a limit, only one copy of a partition
      * moves. */
     double max_move;
-    uint64_t reserved[4];
+    hashring_warn_fn *warn; /* for a change that moves more keys than its author may expect */
+    void *context;
+    uint64_t reserved[2];
 } hashring_change;
 
 /* Makes all the changes or none, rebuilding once. */
-hashring_status hashring_apply(hashring *ring, const hashring_change *change,
-                               hashring_error *error);
+HASHRING_API hashring_status hashring_apply(hashring *ring, const hashring_change *change,
+                                            hashring_error *error);
 /* Shorthand for a change with only `rebalance` and `max_move`. */
-hashring_status hashring_rebalance(hashring *ring, double max_move, hashring_error *error);
+HASHRING_API hashring_status hashring_rebalance(hashring *ring, double max_move,
+                                                hashring_error *error);
 
 /* Real keys to measure. `next` points `keys` at a batch and returns its size, or 0 at the end. It
- * may point `loads` at each key's size or request count; otherwise each counts as 1. */
+ * may point `loads` at each key's size or request count; otherwise each counts as 1. If it cannot
+ * read, it sets errno and returns HASHRING_READ_FAILED, and the call fails with HASHRING_IO. */
+#define HASHRING_READ_FAILED SIZE_MAX
 typedef struct hashring_key_source {
     size_t (*next)(void *context, const hashring_key **keys, const double **loads);
     void *context;
@@ -196,36 +213,60 @@ typedef struct hashring_key_source {
 
 /* range: chooses starts for the nodes that have none, from a sample of keys. With no starts yet,
  * the sample is divided by weight; otherwise each such node takes half of the heaviest range. */
-hashring_status hashring_split_ranges(hashring *ring, const hashring_key_source *sample,
-                                      hashring_error *error);
+HASHRING_API hashring_status hashring_split_ranges(hashring *ring,
+                                                   const hashring_key_source *sample,
+                                                   hashring_error *error);
 
 /* Members are in file order. hashring_node_at and hashring_find_node give NULL for no such node. */
-size_t hashring_node_count(const hashring *ring);
-const hashring_node *hashring_node_at(const hashring *ring, size_t index);
-const hashring_node *hashring_find_node(const hashring *ring, const char *name);
+HASHRING_API size_t hashring_node_count(const hashring *ring);
+HASHRING_API const hashring_node *hashring_node_at(const hashring *ring, size_t index);
+HASHRING_API const hashring_node *hashring_find_node(const hashring *ring, const char *name);
 /* The inverse of hashring_node_at. `node` must have come from this ring. */
-size_t hashring_node_index(const hashring *ring, const hashring_node *node);
+HASHRING_API size_t hashring_node_index(const hashring *ring, const hashring_node *node);
 
 /* The settings with defaults filled in and without nodes; valid until the ring changes. */
-const hashring_config *hashring_get_config(const hashring *ring);
+HASHRING_API const hashring_config *hashring_get_config(const hashring *ring);
 /* How many copies a key has: the configured number, or fewer when there are too few nodes. */
-size_t hashring_copies(const hashring *ring);
+HASHRING_API size_t hashring_copies(const hashring *ring);
 /* Rings with equal fingerprints place keys alike. Addresses and user data play no part, and the
  * value is the same on every platform and in every release. Takes one pass over the ring. */
-uint64_t hashring_fingerprint(const hashring *ring);
+HASHRING_API uint64_t hashring_fingerprint(const hashring *ring);
 /* Bytes that the ring has allocated. */
-size_t hashring_memory(const hashring *ring);
+HASHRING_API size_t hashring_memory(const hashring *ring);
 /* Reports what is valid but probably unwanted, as far as that shows without measuring shares. */
-void hashring_check(const hashring *ring, hashring_warn_fn *warn, void *context);
+HASHRING_API void hashring_check(const hashring *ring, hashring_warn_fn *warn, void *context);
+
+/* ---- Schemes --------------------------------------------------------------------------------- */
+
+typedef enum hashring_ability {
+    HASHRING_FRACTIONAL_WEIGHTS = 1 << 0,
+    HASHRING_DRAINING = 1 << 1, /* a node of weight 0 stays a member and owns nothing */
+    HASHRING_ZONES = 1 << 2, /* every node has a zone or none does, and copies avoid sharing one */
+    HASHRING_FAILOVER = 1 << 3,    /* a failed node's keys pass to the next in their order */
+    HASHRING_ARCS = 1 << 4,        /* shares are exact; without arcs they are sampled */
+    HASHRING_REBALANCING = 1 << 5, /* hashring_rebalance */
+    HASHRING_SPLITTING = 1 << 6,   /* hashring_split_ranges */
+    HASHRING_LOCAL_EDITS = 1 << 7  /* adding or removing a node does not rebuild the ring */
+} hashring_ability;
 
 typedef struct hashring_scheme {
     const char *name;
     const char *summary;
     bool listed_ownership; /* nodes bring their tokens or partitions from the cluster itself */
+    uint32_t abilities;    /* hashring_ability bits, under the default options */
+    /* The optional fields of a ring file, and of its nodes, that it takes: "replicas", "pins",
+     * "weight", "tokens" and so on. Ends with NULL. Every scheme takes "address". */
+    const char *const *fields;
 } hashring_scheme;
 
 /* NULL past the last. */
-const hashring_scheme *hashring_scheme_at(size_t index);
+HASHRING_API const hashring_scheme *hashring_scheme_at(size_t index);
+/* NULL for an unknown name. A NULL name is the default scheme's. */
+HASHRING_API const hashring_scheme *hashring_find_scheme(const char *name);
+/* Whether it is among the scheme's `fields`. */
+HASHRING_API bool hashring_scheme_takes(const hashring_scheme *scheme, const char *field);
+/* The same as asking the scheme, except that an option can take an ability away. */
+HASHRING_API bool hashring_can(const hashring *ring, hashring_ability ability);
 
 typedef struct hashring_server_name {
     char name[HASHRING_MAX_NAME_BYTES + 8];
@@ -235,16 +276,17 @@ typedef struct hashring_server_name {
 
 /* What the scheme's peer calls the server at "host:port" or a socket path: twemproxy, for one,
  * drops ":11211". */
-hashring_status hashring_name_server(const char *scheme, const char *server,
-                                     hashring_server_name *result, hashring_error *error);
+HASHRING_API hashring_status hashring_name_server(const char *scheme, const char *server,
+                                                  hashring_server_name *result,
+                                                  hashring_error *error);
 
 /* ---- Lookups --------------------------------------------------------------------------------- */
 
 /* NULL when no node owns the key: an empty ring, an unassigned slot, a riak key with no bucket. */
 HASHRING_HOT const hashring_node *hashring_get_node(const hashring *ring, const void *key,
                                                     size_t length);
-void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
-                        const hashring_node *nodes[]);
+HASHRING_API void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
+                                     const hashring_node *nodes[]);
 
 /* Writes the key's preference list, primary first, and returns its length. `ring` and `custom` give
  * `count` nodes if they have that many; other schemes, at most hashring_copies. May use 17 KiB of
@@ -252,18 +294,19 @@ void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t c
 HASHRING_HOT size_t hashring_get_replicas(const hashring *ring, const void *key, size_t length,
                                           const hashring_node *nodes[], size_t count);
 /* The lists of many keys: `width` entries of `nodes` for each, padded with NULL. */
-void hashring_get_replica_lists(const hashring *ring, const hashring_key *keys, size_t count,
-                                const hashring_node *nodes[], size_t width);
+HASHRING_API void hashring_get_replica_lists(const hashring *ring, const hashring_key *keys,
+                                             size_t count, const hashring_node *nodes[],
+                                             size_t width);
 
 /* A key's preference order one node at a time, so that the caller can pass over nodes that are
  * down: its replicas, then every other node that owns anything. One walk serves any number of
  * keys, and only hashring_walk_new allocates. */
 typedef struct hashring_walk hashring_walk;
-hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error);
-void hashring_walk_start(hashring_walk *walk, const void *key, size_t length);
+HASHRING_API hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error);
+HASHRING_API void hashring_walk_start(hashring_walk *walk, const void *key, size_t length);
 /* NULL at the end. */
-const hashring_node *hashring_walk_next(hashring_walk *walk);
-void hashring_walk_free(hashring_walk *walk);
+HASHRING_API const hashring_node *hashring_walk_next(hashring_walk *walk);
+HASHRING_API void hashring_walk_free(hashring_walk *walk);
 
 /* A place on the ring in the scheme's own units: a hash, token, slot, partition or residue. It is
  * high * 2^64 + low, in two's complement if `is_signed`. */
@@ -274,25 +317,52 @@ typedef struct hashring_position {
 
 #define HASHRING_POSITION_TEXT_SIZE 41
 /* Writes it in decimal and returns `text`. */
-char *hashring_position_text(hashring_position position, char text[HASHRING_POSITION_TEXT_SIZE]);
+HASHRING_API char *hashring_position_text(hashring_position position,
+                                          char text[HASHRING_POSITION_TEXT_SIZE]);
 
 /* A key's position, and the lookups above from one, for callers that store positions or hash a key
  * once for several rings. Pins play no part. No node owns a position outside the scheme's range,
  * and a key that the scheme refuses has such a position. A residue, a riak partition or the number
  * of a range means the same only in a ring with as many of them. */
-hashring_position hashring_get_position(const hashring *ring, const void *key, size_t length);
-const hashring_node *hashring_get_node_by_position(const hashring *ring,
-                                                   hashring_position position);
-size_t hashring_get_replicas_by_position(const hashring *ring, hashring_position position,
-                                         const hashring_node *nodes[], size_t count);
-void hashring_walk_start_by_position(hashring_walk *walk, hashring_position position);
+HASHRING_API hashring_position hashring_get_position(const hashring *ring, const void *key,
+                                                     size_t length);
+HASHRING_API const hashring_node *hashring_get_node_by_position(const hashring *ring,
+                                                                hashring_position position);
+HASHRING_API size_t hashring_get_replicas_by_position(const hashring *ring,
+                                                      hashring_position position,
+                                                      const hashring_node *nodes[], size_t count);
+HASHRING_API void hashring_walk_start_by_position(hashring_walk *walk, hashring_position position);
 
 /* The same from a uniform 64-bit hash of your own. In `ring`, `balanced` and `modulo`, the XXH3-64
  * of a key (or of its hash tag) gives the key's nodes. Other schemes use the hash's top bits. */
 HASHRING_HOT const hashring_node *hashring_get_node_by_hash(const hashring *ring, uint64_t hash);
-size_t hashring_get_replicas_by_hash(const hashring *ring, uint64_t hash,
-                                     const hashring_node *nodes[], size_t count);
-void hashring_walk_start_by_hash(hashring_walk *walk, uint64_t hash);
+HASHRING_API size_t hashring_get_replicas_by_hash(const hashring *ring, uint64_t hash,
+                                                  const hashring_node *nodes[], size_t count);
+HASHRING_API void hashring_walk_start_by_hash(hashring_walk *walk, uint64_t hash);
+
+typedef struct hashring_arc {
+    /* The positions (start, end]. It wraps past the top when start > end, and is the whole ring
+     * when they are equal. */
+    hashring_position start, end;
+    /* `range` has the keys [start_key, end_key) instead; end_key.data is NULL for no end. */
+    hashring_key start_key, end_key;
+    double share; /* of all keys */
+    /* Who holds the copies, primary first; none if it is unassigned. In a move these are the old
+     * ring's holders, any of which can send the copy if `from` is down. */
+    const hashring_node *const *nodes;
+    size_t node_count;
+    /* hashring_moves_new: `from` (of the old ring; NULL if unassigned) sends a copy to `to`. */
+    const hashring_node *from, *to;
+    /* Where positions are numbered slots, partitions or residues, how many there are; or else 0. */
+    uint32_t unit_count;
+} hashring_arc;
+
+/* The widest arc around a position in which the first `count` replicas stay the same. They are
+ * written to `nodes`, which the arc points to. With hashring_copies for `count`, it is an arc that
+ * hashring_arcs_new lists. Takes time in proportion to the arc's points or partitions. False if
+ * the position is out of range, `count` is 0, or the ring is empty or has no arcs. */
+HASHRING_API bool hashring_get_arc(const hashring *ring, hashring_position position,
+                                   hashring_arc *arc, const hashring_node *nodes[], size_t count);
 
 typedef struct hashring_choice {
     const hashring_node *node;
@@ -314,22 +384,22 @@ typedef struct hashring_explanation {
 } hashring_explanation;
 
 /* Why a key goes where it does. Fails for a key that the scheme refuses. */
-hashring_explanation *hashring_explain(const hashring *ring, const void *key, size_t length,
-                                       hashring_error *error);
-void hashring_explanation_free(hashring_explanation *explanation);
+HASHRING_API hashring_explanation *hashring_explain(const hashring *ring, const void *key,
+                                                    size_t length, hashring_error *error);
+HASHRING_API void hashring_explanation_free(hashring_explanation *explanation);
 
 /* ---- Pins: single keys sent to a chosen node, in ring, custom, balanced, modulo and range ---- */
 
 /* Pinning a pinned key moves the pin. A node with pins cannot be removed or drained. */
-hashring_status hashring_pin(hashring *ring, const void *key, size_t length, const char *name,
-                             hashring_error *error);
-hashring_status hashring_unpin(hashring *ring, const void *key, size_t length,
-                               hashring_error *error);
-size_t hashring_pin_count(const hashring *ring);
+HASHRING_API hashring_status hashring_pin(hashring *ring, const void *key, size_t length,
+                                          const char *name, hashring_error *error);
+HASHRING_API hashring_status hashring_unpin(hashring *ring, const void *key, size_t length,
+                                            hashring_error *error);
+HASHRING_API size_t hashring_pin_count(const hashring *ring);
 
 typedef void hashring_pin_fn(void *context, hashring_key key, const hashring_node *node);
 /* In no particular order. */
-void hashring_each_pin(const hashring *ring, hashring_pin_fn *visit, void *context);
+HASHRING_API void hashring_each_pin(const hashring *ring, hashring_pin_fn *visit, void *context);
 
 /* ==== The core ends here. The rest is in libhashring alone. */
 
@@ -356,45 +426,40 @@ typedef struct hashring_read_options {
 } hashring_read_options;
 
 /* From a path, a stream or memory. `options` may be NULL. */
-hashring *hashring_load(const char *path, hashring_error *error);
-hashring *hashring_read(FILE *stream, const hashring_read_options *options, hashring_error *error);
-hashring *hashring_parse(const char *text, size_t length, const hashring_read_options *options,
-                         hashring_error *error);
+HASHRING_API hashring *hashring_load(const char *path, hashring_error *error);
+HASHRING_API hashring *hashring_read(FILE *stream, const hashring_read_options *options,
+                                     hashring_error *error);
+HASHRING_API hashring *hashring_parse(const char *text, size_t length,
+                                      const hashring_read_options *options, hashring_error *error);
 
 /* Replaces the file atomically. A ring that owns no key is refused, as it would not load. */
-hashring_status hashring_save(const hashring *ring, const char *path, hashring_error *error);
-/* The ring file as a string, to release with free(). */
-char *hashring_dump(const hashring *ring, hashring_error *error);
+HASHRING_API hashring_status hashring_save(const hashring *ring, const char *path,
+                                           hashring_error *error);
+/* The ring file as a string. */
+HASHRING_API char *hashring_dump(const hashring *ring, hashring_error *error);
+/* For the strings of hashring_dump and hashring_report. It is the library's own free(). */
+HASHRING_API void hashring_string_free(char *string);
 
 /* ---- Arcs, shares and plans ------------------------------------------------------------------ */
 
-typedef struct hashring_arc {
-    /* The positions (start, end]. It wraps past the top when start > end, and is the whole ring
-     * when they are equal. */
-    hashring_position start, end;
-    /* `range` has the keys [start_key, end_key) instead; end_key.data is NULL for no end. */
-    hashring_key start_key, end_key;
-    double share; /* of all keys */
-    /* hashring_arcs_new: who holds the copies, primary first; none if it is unassigned. */
-    const hashring_node *const *nodes;
-    size_t node_count;
-    /* hashring_moves_new: `from` (of the old ring; NULL if unassigned) sends a copy to `to`. */
-    const hashring_node *from, *to;
-    /* Where positions are numbered slots, partitions or residues, how many there are; or else 0. */
-    uint32_t unit_count;
-} hashring_arc;
-
 /* Arcs come in order of their ends, with like neighbours merged. */
 typedef struct hashring_arcs hashring_arcs;
-hashring_arcs *hashring_arcs_new(const hashring *ring, hashring_error *error);
+/* HASHRING_UNSUPPORTED if the ring has none. */
+HASHRING_API hashring_arcs *hashring_arcs_new(const hashring *ring, hashring_error *error);
 /* An arc for each copy that moves, so arcs overlap where several do. HASHRING_UNSUPPORTED if the
- * rings' positions differ in meaning (another hash or hash tag, or modulo). Pins are not arcs: see
- * hashring_plan. */
-hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
-                                  hashring_error *error);
+ * rings' positions differ in meaning (another hash or hash tag, or modulo) or one has no arcs. Pins
+ * are not arcs: see hashring_plan. */
+HASHRING_API hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
+                                               hashring_error *error);
 /* NULL at the end. The arc lasts until the next call. */
-const hashring_arc *hashring_arcs_next(hashring_arcs *arcs);
-void hashring_arcs_free(hashring_arcs *arcs);
+HASHRING_API const hashring_arc *hashring_arcs_next(hashring_arcs *arcs);
+HASHRING_API void hashring_arcs_free(hashring_arcs *arcs);
+
+typedef enum hashring_method {
+    HASHRING_EXACT,
+    HASHRING_SAMPLED, /* on generated keys, for lack of arcs that can be compared */
+    HASHRING_GIVEN_KEYS
+} hashring_method;
 
 #define HASHRING_MAX_HEIRS 5
 
@@ -433,12 +498,13 @@ typedef struct hashring_stats {
     size_t zone_count;
     const char *const *warnings;
     size_t warning_count;
+    hashring_method method;
 } hashring_stats;
 
-/* Exact when `keys` is NULL. */
-hashring_stats *hashring_stats_new(const hashring *ring, const hashring_key_source *keys,
-                                   hashring_error *error);
-void hashring_stats_free(hashring_stats *stats);
+/* When `keys` is NULL it is exact, or sampled if the ring has no arcs. */
+HASHRING_API hashring_stats *
+hashring_stats_new(const hashring *ring, const hashring_key_source *keys, hashring_error *error);
+HASHRING_API void hashring_stats_free(hashring_stats *stats);
 
 typedef struct hashring_transfer {
     const hashring_node *from; /* of the old ring; NULL for keys that had no owner */
@@ -459,12 +525,6 @@ typedef struct hashring_pin_move {
     hashring_key key;
     const hashring_node *from, *to;
 } hashring_pin_move;
-
-typedef enum hashring_method {
-    HASHRING_EXACT,
-    HASHRING_SAMPLED, /* on generated keys, because the rings' arcs cannot be compared */
-    HASHRING_GIVEN_KEYS
-} hashring_method;
 
 /* The four figures and each transfer's share are fractions of the new ring's copies. */
 typedef struct hashring_plan {
@@ -494,15 +554,17 @@ typedef struct hashring_plan_options {
 } hashring_plan_options;
 
 /* `options` may be NULL. */
-hashring_plan *hashring_plan_new(const hashring *before, const hashring *after,
-                                 const hashring_plan_options *options, hashring_error *error);
-void hashring_plan_free(hashring_plan *plan);
+HASHRING_API hashring_plan *hashring_plan_new(const hashring *before, const hashring *after,
+                                              const hashring_plan_options *options,
+                                              hashring_error *error);
+HASHRING_API void hashring_plan_free(hashring_plan *plan);
 
-/* One self-contained HTML page on a ring or, if `after` is not NULL, on a change: as a string to
- * release with free(), or written atomically. */
-char *hashring_report(const hashring *ring, const hashring *after, hashring_error *error);
-hashring_status hashring_save_report(const hashring *ring, const hashring *after, const char *path,
-                                     hashring_error *error);
+/* One self-contained HTML page on a ring or, if `after` is not NULL, on a change: as a string, or
+ * written atomically. */
+HASHRING_API char *hashring_report(const hashring *ring, const hashring *after,
+                                   hashring_error *error);
+HASHRING_API hashring_status hashring_save_report(const hashring *ring, const hashring *after,
+                                                  const char *path, hashring_error *error);
 
 /* ---- Changing a ring under running threads ---------------------------------------------------
  *
@@ -523,23 +585,23 @@ typedef struct hashring_reader hashring_reader;
  * the readers. Any thread may publish; publishers wait only for each other. A clone of a published
  * ring fails with HASHRING_STALE if another was published meanwhile, whose change it would undo:
  * free it and start again. Any other ring, such as one from a file, replaces whatever is there. */
-hashring_shared *hashring_shared_new(hashring **ring, hashring_error *error);
-hashring_status hashring_shared_publish(hashring_shared *shared, hashring **ring,
-                                        hashring_error *error);
+HASHRING_API hashring_shared *hashring_shared_new(hashring **ring, hashring_error *error);
+HASHRING_API hashring_status hashring_shared_publish(hashring_shared *shared, hashring **ring,
+                                                     hashring_error *error);
 /* A private copy of the current ring, to change and publish. */
-hashring *hashring_shared_clone(hashring_shared *shared, hashring_error *error);
+HASHRING_API hashring *hashring_shared_clone(hashring_shared *shared, hashring_error *error);
 /* Frees the replaced rings that nobody holds, and returns how many are still held. At 0, the
  * user_data of removed nodes is safe to destroy. */
-size_t hashring_shared_collect(hashring_shared *shared);
+HASHRING_API size_t hashring_shared_collect(hashring_shared *shared);
 /* Frees its rings and remaining readers too. No thread may be using any of them. */
-void hashring_shared_free(hashring_shared *shared);
+HASHRING_API void hashring_shared_free(hashring_shared *shared);
 
-hashring_reader *hashring_reader_new(hashring_shared *shared, hashring_error *error);
+HASHRING_API hashring_reader *hashring_reader_new(hashring_shared *shared, hashring_error *error);
 /* The current ring; it and its nodes stay valid until the matching release. Calls nest, and the
  * inner ones give the same ring. A release with nothing held does nothing. */
 HASHRING_HOT const hashring *hashring_reader_acquire(hashring_reader *reader);
 HASHRING_HOT void hashring_reader_release(hashring_reader *reader);
-void hashring_reader_free(hashring_reader *reader);
+HASHRING_API void hashring_reader_free(hashring_reader *reader);
 
 /* ---- Bounded loads ---------------------------------------------------------------------------
  *
@@ -557,26 +619,24 @@ typedef struct hashring_lease {
 
 /* Copies the ring. `factor` is at least 1; 0 means 1.25. HASHRING_UNSUPPORTED where only a key's
  * owner can serve it: redis-cluster, range, modulo and twemproxy's modula. */
-hashring_bounded *hashring_bounded_new(const hashring *ring, double factor, hashring_error *error);
+HASHRING_API hashring_bounded *hashring_bounded_new(const hashring *ring, double factor,
+                                                    hashring_error *error);
 /* Copies the ring. Loads and down marks follow node names. A removed node loses its mark, and keeps
  * its load until that is released. */
-hashring_status hashring_bounded_set_ring(hashring_bounded *bounded, const hashring *ring,
-                                          hashring_error *error);
-hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char *name, bool down,
-                                          hashring_error *error);
+HASHRING_API hashring_status hashring_bounded_set_ring(hashring_bounded *bounded,
+                                                       const hashring *ring, hashring_error *error);
+HASHRING_API hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char *name,
+                                                       bool down, hashring_error *error);
 /* Returns lease->node, which is NULL when no node that is up can take the key. */
-const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const void *key,
-                                              size_t length, hashring_lease *lease);
+HASHRING_API const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded,
+                                                           const void *key, size_t length,
+                                                           hashring_lease *lease);
 /* Empties the lease, so releasing it again does nothing. */
-void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease);
+HASHRING_API void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease);
 /* Requests in flight on a node, or on all of them if `name` is NULL. */
-uint64_t hashring_bounded_load(hashring_bounded *bounded, const char *name);
+HASHRING_API uint64_t hashring_bounded_load(hashring_bounded *bounded, const char *name);
 /* Ends all leases. */
-void hashring_bounded_free(hashring_bounded *bounded);
-
-#ifdef __GNUC__
-#pragma GCC visibility pop
-#endif
+HASHRING_API void hashring_bounded_free(hashring_bounded *bounded);
 
 #ifdef __cplusplus
 }

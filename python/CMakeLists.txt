@@ -9,6 +9,7 @@ set_target_properties(hashring_python PROPERTIES
   OUTPUT_NAME _hashring SUFFIX .abi3.so C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/hashring)
 target_compile_definitions(hashring_python PRIVATE Py_LIMITED_API=0x030B0000)
+target_include_directories(hashring_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(hashring_python PRIVATE hashring::static)
 # The library inside stays private, so it cannot clash with another libhashring in the process.
 if(APPLE)

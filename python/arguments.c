@@ -47,11 +47,13 @@ bool hrpy_is_mapping(PyObject *object) {
         return PyDict_Check(object);
     }
     // Having `keys` is not enough: a Redis client's would list its whole server.
-    PyObject *module = PyImport_ImportModule("collections.abc");
-    PyObject *mapping = module ? PyObject_GetAttrString(module, "Mapping") : NULL;
+    static PyObject *mapping;
+    if (!mapping) {
+        PyObject *module = PyImport_ImportModule("collections.abc");
+        mapping = module ? PyObject_GetAttrString(module, "Mapping") : NULL;
+        Py_XDECREF(module);
+    }
     int found = mapping ? PyObject_IsInstance(object, mapping) : -1;
-    Py_XDECREF(mapping);
-    Py_XDECREF(module);
     if (found < 0) {
         PyErr_Clear();
     }

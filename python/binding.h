@@ -13,6 +13,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "report/json.h"
+
 #include <errno.h>
 #include <hashring.h>
 #include <inttypes.h>
@@ -32,8 +34,8 @@ typedef struct {
     hrpy_snapshot *snapshot;
 } hrpy_ring;
 
-extern PyTypeObject *hrpy_snapshot_type, *hrpy_ring_type;
-extern PyType_Spec hrpy_snapshot_spec, hrpy_ring_spec;
+extern PyTypeObject *hrpy_snapshot_type, *hrpy_ring_type, *hrpy_walk_type;
+extern PyType_Spec hrpy_snapshot_spec, hrpy_ring_spec, hrpy_walk_spec;
 
 // Takes the ring, which has no user data yet. For NULL, raises `error`.
 hrpy_snapshot *hrpy_adopt(hashring *ring, const hashring_error *error);
@@ -163,13 +165,18 @@ PyObject *hrpy_absent(void);
 PyObject *hrpy_text_or_absent(const char *text);
 // Takes the references to `key` and `value`, and on failure to `*dict`, which becomes NULL.
 void hrpy_put(PyObject **dict, PyObject *key, PyObject *value);
+// The same for a list.
+void hrpy_append(PyObject **list, PyObject *item);
 // Frees the library's string. For NULL, raises `error`.
 PyObject *hrpy_take_string(char *string, const hashring_error *error);
 
 typedef PyObject *hrpy_describe_fn(const void *item);
-// Leaves out the items that are described as hrpy_absent().
 PyObject *hrpy_list(const void *items, size_t count, size_t size, hrpy_describe_fn *describe);
 #define HRPY_LIST(items, count, describe) hrpy_list(items, count, sizeof *(items), describe)
+
+// ---- json.c
+
+hr_json_builder hrpy_build_json; // makes a PyObject
 
 // ---- describe.c: in the forms that the constructor and pin take
 
@@ -177,6 +184,11 @@ PyObject *hrpy_describe_settings(const hashring *ring);
 PyObject *hrpy_describe_nodes(const hashring *ring);
 PyObject *hrpy_describe_pins(const hashring *ring);
 PyObject *hrpy_describe_fingerprint(const hashring *ring);
+
+// ---- schemes.c
+
+PyObject *hrpy_describe_abilities(const hashring *ring);
+PyObject *hrpy_describe_schemes(PyObject *module, PyObject *none);
 
 // ---- The methods, which ring.c lists
 
@@ -193,10 +205,17 @@ hrpy_fast_method hrpy_get_replicas;
 typedef size_t hrpy_lister(const hashring *ring, const void *place, const hashring_node *nodes[],
                            size_t count);
 PyObject *hrpy_count_argument(PyObject *const *args, Py_ssize_t positional, PyObject *names);
+// From what hrpy_count_argument gave.
+bool hrpy_read_count(PyObject *self, PyObject *given, size_t *count);
 PyObject *hrpy_list_replicas(PyObject *self, hrpy_lister *list, const void *place, PyObject *given);
 // position.c
 hrpy_method hrpy_get_position, hrpy_get_node_by_position, hrpy_get_node_by_hash;
-hrpy_fast_method hrpy_get_replicas_by_position, hrpy_get_replicas_by_hash;
+hrpy_fast_method hrpy_get_replicas_by_position, hrpy_get_replicas_by_hash, hrpy_get_arc;
+PyObject *hrpy_position_object(hashring_position position);
+bool hrpy_read_position(PyObject *object, hashring_position *position);
+bool hrpy_read_hash(PyObject *object, uint64_t *hash);
+// walk.c
+hrpy_method hrpy_walk, hrpy_walk_by_position, hrpy_walk_by_hash;
 // edit.c
 hrpy_method hrpy_unpin, hrpy_split_ranges;
 hrpy_keyword_method hrpy_add_node, hrpy_remove_node, hrpy_set_weight, hrpy_apply;
@@ -206,5 +225,6 @@ hrpy_method hrpy_save, hrpy_dumps;
 hrpy_keyword_method hrpy_load, hrpy_loads;
 // analysis.c
 hrpy_keyword_method hrpy_stats, hrpy_plan, hrpy_report;
+hrpy_method hrpy_arcs;
 
 #endif

@@ -50,21 +50,51 @@ PyObject *hrpy_add_node(PyObject *self, PyObject *args, PyObject *kwargs) {
     return hrpy_with_scratch(add_node, self, args, kwargs);
 }
 
-PyObject *hrpy_remove_node(PyObject *self, PyObject *args, PyObject *kwargs) {
-    static const char *const names[] = {"name", NULL};
-    const char *name;
-    hashring *ring =
-        hrpy_parse(args, kwargs, "s:remove_node", names, &name) ? hrpy_writable(self) : NULL;
+typedef struct {
+    char text[1024];
+} warning;
+
+// No other code may run during a change, so its warning waits until the end.
+static void keep_warning(void *context, const char *message) {
+    snprintf(((warning *)context)->text, sizeof(warning), "%s", message);
+}
+
+// `leaving` is room for the names of the removed nodes.
+static PyObject *make_change(PyObject *self, hashring_change change, PyObject **leaving) {
+    hashring *ring = hrpy_writable(self);
     if (!ring) {
         return NULL;
     }
-    PyObject *leaving = hrpy_name(hashring_find_node(ring, name));
-    hashring_error error;
-    hashring_status status = hashring_remove_node(ring, name, &error);
-    if (status == HASHRING_OK) {
-        Py_DECREF(leaving);
+    for (size_t i = 0; i < change.remove_count; i++) {
+        leaving[i] = hrpy_name(hashring_find_node(ring, change.remove[i]));
     }
-    return hrpy_outcome_of_change(status, &error);
+    hashring_error error;
+    warning said;
+    said.text[0] = '\0';
+    change.warn = keep_warning;
+    change.context = &said;
+    bool is_local =
+        change.remove_count == 1 && !change.add_count && hashring_can(ring, HASHRING_LOCAL_EDITS);
+    hashring_status status = is_local ? hashring_remove_node(ring, *change.remove, &error)
+                                      : hashring_apply(ring, &change, &error);
+    for (size_t i = 0; status == HASHRING_OK && i < change.add_count; i++) {
+        Py_INCREF(hrpy_name(&change.add[i]));
+    }
+    for (size_t i = 0; status == HASHRING_OK && i < change.remove_count; i++) {
+        Py_DECREF(leaving[i]);
+    }
+    return said.text[0] && PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", said.text) < 0
+               ? NULL
+               : hrpy_outcome_of_change(status, &error);
+}
+
+PyObject *hrpy_remove_node(PyObject *self, PyObject *args, PyObject *kwargs) {
+    static const char *const names[] = {"name", NULL};
+    const char *name;
+    PyObject *leaving;
+    return hrpy_parse(args, kwargs, "s:remove_node", names, &name)
+               ? make_change(self, (hashring_change){.remove = &name, .remove_count = 1}, &leaving)
+               : NULL;
 }
 
 PyObject *hrpy_set_weight(PyObject *self, PyObject *args, PyObject *kwargs) {
@@ -115,22 +145,7 @@ static PyObject *apply(PyObject *self, PyObject *scratch, PyObject *args, PyObje
         return NULL;
     }
     PyObject **leaving = hrpy_allocate(scratch, change.remove_count, sizeof(PyObject *));
-    hashring *ring = leaving ? hrpy_writable(self) : NULL;
-    if (!ring) {
-        return NULL;
-    }
-    for (size_t i = 0; i < change.remove_count; i++) {
-        leaving[i] = hrpy_name(hashring_find_node(ring, change.remove[i]));
-    }
-    hashring_error error;
-    hashring_status status = hashring_apply(ring, &change, &error);
-    for (size_t i = 0; status == HASHRING_OK && i < change.add_count; i++) {
-        Py_INCREF(hrpy_name(&change.add[i]));
-    }
-    for (size_t i = 0; status == HASHRING_OK && i < change.remove_count; i++) {
-        Py_DECREF(leaving[i]);
-    }
-    return hrpy_outcome_of_change(status, &error);
+    return leaving ? make_change(self, change, leaving) : NULL;
 }
 
 PyObject *hrpy_apply(PyObject *self, PyObject *args, PyObject *kwargs) {

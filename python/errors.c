@@ -2,8 +2,7 @@
 #include "binding.h"
 
 static bool is_about_copies(const hashring_error *error) {
-    return !error->line &&
-           (strstr(error->message, "`replicas`") || strstr(error->message, "--replicas"));
+    return !error->line && strstr(error->message, "`replicas");
 }
 
 PyObject *hrpy_raise(const hashring_error *error) {

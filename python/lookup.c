@@ -99,9 +99,6 @@ static PyObject *list_replicas(const hashring *ring, hrpy_lister *list, const vo
     const hashring_node *few[SHORT_LIST];
     const hashring_node **nodes = few;
     if (count > SHORT_LIST) {
-        size_t most =
-            Py_MAX(hashring_node_count(ring), hashring_copies(ring)); // riak repeats nodes
-        count = Py_MIN(count, most);
         nodes = PyMem_Malloc(count * sizeof(const hashring_node *));
         if (!nodes) {
             return PyErr_NoMemory();
@@ -131,15 +128,28 @@ PyObject *hrpy_count_argument(PyObject *const *args, Py_ssize_t positional, PyOb
     return total == 2 ? args[1] : Py_None;
 }
 
+bool hrpy_read_count(PyObject *self, PyObject *given, size_t *count) {
+    Py_ssize_t number = given == Py_None ? (Py_ssize_t)hashring_copies(hrpy_current(self))
+                                         : PyNumber_AsSsize_t(given, NULL);
+    if (number < 0 && !PyErr_Occurred()) {
+        PyErr_SetString(PyExc_ValueError, "count must be 0 or more");
+    }
+    const hashring *ring = hrpy_current(self);
+    *count = (size_t)number;
+    if (*count > SHORT_LIST) { // a list can name a node twice
+        *count = Py_MIN(*count, Py_MAX(hashring_node_count(ring), hashring_copies(ring)));
+    }
+    return number >= 0;
+}
+
 PyObject *hrpy_list_replicas(PyObject *self, hrpy_lister *list, const void *place,
                              PyObject *given) {
-    Py_ssize_t count = given == Py_None ? (Py_ssize_t)hashring_copies(hrpy_current(self))
-                                        : PyNumber_AsSsize_t(given, NULL);
-    if (count < 0) {
-        return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "count must be 0 or more");
+    size_t count;
+    if (!hrpy_read_count(self, given, &count)) {
+        return NULL;
     }
     hrpy_snapshot *snapshot = hrpy_hold(self);
-    PyObject *replicas = list_replicas(snapshot->ring, list, place, (size_t)count);
+    PyObject *replicas = list_replicas(snapshot->ring, list, place, count);
     hrpy_release(snapshot);
     return replicas;
 }

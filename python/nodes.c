@@ -52,7 +52,7 @@ bool hrpy_read_node(PyObject *scratch, PyObject *args, PyObject *kwargs, hashrin
                     &starts)) {
         return false;
     }
-    node->drained = node->weight == 0;
+    hashring_node_set_weight(node, node->weight);
     node->down = down;
     return read_ownership(scratch, tokens, partitions, starts, node);
 }

@@ -1,7 +1,7 @@
 // Positions and hashes as Python ints, and the lookups that begin with one.
 #include "binding.h"
 
-static PyObject *position_object(hashring_position position) {
+PyObject *hrpy_position_object(hashring_position position) {
     if (position.high == 0) {
         return PyLong_FromUnsignedLongLong(position.low);
     }
@@ -22,7 +22,7 @@ static bool split_wide(PyObject *number, hashring_position *position) {
     return !PyErr_Occurred();
 }
 
-static bool read_position(PyObject *object, hashring_position *position) {
+bool hrpy_read_position(PyObject *object, hashring_position *position) {
     PyObject *number = PyNumber_Index(object);
     int overflow = 0;
     long long small = number ? PyLong_AsLongLongAndOverflow(number, &overflow) : 0;
@@ -32,7 +32,7 @@ static bool read_position(PyObject *object, hashring_position *position) {
     return ok;
 }
 
-static bool read_hash(PyObject *object, uint64_t *hash) {
+bool hrpy_read_hash(PyObject *object, uint64_t *hash) {
     PyObject *number = PyNumber_Index(object);
     *hash = number ? PyLong_AsUnsignedLongLong(number) : UINT64_MAX;
     Py_XDECREF(number);
@@ -41,21 +41,21 @@ static bool read_hash(PyObject *object, uint64_t *hash) {
 
 PyObject *hrpy_get_position(PyObject *self, PyObject *key_object) {
     hashring_key key;
-    return hrpy_read_key(key_object, &key)
-               ? position_object(hashring_get_position(hrpy_current(self), key.data, key.length))
-               : NULL;
+    return hrpy_read_key(key_object, &key) ? hrpy_position_object(hashring_get_position(
+                                                 hrpy_current(self), key.data, key.length))
+                                           : NULL;
 }
 
 PyObject *hrpy_get_node_by_position(PyObject *self, PyObject *object) {
     hashring_position position;
-    return read_position(object, &position)
+    return hrpy_read_position(object, &position)
                ? hrpy_new_name(hashring_get_node_by_position(hrpy_current(self), position))
                : NULL;
 }
 
 PyObject *hrpy_get_node_by_hash(PyObject *self, PyObject *object) {
     uint64_t hash;
-    return read_hash(object, &hash)
+    return hrpy_read_hash(object, &hash)
                ? hrpy_new_name(hashring_get_node_by_hash(hrpy_current(self), hash))
                : NULL;
 }
@@ -75,7 +75,7 @@ PyObject *hrpy_get_replicas_by_position(PyObject *self, PyObject *const *args,
                                         Py_ssize_t positional, PyObject *names) {
     PyObject *count = hrpy_count_argument(args, positional, names);
     hashring_position position;
-    return count && read_position(args[0], &position)
+    return count && hrpy_read_position(args[0], &position)
                ? hrpy_list_replicas(self, list_by_position, &position, count)
                : NULL;
 }
@@ -84,6 +84,33 @@ PyObject *hrpy_get_replicas_by_hash(PyObject *self, PyObject *const *args, Py_ss
                                     PyObject *names) {
     PyObject *count = hrpy_count_argument(args, positional, names);
     uint64_t hash;
-    return count && read_hash(args[0], &hash) ? hrpy_list_replicas(self, list_by_hash, &hash, count)
-                                              : NULL;
+    return count && hrpy_read_hash(args[0], &hash)
+               ? hrpy_list_replicas(self, list_by_hash, &hash, count)
+               : NULL;
+}
+
+static PyObject *describe_arc(const hashring *ring, hashring_position position, size_t count) {
+    const hashring_node **nodes = PyMem_Malloc(count * sizeof(const hashring_node *));
+    hashring_arc arc;
+    PyObject *found = !nodes ? PyErr_NoMemory()
+                      : hashring_get_arc(ring, position, &arc, nodes, count)
+                          ? hr_json_of_arc(hrpy_build_json, &arc)
+                          : Py_NewRef(Py_None);
+    PyMem_Free(nodes);
+    return found;
+}
+
+PyObject *hrpy_get_arc(PyObject *self, PyObject *const *args, Py_ssize_t positional,
+                       PyObject *names) {
+    PyObject *given = hrpy_count_argument(args, positional, names);
+    hashring_position position;
+    size_t count;
+    if (!given || !hrpy_read_position(args[0], &position) ||
+        !hrpy_read_count(self, given, &count)) {
+        return NULL;
+    }
+    hrpy_snapshot *snapshot = hrpy_hold(self);
+    PyObject *arc = describe_arc(snapshot->ring, position, count);
+    hrpy_release(snapshot);
+    return arc;
 }

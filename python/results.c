@@ -45,18 +45,21 @@ void hrpy_put(PyObject **dict, PyObject *key, PyObject *value) {
 
 PyObject *hrpy_take_string(char *string, const hashring_error *error) {
     PyObject *text = string ? PyUnicode_FromString(string) : hrpy_raise(error);
-    free(string);
+    hashring_string_free(string);
     return text;
+}
+
+void hrpy_append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0) {
+        Py_CLEAR(*list);
+    }
+    Py_XDECREF(item);
 }
 
 PyObject *hrpy_list(const void *items, size_t count, size_t size, hrpy_describe_fn *describe) {
     PyObject *list = PyErr_Occurred() ? NULL : PyList_New(0); // an earlier argument may have failed
     for (size_t i = 0; list && i < count; i++) {
-        PyObject *item = describe((const char *)items + i * size);
-        if (!item || (item != Py_Ellipsis && PyList_Append(list, item) < 0)) {
-            Py_CLEAR(list);
-        }
-        Py_XDECREF(item);
+        hrpy_append(&list, describe((const char *)items + i * size));
     }
     return list;
 }

@@ -1,11 +1,11 @@
 hashring_dependency(xxhash xxhash.h "" libxxhash-dev)
 
-file(GLOB core_sources CONFIGURE_DEPENDS
-  platform/*.c base/*.c hash/*.c table/*.c balance/*.c scheme/*.c ring/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+  platform/*.c base/*.c hash/*.c members/*.c placement/*.c balance/*.c scheme/*.c ring/*.c)
 file(GLOB other_sources CONFIGURE_DEPENDS threads/*.c analysis/*.c format/*.c report/*.c)
 # A lookup is a few cache lines of code, so where it starts shows in its time.
-set_source_files_properties(ring/lookup.c ring/replicas.c threads/shared.c PROPERTIES
-  COMPILE_OPTIONS -falign-functions=64)
+set_source_files_properties(placement/partitions.c placement/residues.c placement/points/find.c
+  placement/points/lists.c ring/lookup.c threads/shared.c PROPERTIES COMPILE_OPTIONS -falign-functions=64)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set_source_files_properties(hash/md5_lanes_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
@@ -14,7 +14,7 @@ endif()
 function(hashring_library name type)
   add_library(${name} ${type} ${ARGN})
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    DEFINE_SYMBOL HASHRING_EXPORTS VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   target_include_directories(${name} PRIVATE . ${HASHRING_xxhash_INCLUDE} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   # Peers' point counts depend on each floating-point step being rounded as written.

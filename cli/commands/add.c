@@ -1,31 +1,22 @@
 #include "editing.h"
 #include "keys.h"
 
-static bool has_starts(const hashring *ring) {
-    size_t index = 0;
-    while (index < hashring_node_count(ring) && !hashring_node_at(ring, index)->start_count) {
-        index++;
-    }
-    return index < hashring_node_count(ring);
-}
-
 // Adding a node that gets nothing is never what was meant.
 static void require_ownership(const hashring *ring, size_t first_added) {
-    bool listed = cli_lists_ownership(hashring_get_config(ring)->scheme);
-    bool ordered = has_starts(ring);
+    const hashring_scheme *scheme = hashring_find_scheme(hashring_get_config(ring)->scheme);
     for (size_t i = first_added; i < hashring_node_count(ring); i++) {
         const hashring_node *node = hashring_node_at(ring, i);
         if (node->drained || node->token_count || node->partition_count || node->start_count) {
             continue;
         }
-        if (ordered) {
+        if (hashring_can(ring, HASHRING_SPLITTING)) {
             cli_fail("node \"%s\" needs a range: give --keys SAMPLE to split the heaviest, or "
                      "--start KEY",
                      node->name);
         }
-        if (listed) {
+        if (scheme->listed_ownership) {
             cli_fail("node \"%s\" would own no partition; %s ownership is edited in the ring file",
-                     node->name, hashring_get_config(ring)->scheme);
+                     node->name, scheme->name);
         }
     }
 }

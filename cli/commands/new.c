@@ -15,24 +15,24 @@ static int run(const cli_arguments *arguments) {
     cli_read_settings(arguments, &config);
     config.nodes = cli_new_nodes(arguments, 0, config.scheme);
     config.node_count = arguments->operand_count;
-    if (cli_lists_ownership(config.scheme) && !config.nodes[0].tokens) {
-        cli_fail(
-            "only the cluster knows who owns what in a %s ring, so import it or list it:\n"
-            "  nodetool ring | hashring import cassandra - --replicas 3\n"
-            "  redis-cli cluster nodes | hashring import redis-cluster -\n"
-            "  for riak, write a ring file that lists each node's partitions:\n"
-            "    scheme: riak\n"
-            "    options: {ring_size: 8}\n"
-            "    nodes: [{name: a, partitions: [0, 2, 4, 6]}, {name: b, partitions: [1, 3, 5, 7]}]",
-            config.scheme);
+    const hashring_scheme *scheme = hashring_find_scheme(config.scheme);
+    if (scheme && scheme->listed_ownership && !config.nodes[0].tokens) {
+        bool has_tokens = hashring_scheme_takes(scheme, "tokens");
+        cli_fail("only the cluster knows who owns what in a %s ring. Import its listing, if\n"
+                 "`hashring import --help` names it, or write what each node owns in a ring file:\n"
+                 "    scheme: %s\n"
+                 "    nodes: [{name: a, %s}, ...]",
+                 scheme->name, scheme->name,
+                 has_tokens ? "tokens: [42, 977]" : "partitions: [0, 2, 4-7]");
     }
     hashring_error error;
     hashring *ring = hashring_new(&config, &error);
     cli_require(ring, &error);
     cli_split_ranges(arguments, ring);
-    if (hashring_copies(ring) == 0 && !config.nodes[0].drained) {
-        cli_fail(
-            "no node owns a key; a range ring needs --keys SAMPLE, or starts: a,start= b,start=m");
+    if (hashring_can(ring, HASHRING_SPLITTING) && hashring_copies(ring) == 0 &&
+        !config.nodes[0].drained) {
+        cli_fail("no node owns a key; a %s ring needs --keys SAMPLE, or starts: a,start= b,start=m",
+                 hashring_get_config(ring)->scheme);
     }
     return cli_write_ring(arguments, ring);
 }

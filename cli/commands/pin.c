@@ -1,7 +1,7 @@
 #include "editing.h"
 #include "keys.h"
 
-static const cli_option options[] = {CLI_KEY_LIST_OPTIONS, {0}};
+static const cli_option options[] = {CLI_HEX_OPTION, {0}};
 
 // With a NODE it pins, and without one it unpins.
 static int run(const cli_arguments *arguments) {

@@ -1,3 +1,4 @@
+#include "analysis/arcs.h"
 #include "keys.h"
 #include "plan_output.h"
 
@@ -37,34 +38,26 @@ static void list_key(void *context, hashring_key key, const hashring_node *from,
     lister *out = context;
     hashring_key text = cli_keys_text_of(out->keys, key);
     if (out->as_json) {
-        cli_json_list_item(&out->list, cli_key_move_json(text, from, to));
+        cli_json_list_item(
+            &out->list, hr_json_of_key_move(cli_json_build, &(hashring_pin_move){text, from, to}));
     } else {
         fwrite_unlocked(text.data, 1, text.length, stdout);
         end_line(from, to);
     }
 }
 
-static void list_range_as_json(lister *out, const hashring_arc *arc) {
-    char text[HASHRING_POSITION_TEXT_SIZE];
-    json_t *item = cli_json("{}");
-    if (!arc->start_key.data) {
-        cli_json_set(item, "start", json_string(hashring_position_text(arc->start, text)));
-        cli_json_set(item, "end", json_string(hashring_position_text(arc->end, text)));
-    } else {
-        cli_json_set_key(item, "start", arc->start_key);
-        if (arc->end_key.data) {
-            cli_json_set_key(item, "end", arc->end_key);
-        } else {
-            cli_json_set(item, "end", json_null());
-        }
-    }
-    cli_json_list_item(&out->list, cli_with_ends(item, arc->from, arc->to));
-}
-
-static void list_range_as_text(const hashring_arc *arc) {
+static void list_range(lister *out, const hashring_arc *arc) {
     char start[HASHRING_POSITION_TEXT_SIZE];
     char end[HASHRING_POSITION_TEXT_SIZE];
-    if (!arc->start_key.data) {
+    if (out->as_json) {
+        cli_json_list_item(&out->list, hr_json_of_arc(cli_json_build, arc));
+        return;
+    }
+    if (arc->unit_count) { // inclusively, as Redis writes its slots
+        unsigned long long first = (arc->start.low + 1) % arc->unit_count;
+        printf(first == arc->end.low ? "%llu" : "%llu-%llu", first,
+               (unsigned long long)arc->end.low);
+    } else if (!arc->start_key.data) {
         printf("(%s, %s]", hashring_position_text(arc->start, start),
                hashring_position_text(arc->end, end));
     } else {
@@ -79,40 +72,31 @@ static void list_range_as_text(const hashring_arc *arc) {
     end_line(arc->from, arc->to);
 }
 
-// Slots and partitions are listed inclusively, as Redis writes them.
-static void list_units(lister *out, const hashring_arc *arc, uint64_t first, uint64_t last) {
-    if (!out->as_json) {
-        printf(first == last ? "%llu" : "%llu-%llu", (unsigned long long)first,
-               (unsigned long long)last);
-        end_line(arc->from, arc->to);
-        return;
-    }
-    char start[HASHRING_POSITION_TEXT_SIZE];
-    char end[HASHRING_POSITION_TEXT_SIZE];
-    hashring_position_text((hashring_position){.low = (first ? first : arc->unit_count) - 1},
-                           start);
-    hashring_position_text((hashring_position){.low = last}, end);
-    json_t *item = cli_json("{sI sI ss ss}", "first", (json_int_t)first, "last", (json_int_t)last,
-                            "start", start, "end", end);
-    cli_json_list_item(&out->list, cli_with_ends(item, arc->from, arc->to));
+static void list_units(lister *out, hashring_arc arc, uint64_t first, uint64_t last) {
+    arc.start.low = (first ? first : arc.unit_count) - 1;
+    arc.end.low = last;
+    arc.share = (double)(last - first + 1) / arc.unit_count;
+    list_range(out, &arc);
 }
 
+// One that wraps is listed as two.
 static void list_arc_of_units(lister *out, const hashring_arc *arc) {
     uint64_t top = arc->unit_count - 1;
     uint64_t first = arc->start.low == top ? 0 : arc->start.low + 1;
     if (arc->start.low == arc->end.low) {
-        list_units(out, arc, 0, top);
+        list_units(out, *arc, 0, top);
     } else if (first > arc->end.low) {
-        list_units(out, arc, 0, arc->end.low);
-        list_units(out, arc, first, top);
+        list_units(out, *arc, 0, arc->end.low);
+        list_units(out, *arc, first, top);
     } else {
-        list_units(out, arc, first, arc->end.low);
+        list_units(out, *arc, first, arc->end.low);
     }
 }
 
 static void list_ranges(lister *out, const hashring *before, const hashring *after) {
     hashring_error error;
-    hashring_arcs *moves = hashring_moves_new(before, after, &error);
+    hashring_arcs *moves = out->as_json ? hashring_moves_new(before, after, &error)
+                                        : hr_merged_moves_new(before, after, &error);
     if (!moves && error.status == HASHRING_UNSUPPORTED) {
         cli_fail("%s; use --keys FILE --list", error.message);
     }
@@ -120,10 +104,8 @@ static void list_ranges(lister *out, const hashring *before, const hashring *aft
     for (const hashring_arc *arc; (arc = hashring_arcs_next(moves)) != NULL;) {
         if (arc->unit_count) {
             list_arc_of_units(out, arc);
-        } else if (out->as_json) {
-            list_range_as_json(out, arc);
         } else {
-            list_range_as_text(arc);
+            list_range(out, arc);
         }
     }
     hashring_arcs_free(moves);
@@ -151,9 +133,9 @@ static int run(const cli_arguments *arguments) {
     }
     bool lists = lists_ranges || lists_keys;
     if (out.as_json && lists) {
-        cli_json_print_after_list(&out.list, cli_plan_json(plan));
+        cli_json_print_after_list(&out.list, hr_json_of_plan(cli_json_build, plan));
     } else if (out.as_json) {
-        cli_json_print(cli_plan_json(plan));
+        cli_json_print(hr_json_of_plan(cli_json_build, plan));
     } else {
         cli_print_plan(plan, lists                        ? CLI_VERDICT_ASIDE
                              : cli_flag(arguments, "all") ? CLI_EVERY_ROW

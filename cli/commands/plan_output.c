@@ -6,63 +6,6 @@
 
 enum { MOST_ROWS = 12 };
 
-static const char *change_of(const hashring_node_plan *node) {
-    return !node->before ? "added" : !node->after ? "removed" : node->changed ? "changed" : NULL;
-}
-
-static const char *address_of(const hashring_node *node) {
-    return node->address ? node->address : node->name;
-}
-
-json_t *cli_with_ends(json_t *object, const hashring_node *from, const hashring_node *to) {
-    cli_json_set(object, "from", from ? json_string_nocheck(from->name) : json_null());
-    cli_json_set(object, "to", json_string_nocheck(to->name));
-    return object;
-}
-
-json_t *cli_key_move_json(hashring_key key, const hashring_node *from, const hashring_node *to) {
-    json_t *item = cli_json("{}");
-    cli_json_set_key(item, "key", key);
-    return cli_with_ends(item, from, to);
-}
-
-json_t *cli_plan_json(const hashring_plan *plan) {
-    static const char *const methods[] = {
-        [HASHRING_EXACT] = "exact", [HASHRING_SAMPLED] = "sampled", [HASHRING_GIVEN_KEYS] = "keys"};
-    json_t *transfers = cli_json("[]");
-    json_t *nodes = cli_json("[]");
-    json_t *readdressed = cli_json("[]");
-    json_t *pins = cli_json("[]");
-    for (size_t i = 0; i < plan->transfer_count; i++) {
-        const hashring_transfer *each = &plan->transfers[i];
-        json_t *item = cli_with_ends(json_object(), each->from, each->to);
-        cli_json_set(item, "share", json_real(each->share));
-        cli_json_set(item, "between_unchanged", json_boolean(each->between_unchanged));
-        cli_json_append(transfers, item);
-    }
-    for (size_t i = 0; i < plan->node_count; i++) {
-        const hashring_node_plan *node = &plan->nodes[i];
-        cli_json_append(nodes,
-                        cli_json("{ss sf sf ss?}", "name", node->name, "before", node->share_before,
-                                 "after", node->share_after, "change", change_of(node)));
-        if (node->readdressed) {
-            cli_json_append(readdressed,
-                            cli_json("{ss ss ss}", "name", node->name, "from",
-                                     address_of(node->before), "to", address_of(node->after)));
-        }
-    }
-    for (size_t i = 0; i < plan->pin_move_count; i++) {
-        const hashring_pin_move *move = &plan->pin_moves[i];
-        cli_json_append(pins, cli_key_move_json(move->key, move->from, move->to));
-    }
-    return cli_json("{sf sf sf sf ss sI sI so so so so so}", "moved", plan->moved, "minimum",
-                    plan->minimum, "ideal", plan->ideal, "between_unchanged",
-                    plan->between_unchanged, "method", methods[plan->method], "keys",
-                    (json_int_t)plan->key_count, "moved_keys", (json_int_t)plan->moved_key_count,
-                    "transfers", transfers, "nodes", nodes, "address_changes", readdressed, "pins",
-                    pins, "warnings", cli_json_strings(plan->warnings, plan->warning_count));
-}
-
 static void print_verdict(FILE *out, const hashring_plan *plan) {
     if (plan->transfer_count == 0) {
         fputs(plan->pin_move_count ? "Only pinned keys move" : "No key changes node", out);
@@ -82,7 +25,8 @@ static void print_verdict(FILE *out, const hashring_plan *plan) {
         const hashring_node_plan *node = &plan->nodes[i];
         if (node->readdressed) {
             fprintf(out, "The address of %s changes from %s to %s; its data must be there too.\n",
-                    node->name, address_of(node->before), address_of(node->after));
+                    node->name, hashring_node_address(node->before),
+                    hashring_node_address(node->after));
         }
     }
 }
@@ -155,7 +99,7 @@ static void print_nodes(const hashring_plan *plan, size_t most) {
     cli_table table = {.alignment = "lrrll"};
     cli_cells(&table, "node|before|after||");
     for (size_t i = 0; i < plan->node_count && i < most; i++) {
-        const char *change = change_of(&nodes[i]);
+        const char *change = hr_change_of(&nodes[i]);
         cli_cell(&table, "%s", nodes[i].name);
         cli_cell(&table, "%s", cli_percent(nodes[i].share_before).text);
         cli_cell(&table, "%s", cli_percent(nodes[i].share_after).text);

@@ -1,4 +1,4 @@
-// A plan as tables or as JSON.
+// A plan as tables.
 #ifndef CLI_PLAN_OUTPUT_H
 #define CLI_PLAN_OUTPUT_H
 
@@ -11,9 +11,5 @@ typedef enum {
 } cli_plan_detail;
 
 void cli_print_plan(const hashring_plan *plan, cli_plan_detail detail);
-json_t *cli_plan_json(const hashring_plan *plan);
-// Adds "from" and "to", and returns the object.
-json_t *cli_with_ends(json_t *object, const hashring_node *from, const hashring_node *to);
-json_t *cli_key_move_json(hashring_key key, const hashring_node *from, const hashring_node *to);
 
 #endif

@@ -22,7 +22,7 @@ static int run(const cli_arguments *arguments) {
         char *page = hashring_report(rings[0], rings[1], &error);
         cli_require(page, &error);
         fputs(page, stdout);
-        free(page);
+        hashring_string_free(page);
     }
     hashring_free(rings[0]);
     hashring_free(rings[1]);

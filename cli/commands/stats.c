@@ -12,46 +12,6 @@ static const cli_option options[] = {
 
 enum { MOST_ROWS = 24, ROWS_AT_EACH_END = 6 };
 
-static json_t *node_json(const hashring_node_stats *each) {
-    json_t *heirs = cli_json("[]");
-    for (size_t i = 0; i < each->heir_count && i < HASHRING_MAX_HEIRS; i++) {
-        cli_json_append(heirs, cli_json("{ss sf}", "name", each->heirs[i].node->name, "fraction",
-                                        each->heirs[i].fraction));
-    }
-    const hashring_node *node = each->node;
-    return cli_json("{ss sf sf sf sf ss* ss* sI sI so}", "name", node->name, "weight", node->weight,
-                    "share", each->share, "fair_share", each->fair_share, "primary_share",
-                    each->primary_share, "datacenter", node->datacenter, "zone", node->zone,
-                    "points", (json_int_t)each->points, "heir_count", (json_int_t)each->heir_count,
-                    "heirs", heirs);
-}
-
-static void print_json(const hashring *ring, const hashring_stats *stats) {
-    json_t *nodes = cli_json("[]");
-    json_t *zones = cli_json("[]");
-    for (size_t i = 0; i < stats->node_count; i++) {
-        cli_json_append(nodes, node_json(&stats->nodes[i]));
-    }
-    for (size_t i = 0; i < stats->zone_count; i++) {
-        const hashring_zone_stats *zone = &stats->zones[i];
-        cli_json_append(zones, cli_json("{ss? ss* sI sf sf sf}", "name", zone->zone, "datacenter",
-                                        zone->datacenter, "nodes", (json_int_t)zone->node_count,
-                                        "share", zone->share, "fair_share", zone->fair_share,
-                                        "primary_share", zone->primary_share));
-    }
-    char fingerprint[17];
-    snprintf(fingerprint, sizeof fingerprint, "%016llx",
-             (unsigned long long)hashring_fingerprint(ring));
-    cli_json_print(cli_json("{sf sf sf ss sI ss sI sI sf sI so so so}", "peak_to_mean",
-                            stats->peak_to_mean, "low_to_mean", stats->low_to_mean, "spread",
-                            stats->spread, "scheme", hashring_get_config(ring)->scheme, "copies",
-                            (json_int_t)hashring_copies(ring), "fingerprint", fingerprint, "keys",
-                            (json_int_t)stats->key_count, "collisions",
-                            (json_int_t)stats->collisions, "unowned", stats->unowned, "pins",
-                            (json_int_t)hashring_pin_count(ring), "nodes", nodes, "zones", zones,
-                            "warnings", cli_json_strings(stats->warnings, stats->warning_count)));
-}
-
 static double load_of(const hashring_node_stats *each) {
     return each->fair_share > 0 ? each->share / each->fair_share : 0;
 }
@@ -77,10 +37,10 @@ static void add_node_row(cli_table *table, const hashring_node_stats *each, doub
     cli_cell(table, "%.10g", each->node->weight);
     cli_cell(table, "%s", replicated ? cli_percent(each->primary_share).text : "");
     add_load_cells(table, each->share, each->fair_share, peak);
-    const hashring_heir *heir = each->heirs;
+    const hashring_heir *successor = each->heirs;
     if (each->heir_count) {
-        cli_cell(table, each->heir_count > 1 ? "%s %s, %zu more" : "%s %s", heir->node->name,
-                 cli_percent(heir->fraction).text, each->heir_count - 1);
+        cli_cell(table, each->heir_count > 1 ? "%s %s, %zu more" : "%s %s", successor->node->name,
+                 cli_percent(successor->fraction).text, each->heir_count - 1);
     } else {
         cli_cell(table, "%s", each->primary_share > 0 ? "nobody" : "");
     }
@@ -128,7 +88,7 @@ static void print_verdict(const hashring_stats *stats, const hashring_node_stats
     for (const hashring_node_stats *each = stats->nodes; each < stats->nodes + stats->node_count;
          each++) {
         if (each->share > 0 && each->fair_share == 0) {
-            printf("Not balanced: %s holds %s of the copies and is due none; the others' "
+            printf("Not balanced: %s holds %s of the copies and should hold none; the others' "
                    "peak-to-mean is %.3f.\n",
                    each->node->name, cli_percent(each->share).text, stats->peak_to_mean);
             return;
@@ -155,7 +115,9 @@ static void print_text(const hashring *ring, const hashring_stats *stats, bool a
            stats->low_to_mean, 100 * stats->spread, cli_count(stats->node_count).text,
            stats->node_count == 1 ? "" : "s", copies, copies == 1 ? "y" : "ies",
            hashring_get_config(ring)->scheme);
-    printf(stats->key_count ? "measured on %s keys.\n" : "exact.\n",
+    printf(stats->method == HASHRING_EXACT     ? "exact.\n"
+           : stats->method == HASHRING_SAMPLED ? "sampled on %s keys.\n"
+                                               : "measured on %s keys.\n",
            cli_count(stats->key_count).text);
     print_nodes(stats, by_rank, copies > 1, all);
     if (stats->zone_count) {
@@ -174,7 +136,7 @@ static int run(const cli_arguments *arguments) {
     cli_require(stats, &error);
     cli_keys_close(keys);
     if (cli_flag(arguments, "json")) {
-        print_json(ring, stats);
+        cli_json_print(hr_json_of_stats(cli_json_build, ring, stats));
     } else {
         print_text(ring, stats, cli_flag(arguments, "all"));
     }

@@ -4,9 +4,9 @@
 >>> ring.get_node("user:42") in ring
 True
 """
-from ._hashring import ConsistentHashRing, __version__
+from ._hashring import ConsistentHashRing, __version__, schemes
 
-__all__ = ["ConsistentHashRing", "__version__", "load", "loads"]
+__all__ = ["ConsistentHashRing", "__version__", "load", "loads", "schemes"]
 
 load = ConsistentHashRing.load
 loads = ConsistentHashRing.loads

@@ -1,13 +1,15 @@
-// The iterator over a ring's arcs, or over those that move. Each piece has its facts, which are its
-// one list of owners or each of its moves, and an arc is the run of pieces over which a fact holds.
+// The iterator over a ring's arcs, or over those that move. Each piece begins one run for its list
+// of owners, or one for each of its moves, and a run goes on while the next pieces have its like.
+#include "analysis/arcs.h"
+
 #include "analysis/matching.h"
-#include "analysis/pieces.h"
+#include "analysis/overlay.h"
 
 typedef struct {
     hr_bound start, end; // `start` is the end of the piece before
     double share;
-    const uint16_t *rest; // of a list of owners, after `node`
-    uint16_t node, target;
+    const uint16_t *rest; // of the list of owners, after `primary`
+    uint16_t primary, from, to;
     bool from_top; // it began with the first piece
     bool matched;
 } run;
@@ -20,9 +22,9 @@ typedef struct {
 struct hashring_arcs {
     hr_overlay overlay;
     hr_matching matching; // for moves; its arena holds everything here
-    const hashring *unit_ring;
-    size_t rest_length;
-    runs open, facts, closed;
+    const hashring *before, *unit_ring;
+    size_t listed; // of each list, how many owners the arcs give
+    runs open, fresh, closed;
     size_t next_closed;
     runs tails; // those still open after the last piece, which the first may continue
     hr_bound top;
@@ -31,29 +33,35 @@ struct hashring_arcs {
     const hashring_node **nodes;
 };
 
-static void read_facts(hashring_arcs *arcs, hr_bound start) {
+static void begin_runs(hashring_arcs *arcs, hr_bound start) {
     const hr_overlay *overlay = &arcs->overlay;
     const uint16_t *owners = overlay->before.owners;
-    run fact = {start, overlay->bound, overlay->share, owners + 1, owners[0],
-                0,     arcs->at_top,   false};
-    arcs->facts.at[0] = fact;
-    arcs->facts.count =
-        !overlay->after.ring
+    run *fresh = arcs->fresh.at;
+    *fresh = (run){start,
+                   overlay->bound,
+                   overlay->share,
+                   owners + 1,
+                   arcs->listed ? owners[0] : 0,
+                   .from_top = arcs->at_top};
+    arcs->fresh.count =
+        !overlay->after.placement
             ? 1
             : hr_match_moves(&arcs->matching, (hr_list){owners, overlay->before.width},
                              (hr_list){overlay->after.owners, overlay->after.width});
-    for (size_t i = 0; overlay->after.ring && i < arcs->facts.count; i++) {
-        fact.node = arcs->matching.senders[i];
-        fact.target = arcs->matching.receivers[i];
-        arcs->facts.at[i] = fact;
+    for (size_t i = 0; overlay->after.placement && i < arcs->fresh.count; i++) {
+        fresh[i] = *fresh;
+        fresh[i].from = arcs->matching.senders[i];
+        fresh[i].to = arcs->matching.receivers[i];
     }
 }
 
-// Marks and returns an unmatched run of the same fact, or NULL.
-static run *match(const hashring_arcs *arcs, runs among, const run *fact) {
+// Marks and returns an unmatched run that is like this one, or NULL.
+static run *match(const hashring_arcs *arcs, runs among, const run *next) {
     for (run *each = among.at; each < among.at + among.count; each++) {
-        if (!each->matched && each->node == fact->node && each->target == fact->target &&
-            memcmp(each->rest, fact->rest, arcs->rest_length * sizeof *fact->rest) == 0) {
+        if (!each->matched && each->primary == next->primary && each->from == next->from &&
+            each->to == next->to &&
+            (arcs->listed < 2 ||
+             memcmp(each->rest, next->rest, (arcs->listed - 1) * sizeof *next->rest) == 0)) {
             each->matched = true;
             return each;
         }
@@ -65,16 +73,16 @@ static run *match(const hashring_arcs *arcs, runs among, const run *fact) {
 static void advance(hashring_arcs *arcs) {
     hr_bound start = arcs->at_top ? arcs->top : arcs->overlay.bound;
     arcs->finished = !hr_overlay_next(&arcs->overlay);
-    arcs->facts.count = arcs->closed.count = arcs->next_closed = 0;
+    arcs->fresh.count = arcs->closed.count = arcs->next_closed = 0;
     if (!arcs->finished) {
-        read_facts(arcs, start);
+        begin_runs(arcs, start);
     }
-    for (run *fact = arcs->facts.at; fact < arcs->facts.at + arcs->facts.count; fact++) {
-        const run *earlier = match(arcs, arcs->at_top ? arcs->tails : arcs->open, fact);
+    for (run *next = arcs->fresh.at; next < arcs->fresh.at + arcs->fresh.count; next++) {
+        const run *earlier = match(arcs, arcs->at_top ? arcs->tails : arcs->open, next);
         if (earlier) {
-            fact->start = earlier->start;
-            fact->share += earlier->share;
-            fact->from_top = arcs->at_top || earlier->from_top;
+            next->start = earlier->start;
+            next->share += earlier->share;
+            next->from_top = arcs->at_top || earlier->from_top;
         }
     }
     for (size_t i = 0; i < arcs->open.count; i++) {
@@ -86,8 +94,8 @@ static void advance(hashring_arcs *arcs) {
         }
     }
     runs spare = arcs->open;
-    arcs->open = arcs->facts;
-    arcs->facts = spare;
+    arcs->open = arcs->fresh;
+    arcs->fresh = spare;
     arcs->at_top = false;
 }
 
@@ -110,35 +118,43 @@ static void find_tails(hashring_arcs *arcs) {
 }
 
 static hashring_status prepare(hashring_arcs *arcs, const hashring *before, const hashring *after,
-                               hashring_error *error) {
+                               bool lists_holders, hashring_error *error) {
+    const char *obstacle = after                          ? hr_why_incomparable(before, after)
+                           : before->placement.ops->bound ? NULL
+                                                          : before->placement.ops->why_incomparable;
+    if (obstacle) {
+        return hr_fail(error, HASHRING_UNSUPPORTED,
+                       after ? "%s, so what moves cannot be listed as ranges" : "%s", obstacle);
+    }
     HR_TRY(hr_overlay_init(&arcs->overlay, before, after, error));
     if (after && !hr_matching_init(&arcs->matching, before, after)) {
         return hr_no_memory(error);
     }
     hr_arena *arena = &arcs->matching.arena;
-    runs *all[] = {&arcs->open, &arcs->facts, &arcs->closed, &arcs->tails};
+    runs *all[] = {&arcs->open, &arcs->fresh, &arcs->closed, &arcs->tails};
     for (size_t i = 0; i < HR_COUNT(all); i++) {
         all[i]->at = HR_ARENA_NEW(arena, run, HR_MAX(arcs->overlay.after.width, 1));
     }
-    arcs->rest_length = after ? 0 : arcs->overlay.before.width - 1;
-    arcs->nodes = HR_ARENA_NEW(arena, const hashring_node *, arcs->rest_length + 1);
+    arcs->before = before;
+    arcs->listed = lists_holders ? arcs->overlay.before.width : 0;
+    arcs->nodes = HR_ARENA_NEW(arena, const hashring_node *, arcs->listed);
     if (arena->failed) {
         return hr_no_memory(error);
     }
-    // Of two riak rings, the finer can name the bounds of both.
-    arcs->unit_ring =
-        after && after->settings.partitions > before->settings.partitions ? after : before;
+    // Of two rings in numbered units, the finer can name the bounds of both.
+    arcs->unit_ring = after && hr_unit_count(after) > hr_unit_count(before) ? after : before;
     arcs->at_top = true;
-    if (before->layout.kind != HR_RANGES) {
+    if (!before->placement.ops->orders_keys) {
         find_tails(arcs);
     }
     return HASHRING_OK;
 }
 
-static hashring_arcs *new_arcs(const hashring *before, const hashring *after,
+static hashring_arcs *new_arcs(const hashring *before, const hashring *after, bool lists_holders,
                                hashring_error *error) {
     hashring_arcs *arcs = calloc(1, sizeof *arcs);
-    if ((arcs ? prepare(arcs, before, after, error) : hr_no_memory(error)) != HASHRING_OK) {
+    if ((arcs ? prepare(arcs, before, after, lists_holders, error) : hr_no_memory(error)) !=
+        HASHRING_OK) {
         hashring_arcs_free(arcs);
         return NULL;
     }
@@ -146,50 +162,31 @@ static hashring_arcs *new_arcs(const hashring *before, const hashring *after,
 }
 
 hashring_arcs *hashring_arcs_new(const hashring *ring, hashring_error *error) {
-    return new_arcs(ring, NULL, error);
+    return new_arcs(ring, NULL, true, error);
 }
 
 hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
                                   hashring_error *error) {
-    const char *obstacle = hr_why_incomparable(before, after);
-    if (obstacle) {
-        (void)hr_fail(error, HASHRING_UNSUPPORTED, "%s, so what moves cannot be listed as ranges",
-                      obstacle);
-        return NULL;
-    }
-    return new_arcs(before, after, error);
+    return new_arcs(before, after, true, error);
 }
 
-static hashring_position in_units(const hashring *ring, hr_bound bound) {
-    return ring->layout.kind == HR_RESIDUES ? hr_unsigned_units(bound.last)
-                                            : hr_units(&ring->settings, bound.last);
+hashring_arcs *hr_merged_moves_new(const hashring *before, const hashring *after,
+                                   hashring_error *error) {
+    return new_arcs(before, after, false, error);
 }
 
 static const hashring_arc *present(hashring_arcs *arcs, const run *found) {
     hashring_arc *arc = &arcs->arc;
-    *arc = (hashring_arc){.share = found->share,
-                          .nodes = arcs->nodes,
-                          .node_count = found->node ? arcs->rest_length + 1 : 0};
-    if (arcs->unit_ring->layout.kind == HR_RANGES) {
-        arc->start_key = found->start.limit ? *found->start.limit : (hashring_key){"", 0};
-        arc->end_key = found->end.limit ? *found->end.limit : (hashring_key){0};
-    } else {
-        arc->start = in_units(arcs->unit_ring, found->start);
-        const hashring *ring = arcs->unit_ring;
-        arc->end = in_units(ring, found->end);
-        bool is_numbered =
-            ring->layout.kind == HR_RESIDUES ||
-            (ring->layout.kind == HR_PARTITIONS && !hr_has(&ring->settings, HR_RANKS));
-        arc->unit_count = is_numbered ? (uint32_t)ring->layout.cells : 0;
+    *arc = hr_arc_between(arcs->unit_ring, found->start, found->end);
+    arc->share = found->share;
+    arc->nodes = arcs->nodes;
+    arc->node_count = found->primary ? arcs->listed : 0;
+    for (size_t i = 0; i < arc->node_count; i++) {
+        arcs->nodes[i] = hr_owner(arcs->before, i ? found->rest[i - 1] : found->primary);
     }
-    for (size_t i = 0; i <= arcs->rest_length; i++) {
-        arcs->nodes[i] =
-            hr_node_of(arcs->overlay.before.ring, i ? found->rest[i - 1] : found->node);
-    }
-    if (found->target) {
-        arc->from = arcs->nodes[0];
-        arc->to = hr_node_of(arcs->overlay.after.ring, found->target);
-        arc->node_count = 0;
+    if (found->to) {
+        arc->from = hr_owner(arcs->before, found->from);
+        arc->to = hr_owner(arcs->matching.after, found->to);
     }
     return arc;
 }

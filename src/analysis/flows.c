@@ -1,9 +1,9 @@
 #include "analysis/flows.h"
 
-#include "analysis/pieces.h"
-#include "base/xxh.h"
+#include "analysis/overlay.h"
+#include "base/keys.h"
 
-enum { BEFORE, AFTER, SAMPLE_SIZE = 1 << 20, SAMPLE_KEY_BYTES = 17 };
+enum { BEFORE, AFTER };
 
 bool hr_flows_init(hr_flows *flows, const hashring *before, const hashring *after) {
     *flows = (hr_flows){
@@ -77,9 +77,12 @@ size_t hr_moves_of_key(hr_flows *flows, hashring_key key) {
     return hr_match_moves(&flows->matching, list_of(flows, BEFORE, 0), list_of(flows, AFTER, 0));
 }
 
-static void add_batch(hr_flows *flows, const hashring_key *keys, const double *amounts,
-                      size_t count, const hashring_plan_options *options) {
+static void add_batch(void *context, const hashring_key *keys, const double *amounts,
+                      size_t count) {
+    hr_flows *flows = context;
+    const hashring_plan_options *options = flows->options;
     const hr_matching *matching = &flows->matching;
+    flows->key_count += count;
     look_up(flows, keys, count);
     for (size_t i = 0; i < count; i++) {
         size_t moves = add_lists(flows, list_of(flows, BEFORE, i), list_of(flows, AFTER, i),
@@ -87,56 +90,19 @@ static void add_batch(hr_flows *flows, const hashring_key *keys, const double *a
         flows->moved_key_count += moves > 0;
         for (size_t move = 0; options->moved && move < moves; move++) {
             options->moved(options->context, keys[i],
-                           hr_node_of(matching->before, matching->senders[move]),
-                           hr_node_of(matching->after, matching->receivers[move]));
+                           hr_owner(matching->before, matching->senders[move]),
+                           hr_owner(matching->after, matching->receivers[move]));
         }
     }
 }
 
-void hr_flows_of_keys(hr_flows *flows, const hashring_plan_options *options) {
-    for (size_t count = 1; count;) {
-        const hashring_key *keys = NULL;
-        const double *amounts = NULL;
-        count = options->keys->next(options->keys->context, &keys, &amounts);
-        flows->key_count += count;
-        for (size_t done = 0; done < count; done += flows->keys_at_once) {
-            add_batch(flows, keys + done, amounts ? amounts + done : NULL,
-                      HR_MIN(count - done, flows->keys_at_once), options);
-        }
-    }
-}
-
-typedef struct {
-    uint64_t made;
-    uint8_t bytes[HR_BATCH][SAMPLE_KEY_BYTES];
-    hashring_key keys[HR_BATCH];
-} sampler;
-
-// Random bytes, which spread over ranges too, around the slash that riak needs.
-static size_t next_sample(void *context, const hashring_key **keys, const double **amounts) {
-    (void)amounts;
-    sampler *sample = context;
-    size_t count = HR_MIN(SAMPLE_SIZE - sample->made, HR_BATCH);
-    for (size_t i = 0; i < count; i++) {
-        uint8_t *key = sample->bytes[i];
-        uint8_t number[8];
-        hr_store_le64(number, sample->made++);
-        hr_store_le64(key, XXH3_64bits_withSeed(number, sizeof number, 1));
-        key[8] = '/';
-        hr_store_le64(key + 9, XXH3_64bits_withSeed(number, sizeof number, 2));
-        sample->keys[i] = (hashring_key){key, SAMPLE_KEY_BYTES};
-    }
-    *keys = sample->keys;
-    return count;
-}
-
-void hr_flows_of_sample(hr_flows *flows) {
-    sampler sample = {0};
-    hashring_key_source source = {.next = next_sample, .context = &sample};
-    hr_flows_of_keys(flows, &(hashring_plan_options){.keys = &source});
+hashring_status hr_flows_of_keys(hr_flows *flows, const hashring_plan_options *options,
+                                 hashring_error *error) {
+    flows->options = options;
+    return hr_read_keys(options->keys, flows->keys_at_once, add_batch, flows, error);
 }
 
 void hr_flows_free(hr_flows *flows) {
     hr_matching_free(&flows->matching);
-    free(flows->transfers.slots);
+    free(flows->transfers.entries);
 }

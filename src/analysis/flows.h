@@ -14,6 +14,7 @@ typedef struct {
     double wholly_moved; // keys of several copies, none of which stays
     uint64_t key_count, moved_key_count;
 
+    const hashring_plan_options *options;
     size_t widths[2], keys_at_once;
     const hashring_node **nodes[2]; // scratch for a batch
     uint16_t *lists[2];
@@ -22,9 +23,8 @@ typedef struct {
 // False when memory runs out. Free the flows either way.
 bool hr_flows_init(hr_flows *flows, const hashring *before, const hashring *after);
 hashring_status hr_flows_of_arcs(hr_flows *flows, hashring_error *error);
-void hr_flows_of_keys(hr_flows *flows, const hashring_plan_options *options);
-// The same on a million generated keys.
-void hr_flows_of_sample(hr_flows *flows);
+hashring_status hr_flows_of_keys(hr_flows *flows, const hashring_plan_options *options,
+                                 hashring_error *error);
 // One key's moves, in flows->matching, without counting them.
 size_t hr_moves_of_key(hr_flows *flows, hashring_key key);
 void hr_flows_free(hr_flows *flows);

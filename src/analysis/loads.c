@@ -2,8 +2,8 @@
 // pieces.
 #include "analysis/loads.h"
 
-#include "analysis/pieces.h"
-#include "ring/locate.h"
+#include "base/keys.h"
+#include "placement/pieces.h"
 
 typedef struct {
     hr_loads *loads;
@@ -12,12 +12,11 @@ typedef struct {
     double *by_cell; // NULL when measuring arcs
     const hashring_node **pinned_nodes;
     uint16_t *pinned_list;
-    uint16_t scanned_for; // the owner whose heir was last sought
-    size_t heir_at;       // and where in the layout's lists that heir is, counting on past the end
+    size_t successor_rank; // where in a pinned key's list its primary's successor is
 } meter;
 
-static void add_list(const meter *state, const uint16_t *owners, const uint16_t *heirs,
-                     size_t heir_count, double amount) {
+static void add_list(const meter *state, const uint16_t *owners, const uint16_t *successors,
+                     size_t successor_count, double amount) {
     hr_loads *loads = state->loads;
     const uint16_t *zone_of = state->ring->roster.zone_of;
     loads->keys += amount;
@@ -36,45 +35,27 @@ static void add_list(const meter *state, const uint16_t *owners, const uint16_t 
     loads->copies += amount * (double)state->copies;
     loads->in_one_zone += one_zone ? amount : 0;
     loads->on_one_node += one_node ? amount : 0;
-    for (size_t i = 0; i < heir_count && amount > 0 && !state->ring->settings.no_failover; i++) {
-        if (heirs[i]) {
-            hr_tally_add(&loads->heirs, owners[i], heirs[i], amount);
+    for (size_t i = 0; i < successor_count && amount > 0; i++) {
+        if (successors[i]) {
+            hr_tally_add(&loads->successors, owners[i], successors[i], amount);
         }
     }
 }
 
-// Among partitions, the second node of hashring_walk's order.
-static uint16_t heir_of(meter *state, const hr_pieces *piece) {
-    const hr_layout *layout = &state->ring->layout;
-    uint16_t primary = piece->owners[0];
-    if (state->ring->roster.live < 2) {
-        return 0;
-    }
-    size_t length = layout->cells * layout->width;
-    size_t at = piece->first_cell * layout->width;
-    if (primary == state->scanned_for) {
-        at = HR_MAX(at, state->heir_at);
-    }
-    while (layout->lists[at % length] == primary || layout->lists[at % length] == 0) {
-        at++;
-    }
-    state->scanned_for = primary;
-    state->heir_at = at;
-    return layout->lists[at % length];
-}
-
 static void add_exception(const meter *state, hr_location location, double amount) {
     size_t wanted = state->copies + 1;
-    size_t found = hr_replicas_at(state->ring, location, state->pinned_nodes, wanted);
+    size_t found = hr_replicas_at(&state->ring->placement, location, state->pinned_nodes, wanted);
     for (size_t i = 0; i < wanted; i++) {
         state->pinned_list[i] = i < found ? hr_id_of(state->pinned_nodes[i]) : 0;
     }
-    size_t heir = state->ring->layout.kind == HR_POINTS ? state->copies : 1;
-    add_list(state, state->pinned_list, state->pinned_list + heir, 1, amount);
+    add_list(state, state->pinned_list, state->pinned_list + state->successor_rank,
+             state->successor_rank > 0, amount);
 }
 
-static void add_batch(const meter *state, const hashring_key *keys, const double *amounts,
+static void add_batch(void *context, const hashring_key *keys, const double *amounts,
                       size_t count) {
+    const meter *state = context;
+    state->loads->key_count += count;
     hr_location locations[HR_BATCH];
     hr_locate_batch(state->ring, keys, count, locations);
     for (size_t i = 0; i < count; i++) {
@@ -87,27 +68,17 @@ static void add_batch(const meter *state, const hashring_key *keys, const double
     }
 }
 
-static bool add_keys(meter *state, const hashring_key_source *source) {
-    const hr_layout *layout = &state->ring->layout;
-    size_t cells = layout->kind == HR_POINTS ? layout->table.length : layout->cells;
+static hashring_status add_keys(meter *state, const hashring_key_source *source,
+                                hashring_error *error) {
+    size_t cells = state->ring->placement.lists.cells;
     state->by_cell = hr_table_memory(cells, sizeof *state->by_cell);
     state->pinned_nodes = HR_NEW(const hashring_node *, state->copies + 2);
     state->pinned_list = HR_NEW(uint16_t, state->copies + 2);
     if (!state->by_cell || !state->pinned_nodes || !state->pinned_list) {
-        return false;
+        return hr_no_memory(error);
     }
     memset(state->by_cell, 0, cells * sizeof *state->by_cell);
-    for (size_t count = 1; count;) {
-        const hashring_key *keys = NULL;
-        const double *amounts = NULL;
-        count = source->next(source->context, &keys, &amounts);
-        state->loads->key_count += count;
-        for (size_t done = 0; done < count; done += HR_BATCH) {
-            add_batch(state, keys + done, amounts ? amounts + done : NULL,
-                      HR_MIN(count - done, HR_BATCH));
-        }
-    }
-    return true;
+    return hr_read_keys(source, HR_BATCH, add_batch, state, error);
 }
 
 static void add_pieces(meter *state, hr_pieces *piece) {
@@ -116,34 +87,42 @@ static void add_pieces(meter *state, hr_pieces *piece) {
         for (size_t cell = piece->first_cell; state->by_cell && cell < piece->end_cell; cell++) {
             amount += state->by_cell[cell];
         }
-        if (state->ring->layout.kind == HR_POINTS) {
-            add_list(state, piece->owners, piece->owners + state->copies, state->copies, amount);
-        } else {
-            uint16_t heir = state->ring->settings.no_failover ? 0 : heir_of(state, piece);
-            add_list(state, piece->owners, &heir, 1, amount);
-        }
+        add_list(state, piece->owners, piece->successors, piece->successor_count, amount);
     }
-    hr_tally_flush(&state->loads->heirs);
+    hr_tally_flush(&state->loads->successors);
+}
+
+static hashring_status measure(meter *state, hr_pieces *pieces, const hashring_key_source *keys,
+                               hashring_error *error) {
+    hr_loads *loads = state->loads;
+    const hr_settings *settings = &state->ring->settings;
+    bool has_own_rule = state->copies && settings->scheme->list_successors;
+    pieces->listed =
+        has_own_rule ? settings->scheme->list_successors(settings, pieces->placement) : NULL;
+    if (!loads->held || !loads->primary || (has_own_rule && !pieces->listed)) {
+        return hr_no_memory(error);
+    }
+    HR_TRY(hr_pieces_init(pieces, state->copies, error));
+    state->successor_rank = pieces->successor_count;
+    loads->passed = pieces->successor_count > 1 ? loads->held : loads->primary;
+    HR_TRY(keys ? add_keys(state, keys, error) : HASHRING_OK);
+    add_pieces(state, pieces);
+    return loads->successors.failed ? hr_no_memory(error) : HASHRING_OK;
 }
 
 hashring_status hr_measure_loads(hr_loads *loads, const hashring *ring,
                                  const hashring_key_source *keys, hashring_error *error) {
     size_t limit = ring->roster.id_limit;
-    *loads = (hr_loads){.held = HR_NEW(double, limit),
-                        .primary = HR_NEW(double, limit),
-                        .heirs = {.from_limit = limit,
+    *loads =
+        (hr_loads){.held = HR_NEW(double, limit),
+                   .primary = HR_NEW(double, limit),
+                   .successors = {.from_limit = limit,
                                   .to_limit = limit,
-                                  .expected = ring->layout.table.count * hashring_copies(ring)}};
+                                  .expected = ring->placement.token_count * hashring_copies(ring)}};
     meter state = {.loads = loads, .ring = ring, .copies = hashring_copies(ring)};
-    hr_pieces pieces;
-    hashring_status status = hr_pieces_init_with_heirs(&pieces, ring, error);
-    if (status == HASHRING_OK) {
-        bool ready = loads->held && loads->primary && (!keys || add_keys(&state, keys));
-        if (ready) {
-            add_pieces(&state, &pieces);
-        }
-        status = ready && !loads->heirs.failed ? HASHRING_OK : hr_no_memory(error);
-    }
+    hr_pieces pieces = {.placement = &ring->placement,
+                        .wants_successors = hashring_can(ring, HASHRING_FAILOVER)};
+    hashring_status status = measure(&state, &pieces, keys, error);
     hr_pieces_free(&pieces);
     free(state.by_cell);
     free(state.pinned_nodes);
@@ -154,5 +133,5 @@ hashring_status hr_measure_loads(hr_loads *loads, const hashring *ring,
 void hr_loads_free(hr_loads *loads) {
     free(loads->held);
     free(loads->primary);
-    free(loads->heirs.slots);
+    free(loads->successors.entries);
 }

@@ -12,7 +12,8 @@ typedef struct {
     double unowned;
     double in_one_zone, on_one_node; // keys that have several copies, all there
     uint64_t key_count;
-    hr_tally heirs; // as in hashring_node_stats
+    hr_tally successors;  // what passes from each node to each other when it fails
+    const double *passed; // what that is a part of: `held` or `primary`
 } hr_loads;
 
 // `keys` may be NULL. Free the loads even after a failure.

@@ -2,29 +2,9 @@
 
 #include "base/text.h"
 
-// A shard of Redis Cluster is named by its primary's address, which a failover changes. So a new
-// name with exactly the slots of one that is gone is the same shard.
-static const hr_member *find_same_shard(const hashring *before, const hashring *after,
-                                        const hr_member *member) {
-    const hashring_node *node = &member->node;
-    if (!before->settings.named_by_address || !after->settings.named_by_address ||
-        !node->partition_count) {
-        return NULL;
-    }
-    const uint16_t *owners = before->layout.lists;
-    const hr_member *old = before->roster.by_id[owners[node->partitions[0].first]];
-    bool is_same =
-        old && old->points == member->points && !hr_roster_find(&after->roster, old->name);
-    for (size_t i = 0; is_same && i < node->partition_count; i++) {
-        for (uint32_t slot = node->partitions[i].first; slot <= node->partitions[i].last; slot++) {
-            is_same &= owners[slot] == old->id;
-        }
-    }
-    return is_same ? old : NULL;
-}
-
 bool hr_matching_init(hr_matching *matching, const hashring *before, const hashring *after) {
     *matching = (hr_matching){.before = before, .after = after};
+    const hr_scheme *scheme = after->settings.scheme;
     hr_arena *arena = &matching->arena;
     size_t most = HR_MAX(hashring_copies(before), hashring_copies(after)) + 1;
     matching->old_id = HR_ARENA_NEW(arena, uint16_t, after->roster.id_limit);
@@ -41,7 +21,9 @@ bool hr_matching_init(hr_matching *matching, const hashring *before, const hashr
     for (size_t i = 0; i < after->roster.members.count; i++) {
         const hr_member *member = after->roster.members.at[i];
         const hr_member *old = hr_roster_find(&before->roster, member->name);
-        old = old ? old : find_same_shard(before, after, member);
+        if (!old && scheme == before->settings.scheme && scheme->find_renamed) {
+            old = scheme->find_renamed(&before->placement, &after->roster, member);
+        }
         matching->new_changed[member->id] = !old || hr_members_differ(old, member);
         if (old) {
             matching->old_id[member->id] = old->id;
@@ -58,8 +40,8 @@ void hr_matching_free(hr_matching *matching) {
 
 // A copy is best sent within its datacenter and zone, and by or to the node that caused the move.
 static int suitability(const hr_matching *matching, uint16_t sender, uint16_t receiver) {
-    const hashring_node *from = hr_node_of(matching->before, sender);
-    const hashring_node *to = hr_node_of(matching->after, receiver);
+    const hashring_node *from = hr_owner(matching->before, sender);
+    const hashring_node *to = hr_owner(matching->after, receiver);
     return 4 * hr_equal(from->datacenter, to->datacenter) + 2 * hr_equal(from->zone, to->zone) +
            (matching->old_changed[sender] != matching->new_changed[receiver]);
 }
@@ -78,7 +60,7 @@ static size_t best_sender(const hr_matching *matching, const uint16_t *senders, 
 }
 
 size_t hr_find_moves(hr_matching *matching, hr_list before, hr_list after) {
-    // Counted, not flagged, because riak can keep two copies on one node.
+    // Counted, not flagged, because a ring can keep two copies on one node.
     uint32_t *held = matching->held;
     uint16_t *senders = matching->senders;
     for (size_t i = 0; i < before.width && before.owners[i]; i++) {

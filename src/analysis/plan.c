@@ -1,6 +1,7 @@
 // What moves between two rings, beside the least that could.
 #include "analysis/flows.h"
-#include "analysis/pieces.h"
+#include "analysis/overlay.h"
+#include "analysis/sample.h"
 #include "analysis/warnings.h"
 #include "base/text.h"
 
@@ -35,10 +36,6 @@ static double rise(double before, double after) {
     return after - before > 1e-12 * after ? after - before : 0;
 }
 
-static const char *address_of(const hashring_node *node) {
-    return node->address ? node->address : node->name;
-}
-
 static void add_node(hashring_plan *plan, hashring_node_plan *entry, const side *before,
                      const side *after, const hr_matching *matching) {
     uint16_t old_id = hr_id_of(entry->before);
@@ -46,8 +43,9 @@ static void add_node(hashring_plan *plan, hashring_node_plan *entry, const side 
     double had = old_id ? before->held[old_id] : 0;
     double has = new_id ? after->held[new_id] : 0;
     entry->changed = matching->old_changed[old_id];
-    entry->readdressed = entry->before && entry->after &&
-                         !hr_equal(address_of(entry->before), address_of(entry->after));
+    entry->readdressed =
+        entry->before && entry->after &&
+        !hr_equal(hashring_node_address(entry->before), hashring_node_address(entry->after));
     entry->share_before = share_of(before, had);
     entry->share_after = share_of(after, has);
     plan->minimum += share_of(after, rise(had, has));
@@ -68,8 +66,8 @@ static void describe_nodes(owned_plan *result, const side *before, const side *a
         uint16_t id = hr_id_of(node);
         hashring_node_plan entry = {
             .name = node->name,
-            .before = i < old_count ? node : hr_node_of(before->ring, matching->old_id[id]),
-            .after = i < old_count ? hr_node_of(after->ring, matching->new_id[id]) : node};
+            .before = i < old_count ? node : hr_owner(before->ring, matching->old_id[id]),
+            .after = i < old_count ? hr_owner(after->ring, matching->new_id[id]) : node};
         if (i < old_count || !entry.before) {
             add_node(plan, &entry, before, after, matching);
             nodes[plan->node_count++] = entry;
@@ -96,11 +94,11 @@ static void describe_transfers(owned_plan *result, const hr_flows *flows, const 
         return;
     }
     for (size_t i = 0; i < flows->transfers.capacity; i++) {
-        hr_pair pair = flows->transfers.slots[i];
+        hr_pair pair = flows->transfers.entries[i];
         if (pair.to) {
             hashring_transfer *transfer = &all[plan->transfer_count++];
             *transfer = (hashring_transfer){
-                hr_node_of(matching->before, pair.from), hr_node_of(matching->after, pair.to),
+                hr_owner(matching->before, pair.from), hr_owner(matching->after, pair.to),
                 share_of(after, pair.sum),
                 !matching->old_changed[pair.from] && !matching->new_changed[pair.to]};
             plan->moved += transfer->share;
@@ -131,8 +129,8 @@ static void add_pin(void *context, hashring_key key, const hashring_node *node) 
     }
     for (size_t i = 0; i < moves; i++) {
         result->pin_moves[result->plan.pin_move_count++] =
-            (hashring_pin_move){key, hr_node_of(matching->before, matching->senders[i]),
-                                hr_node_of(matching->after, matching->receivers[i])};
+            (hashring_pin_move){key, hr_owner(matching->before, matching->senders[i]),
+                                hr_owner(matching->after, matching->receivers[i])};
     }
 }
 
@@ -160,16 +158,17 @@ static void warn(owned_plan *result, const hr_flows *flows, double keys) {
     const hashring *after = flows->matching.after;
     hr_warnings warnings = {.arena = &result->arena};
     hr_warner warner = hr_warnings_begin(&warnings, after);
+    hr_check_change(before, after, &warner);
     if (plan->method == HASHRING_SAMPLED) {
         hr_warn(&warner, "%s, so these figures are sampled on %llu generated keys",
                 hr_why_incomparable(before, after), (unsigned long long)plan->key_count);
     }
     if (plan->method != HASHRING_GIVEN_KEYS) {
-        hr_warn_if_unhashed(&warner, before->layout.kind == HR_RANGES ? before : after);
+        hr_warn_if_unhashed(&warner, before->placement.ops->orders_keys ? before : after);
         if (!hr_equal(before->settings.tag, after->settings.tag)) {
             hr_warn(&warner,
                     "nearly every key that has a hash tag moves too, and generated keys seldom "
-                    "have one; measure real keys with --keys");
+                    "have one; measure real keys with the option `keys`");
         }
     }
     if (plan->between_unchanged > 0) {
@@ -192,12 +191,16 @@ static hashring_status measure(owned_plan *result, hr_flows *flows,
                                const hashring_plan_options *options, hashring_error *error) {
     hashring_plan *plan = &result->plan;
     const hr_matching *matching = &flows->matching;
+    hr_sample sample;
+    HR_TRY(options ? HR_CHECK_RESERVED(options, error) : HASHRING_OK);
     if (options && options->keys) {
         plan->method = HASHRING_GIVEN_KEYS;
-        hr_flows_of_keys(flows, options);
+        HR_TRY(hr_flows_of_keys(flows, options, error));
     } else if (hr_why_incomparable(matching->before, matching->after)) {
         plan->method = HASHRING_SAMPLED;
-        hr_flows_of_sample(flows);
+        hashring_plan_options sampling = {
+            .keys = hr_sample_for(&sample, matching->before, matching->after)};
+        HR_TRY(hr_flows_of_keys(flows, &sampling, error));
     } else {
         HR_TRY(hr_flows_of_arcs(flows, error));
     }

@@ -1,5 +1,6 @@
-// Each node's and zone's share beside its due, and what is wrong with them.
+// Each node's and zone's share beside its fair share, and what is wrong with them.
 #include "analysis/loads.h"
+#include "analysis/sample.h"
 #include "analysis/warnings.h"
 #include "base/text.h"
 
@@ -18,7 +19,7 @@ static double ratio(double part, double whole) {
 static void describe_nodes(owned_stats *result, const hashring *ring, const hr_loads *loads,
                            const double *fair) {
     hashring_stats *stats = &result->stats;
-    size_t due = 0;
+    size_t weighted = 0;
     double squares = 0;
     for (size_t i = 0; i < stats->node_count; i++) {
         const hr_member *member = ring->roster.members.at[i];
@@ -32,38 +33,37 @@ static void describe_nodes(owned_stats *result, const hashring *ring, const hr_l
         if (node->fair_share > 0) {
             double load = node->share / node->fair_share;
             stats->peak_to_mean = fmax(stats->peak_to_mean, load);
-            stats->low_to_mean = due++ ? fmin(stats->low_to_mean, load) : load;
+            stats->low_to_mean = weighted++ ? fmin(stats->low_to_mean, load) : load;
             squares += (load - 1) * (load - 1);
         }
     }
-    stats->spread = sqrt(ratio(squares, (double)due));
+    stats->spread = sqrt(ratio(squares, (double)weighted));
 }
 
-static void add_heir(hashring_node_stats *node, hashring_heir heir) {
+static void add_successor(hashring_node_stats *node, hashring_heir successor) {
     size_t at = HR_MIN(node->heir_count, HASHRING_MAX_HEIRS);
     node->heir_count++;
-    for (; at > 0 && node->heirs[at - 1].fraction < heir.fraction; at--) {
+    for (; at > 0 && node->heirs[at - 1].fraction < successor.fraction; at--) {
         if (at < HASHRING_MAX_HEIRS) {
             node->heirs[at] = node->heirs[at - 1];
         }
     }
     if (at < HASHRING_MAX_HEIRS) {
-        node->heirs[at] = heir;
+        node->heirs[at] = successor;
     }
 }
 
-static void describe_heirs(owned_stats *result, const hashring *ring, const hr_loads *loads) {
+static void describe_successors(owned_stats *result, const hashring *ring, const hr_loads *loads) {
     hashring_node_stats **by_id =
         HR_ARENA_NEW(&result->arena, hashring_node_stats *, ring->roster.id_limit);
     for (size_t i = 0; by_id && i < result->stats.node_count; i++) {
         by_id[hr_id_of(result->nodes[i].node)] = &result->nodes[i];
     }
-    const double *lost = ring->layout.kind == HR_POINTS ? loads->held : loads->primary;
-    for (size_t i = 0; by_id && i < loads->heirs.capacity; i++) {
-        hr_pair pair = loads->heirs.slots[i];
+    for (size_t i = 0; by_id && i < loads->successors.capacity; i++) {
+        hr_pair pair = loads->successors.entries[i];
         if (pair.to) {
-            add_heir(by_id[pair.from],
-                     (hashring_heir){hr_node_of(ring, pair.to), pair.sum / lost[pair.from]});
+            add_successor(by_id[pair.from], (hashring_heir){hr_owner(ring, pair.to),
+                                                            pair.sum / loads->passed[pair.from]});
         }
     }
 }
@@ -89,19 +89,19 @@ static void describe_zones(owned_stats *result, const hashring *ring) {
 }
 
 static void warn_of_nodes(const hashring_stats *stats, const hr_warner *warner) {
-    enum { STARVED, EXCUSED, UNDUE, KINDS };
+    enum { STARVED, IDLE, DRAINING, KINDS };
     const char *const complaints[KINDS] = {
         stats->key_count ? "nodes that get none of these keys"
                          : "nodes that own nothing despite their weight",
         "nodes that own nothing, being drained, down or in a datacenter with no replicas",
-        "nodes that still hold data despite weight 0; run `hashring rebalance`"};
+        "nodes that still hold data despite weight 0; rebalance the ring"};
     hr_name_list lists[KINDS] = {0};
     for (size_t i = 0; i < stats->node_count; i++) {
         const hashring_node_stats *each = &stats->nodes[i];
         if (each->share == 0 || each->fair_share == 0) {
             hr_list_name(&lists[each->fair_share > 0 ? STARVED
-                                : each->share > 0    ? UNDUE
-                                                     : EXCUSED],
+                                : each->share > 0    ? DRAINING
+                                                     : IDLE],
                          each->node->name);
         }
     }
@@ -129,7 +129,13 @@ static void warn(owned_stats *result, const hashring *ring, const hr_loads *load
         hr_warn(&warner, "one zone holds every copy of %.3g%% of the keys",
                 100 * loads->in_one_zone / loads->keys);
     }
-    if (!stats->key_count) {
+    if (stats->method == HASHRING_SAMPLED) {
+        hr_warn(&warner,
+                "%s, so these figures are sampled on %d generated keys, and a load may be off by "
+                "%.2g%% or so",
+                ring->placement.ops->why_incomparable, HR_SAMPLE_SIZE,
+                100 * sqrt((double)ring->roster.live / HR_SAMPLE_SIZE));
+    } else if (!stats->key_count) {
         hr_warn_if_unhashed(&warner, ring);
     } else if (stats->unowned > 0) {
         hr_warn(&warner, "%.3g%% of these keys have no owner", 100 * stats->unowned);
@@ -138,7 +144,7 @@ static void warn(owned_stats *result, const hashring *ring, const hr_loads *load
     stats->warning_count = warnings.count;
 }
 
-static owned_stats *describe(const hashring *ring, const hr_loads *loads) {
+static owned_stats *describe(const hashring *ring, const hr_loads *loads, hashring_method method) {
     owned_stats *result = calloc(1, sizeof *result);
     double *fair = hr_fair_shares(ring);
     size_t count = ring->roster.members.count;
@@ -147,12 +153,13 @@ static owned_stats *describe(const hashring *ring, const hr_loads *loads) {
         (result->nodes = HR_ARENA_NEW(&result->arena, hashring_node_stats, count)) != NULL;
     if (described) {
         result->stats = (hashring_stats){.unowned = ratio(loads->unowned, loads->keys),
-                                         .collisions = ring->layout.table.collisions,
+                                         .collisions = ring->placement.collisions,
                                          .key_count = loads->key_count,
                                          .nodes = result->nodes,
-                                         .node_count = count};
+                                         .node_count = count,
+                                         .method = method};
         describe_nodes(result, ring, loads, fair);
-        describe_heirs(result, ring, loads);
+        describe_successors(result, ring, loads);
         describe_zones(result, ring);
         warn(result, ring, loads);
     }
@@ -167,9 +174,14 @@ static owned_stats *describe(const hashring *ring, const hr_loads *loads) {
 hashring_stats *hashring_stats_new(const hashring *ring, const hashring_key_source *keys,
                                    hashring_error *error) {
     hr_loads loads;
+    hr_sample sample;
+    hashring_method method = keys                         ? HASHRING_GIVEN_KEYS
+                             : ring->placement.ops->bound ? HASHRING_EXACT
+                                                          : HASHRING_SAMPLED;
+    keys = method == HASHRING_SAMPLED ? hr_sample_for(&sample, ring, ring) : keys;
     owned_stats *result = NULL;
     if (hr_measure_loads(&loads, ring, keys, error) == HASHRING_OK &&
-        (result = describe(ring, &loads)) == NULL) {
+        (result = describe(ring, &loads, method)) == NULL) {
         (void)hr_no_memory(error);
     }
     hr_loads_free(&loads);

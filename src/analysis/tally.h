@@ -7,7 +7,7 @@
 
 typedef struct {
     double sum;
-    uint16_t from, to; // `to` is 0 in a free slot
+    uint16_t from, to; // `to` is 0 in a free entry
 } hr_pair;
 
 enum { HR_TALLY_QUEUE = 32 };
@@ -16,14 +16,14 @@ enum { HR_TALLY_QUEUE = 32 };
 typedef struct {
     size_t from_limit, to_limit; // owners are below these
     size_t expected;             // pairs, at most
-    hr_pair *slots;
+    hr_pair *entries;
     size_t capacity, count;
-    hr_pair queue[HR_TALLY_QUEUE]; // waiting for their slots to reach the cache
+    hr_pair queue[HR_TALLY_QUEUE]; // waiting for their entries to reach the cache
     size_t queued;
     bool failed; // memory ran out
 } hr_tally;
 
-// Call it before reading `slots`.
+// Call it before reading `entries`.
 void hr_tally_flush(hr_tally *tally);
 
 HR_INLINE void hr_tally_add(hr_tally *tally, uint16_t from, uint16_t to, double amount) {

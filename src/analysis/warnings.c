@@ -26,8 +26,8 @@ hr_warner hr_warnings_begin(hr_warnings *warnings, const hashring *ring) {
 }
 
 void hr_warn_if_unhashed(const hr_warner *warner, const hashring *ring) {
-    if (ring->layout.kind == HR_RANGES) {
+    if (ring->placement.ops->orders_keys) {
         hr_warn(warner, "these shares are of random bytes; real keys fall into ranges quite "
-                        "differently, so measure them with --keys");
+                        "differently, so measure them with the option `keys`");
     }
 }

@@ -24,6 +24,16 @@ void hr_set_error(hashring_error *error, hashring_status status, hr_place place,
     *error = result;
 }
 
+hashring_status hr_check_reserved(const uint64_t *reserved, size_t count, hashring_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (reserved[i]) {
+            return hr_fail(error, HASHRING_INVALID,
+                           "`reserved` is not zero; zero each struct before filling it in");
+        }
+    }
+    return HASHRING_OK;
+}
+
 void hr_warn(const hr_warner *warner, const char *format, ...) {
     if (!warner->warn) {
         return;

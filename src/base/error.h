@@ -37,6 +37,11 @@ void hr_set_error(hashring_error *error, hashring_status status, hr_place place,
     hr_fail_at(error, status, (hr_place){.field = (name)}, __VA_ARGS__)
 #define hr_no_memory(error) hr_fail(error, HASHRING_NO_MEMORY, "out of memory")
 
+// Refuses a caller's struct that was not zeroed, or that comes from a newer header.
+#define HR_CHECK_RESERVED(given, error)                                                            \
+    hr_check_reserved((given)->reserved, HR_COUNT((given)->reserved), error)
+hashring_status hr_check_reserved(const uint64_t *reserved, size_t count, hashring_error *error);
+
 typedef struct {
     hashring_warn_fn *warn; // may be NULL
     void *context;

@@ -7,13 +7,13 @@ static uint32_t hash_of(const void *key, size_t length) {
     return (uint32_t)XXH3_64bits(key, length);
 }
 
-// The key's slot, or the free slot where it would go.
-static hr_map_slot *probe(const hr_map *map, const void *key, size_t length, uint32_t hash) {
+// The key's entry, or the free entry where it would go.
+static hr_map_entry *probe(const hr_map *map, const void *key, size_t length, uint32_t hash) {
     for (size_t at = hash;; at++) {
-        hr_map_slot *slot = &map->slots[at & (map->capacity - 1)];
-        if (!slot->key || (slot->hash == hash && slot->key->length == length &&
-                           (length == 0 || memcmp(slot->key->bytes, key, length) == 0))) {
-            return slot;
+        hr_map_entry *entry = &map->entries[at & (map->capacity - 1)];
+        if (!entry->key || (entry->hash == hash && entry->key->length == length &&
+                            (length == 0 || memcmp(entry->key->bytes, key, length) == 0))) {
+            return entry;
         }
     }
 }
@@ -29,12 +29,12 @@ void hr_map_get_many(const hr_map *map, const hashring_key *keys, size_t count, 
     }
     for (size_t i = 0; i < count; i++) {
         values[i] = hash_of(keys[i].data, keys[i].length);
-        __builtin_prefetch(&map->slots[values[i] & (map->capacity - 1)]);
+        __builtin_prefetch(&map->entries[values[i] & (map->capacity - 1)]);
     }
     for (size_t i = 0; i < count; i++) {
-        const hr_map_slot *slot = &map->slots[values[i] & (map->capacity - 1)];
-        if (slot->hash == values[i]) {
-            __builtin_prefetch(slot->key);
+        const hr_map_entry *entry = &map->entries[values[i] & (map->capacity - 1)];
+        if (entry->hash == values[i]) {
+            __builtin_prefetch(entry->key);
         }
     }
     for (size_t i = 0; i < count; i++) {
@@ -44,22 +44,22 @@ void hr_map_get_many(const hr_map *map, const hashring_key *keys, size_t count, 
 
 static bool grow(hr_map *map) {
     size_t capacity = map->capacity ? map->capacity * 2 : 8;
-    hr_map_slot *slots = hr_table_memory(capacity, sizeof *slots);
-    if (!slots) {
+    hr_map_entry *entries = hr_table_memory(capacity, sizeof *entries);
+    if (!entries) {
         return false;
     }
-    memset(slots, 0, capacity * sizeof *slots);
+    memset(entries, 0, capacity * sizeof *entries);
     for (size_t i = 0; i < map->capacity; i++) {
-        if (map->slots[i].key) {
-            size_t at = map->slots[i].hash & (capacity - 1);
-            while (slots[at].key) {
+        if (map->entries[i].key) {
+            size_t at = map->entries[i].hash & (capacity - 1);
+            while (entries[at].key) {
                 at = (at + 1) & (capacity - 1);
             }
-            slots[at] = map->slots[i];
+            entries[at] = map->entries[i];
         }
     }
-    hr_free(map->slots);
-    map->slots = slots;
+    hr_free(map->entries);
+    map->entries = entries;
     map->capacity = capacity;
     return true;
 }
@@ -69,21 +69,21 @@ bool hr_map_put(hr_map *map, const void *key, size_t length, uint32_t value) {
         return false;
     }
     uint32_t hash = hash_of(key, length);
-    hr_map_slot *slot = probe(map, key, length, hash);
-    if (!slot->key) {
-        slot->key = hr_malloc(sizeof *slot->key + length);
-        if (!slot->key) {
+    hr_map_entry *entry = probe(map, key, length, hash);
+    if (!entry->key) {
+        entry->key = hr_malloc(sizeof *entry->key + length);
+        if (!entry->key) {
             return false;
         }
-        slot->key->length = length;
+        entry->key->length = length;
         if (length) {
-            memcpy(slot->key->bytes, key, length);
+            memcpy(entry->key->bytes, key, length);
         }
-        slot->hash = hash;
+        entry->hash = hash;
         map->count++;
-        map->key_bytes += sizeof *slot->key + length;
+        map->key_bytes += sizeof *entry->key + length;
     }
-    slot->value = value;
+    entry->value = value;
     return true;
 }
 
@@ -92,7 +92,7 @@ void hr_map_replace(hr_map *map, const void *key, size_t length, uint32_t value)
 }
 
 void hr_map_remove(hr_map *map, const void *key, size_t length) {
-    hr_map_slot *hole = map->count ? probe(map, key, length, hash_of(key, length)) : NULL;
+    hr_map_entry *hole = map->count ? probe(map, key, length, hash_of(key, length)) : NULL;
     if (!hole || !hole->key) {
         return;
     }
@@ -100,31 +100,31 @@ void hr_map_remove(hr_map *map, const void *key, size_t length) {
     map->key_bytes -= sizeof *hole->key + length;
     // Later entries move back, so that no probe stops short of them.
     size_t mask = map->capacity - 1;
-    size_t vacant = (size_t)(hole - map->slots);
-    for (size_t at = (vacant + 1) & mask; map->slots[at].key; at = (at + 1) & mask) {
-        if (((at - map->slots[at].hash) & mask) >= ((at - vacant) & mask)) {
-            map->slots[vacant] = map->slots[at];
+    size_t vacant = (size_t)(hole - map->entries);
+    for (size_t at = (vacant + 1) & mask; map->entries[at].key; at = (at + 1) & mask) {
+        if (((at - map->entries[at].hash) & mask) >= ((at - vacant) & mask)) {
+            map->entries[vacant] = map->entries[at];
             vacant = at;
         }
     }
-    map->slots[vacant] = (hr_map_slot){0};
+    map->entries[vacant] = (hr_map_entry){0};
     if (--map->count == 0) {
-        hr_free(map->slots);
+        hr_free(map->entries);
         *map = (hr_map){0};
     }
 }
 
 bool hr_map_copy(hr_map *copy, const hr_map *map) {
     *copy = (hr_map){0};
-    // Full size at once: filling a smaller table in slot order would pile the keys up.
+    // Full size at once: filling a smaller table in entry order would pile the keys up.
     while (copy->capacity < map->capacity) {
         if (!grow(copy)) {
             return false;
         }
     }
     for (size_t i = 0; i < map->capacity; i++) {
-        const hr_map_slot *slot = &map->slots[i];
-        if (slot->key && !hr_map_put(copy, slot->key->bytes, slot->key->length, slot->value)) {
+        const hr_map_entry *entry = &map->entries[i];
+        if (entry->key && !hr_map_put(copy, entry->key->bytes, entry->key->length, entry->value)) {
             return false;
         }
     }
@@ -132,14 +132,14 @@ bool hr_map_copy(hr_map *copy, const hr_map *map) {
 }
 
 size_t hr_map_memory(const hr_map *map) {
-    return map->capacity * sizeof *map->slots + map->key_bytes;
+    return map->capacity * sizeof *map->entries + map->key_bytes;
 }
 
 void hr_map_free(hr_map *map) {
     for (size_t i = 0; i < map->capacity; i++) {
-        hr_free(map->slots[i].key);
+        hr_free(map->entries[i].key);
     }
-    hr_free(map->slots);
+    hr_free(map->entries);
     *map = (hr_map){0};
 }
 

@@ -10,13 +10,13 @@ typedef struct {
 } hr_map_key;
 
 typedef struct {
-    hr_map_key *key; // NULL in a free slot
+    hr_map_key *key; // NULL in a free entry
     uint32_t hash, value;
-} hr_map_slot;
+} hr_map_entry;
 
 // Zero-initialise to use. An empty map holds no memory.
 typedef struct {
-    hr_map_slot *slots;
+    hr_map_entry *entries;
     size_t capacity, count, key_bytes;
 } hr_map;
 

@@ -73,3 +73,13 @@ void hr_arena_free(hr_arena *arena) {
     }
     *arena = (hr_arena){0};
 }
+
+void *hr_duplicate(const void *array, size_t count, size_t size, bool *copied) {
+    void *copy = array ? hr_table_memory(count, size) : NULL;
+    if (copy) {
+        memcpy(copy, array, count * size);
+    } else if (array) {
+        *copied = false;
+    }
+    return copy;
+}

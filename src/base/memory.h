@@ -16,6 +16,9 @@ bool hr_reserve(void *array, size_t *capacity, size_t needed, size_t size);
 #define HR_RESERVE(array, capacity, needed)                                                        \
     hr_reserve(&(array), &(capacity), needed, sizeof(*(array)))
 
+// A copy in hr_table_memory. NULL stays NULL. Clears `*copied` when memory runs out.
+void *hr_duplicate(const void *array, size_t count, size_t size, bool *copied);
+
 typedef struct hr_chunk hr_chunk;
 
 // Zero-initialise to use. After a failure `failed` stays set, so a run of copies needs one check.

@@ -105,6 +105,16 @@ size_t hr_utf8_decode(const void *bytes, size_t length, uint32_t *code) {
     return *code < smallest[size] || *code > 0x10FFFF || surrogate ? 0 : size;
 }
 
+bool hr_is_utf8(hashring_key text) {
+    uint32_t code;
+    for (size_t at = 0, size; at < text.length; at += size) {
+        if ((size = hr_utf8_decode((const char *)text.data + at, text.length - at, &code)) == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool hr_is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7F && code <= 0x9F);
 }

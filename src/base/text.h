@@ -31,6 +31,7 @@ char *hr_decimal(hr_u128 value, char digits[HR_DECIMAL_SIZE]);
 
 // Decodes one character and returns its length; 0 if the bytes are not UTF-8.
 size_t hr_utf8_decode(const void *bytes, size_t length, uint32_t *code);
+bool hr_is_utf8(hashring_key text);
 bool hr_is_control(uint32_t code);
 // UTF-8 with no control characters.
 bool hr_is_text(const void *bytes, size_t length);

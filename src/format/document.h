@@ -22,13 +22,16 @@ typedef struct hr_yaml {
     bool is_ignored; // by Envoy's !ignore tag
 } hr_yaml;
 
-// Everything lives in the arena.
-hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels, hr_arena *arena,
-                              const hr_yaml **root, hashring_error *error);
+// Everything lives in the arena. A list under `nodes_key`, which may be NULL, is refused as soon as
+// it has too many nodes.
+hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels,
+                              const char *nodes_key, hr_arena *arena, const hr_yaml **root,
+                              hashring_error *error);
 
 // For peers' files: a list of all the documents that are not empty.
-hashring_status hr_yaml_parse_all(const char *text, size_t length, hr_arena *arena,
-                                  const hr_yaml **documents, hashring_error *error);
+hashring_status hr_yaml_parse_all(const char *text, size_t length, const char *nodes_key,
+                                  hr_arena *arena, const hr_yaml **documents,
+                                  hashring_error *error);
 
 // Whether it is that text; false for NULL.
 bool hr_yaml_is(const hr_yaml *value, const char *text);

@@ -28,6 +28,7 @@ typedef struct {
     anchored *anchors;
     size_t anchor_count, anchor_capacity;
     size_t weight, aliased;
+    const char *nodes_key;
     bool is_peers; // so it may have many documents, and !ignore
 } builder;
 
@@ -123,12 +124,9 @@ static hashring_status add_alias(builder *tree, const yaml_event_t *event, hashr
     return push(tree, target.value, error);
 }
 
-// The keys under which the ring file and the peers' files list nodes.
 static bool follows_nodes_key(const builder *tree) {
-    const hr_yaml *key = tree->height ? &tree->stack[tree->height - 1] : NULL;
-    return key && key->kind == HR_SCALAR &&
-           (hr_equal(key->text, "nodes") || hr_equal(key->text, "servers") ||
-            hr_equal(key->text, "lb_endpoints"));
+    return tree->height && tree->nodes_key &&
+           hr_yaml_is(&tree->stack[tree->height - 1], tree->nodes_key);
 }
 
 static hashring_status begin_collection(builder *tree, hr_yaml_kind kind, const yaml_char_t *anchor,
@@ -243,16 +241,20 @@ static hashring_status parse(builder *tree, const char *text, size_t length,
     return status;
 }
 
-hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels, hr_arena *arena,
-                              const hr_yaml **root, hashring_error *error) {
-    builder tree = {.arena = arena, .most_levels = HR_MIN(most_levels, MOST_LEVELS)};
+hashring_status hr_yaml_parse(const char *text, size_t length, size_t most_levels,
+                              const char *nodes_key, hr_arena *arena, const hr_yaml **root,
+                              hashring_error *error) {
+    builder tree = {
+        .arena = arena, .nodes_key = nodes_key, .most_levels = HR_MIN(most_levels, MOST_LEVELS)};
     HR_TRY(parse(&tree, text, length, root, error));
     *root = (*root)->items;
     return HASHRING_OK;
 }
 
-hashring_status hr_yaml_parse_all(const char *text, size_t length, hr_arena *arena,
-                                  const hr_yaml **documents, hashring_error *error) {
-    builder tree = {.arena = arena, .most_levels = MOST_LEVELS, .is_peers = true};
+hashring_status hr_yaml_parse_all(const char *text, size_t length, const char *nodes_key,
+                                  hr_arena *arena, const hr_yaml **documents,
+                                  hashring_error *error) {
+    builder tree = {
+        .arena = arena, .nodes_key = nodes_key, .most_levels = MOST_LEVELS, .is_peers = true};
     return parse(&tree, text, length, documents, error);
 }

@@ -1,6 +1,6 @@
 #include "format/draft.h"
 
-#include "ring/roster.h"
+#include "members/roster.h"
 
 static hashring_status at_line(hashring_status status, size_t line, hashring_error *error) {
     if (status != HASHRING_OK) {
@@ -116,7 +116,7 @@ hashring_status hr_refuse_unknown(const hr_draft *draft, const char *word, size_
                ? HASHRING_OK
                : hr_fail_line(error, HASHRING_UNSUPPORTED, line,
                               "`%.64s` may change where keys go, or which servers there are; if "
-                              "you know that it does not, add --ignore %.64s",
+                              "you know that it does not, add the option `ignore %.64s`",
                               word, word);
 }
 
@@ -159,8 +159,8 @@ hashring_status hr_pool_chosen(const hr_draft *draft, const hr_pool_choice *choi
     }
     if (choice->matches) {
         return hr_fail(error, HASHRING_INVALID,
-                       "there is more than one %s%s; choose with --pool: %s", noun, condition,
-                       choice->fitting.text);
+                       "there is more than one %s%s; choose with the option `pool`: %s", noun,
+                       condition, choice->fitting.text);
     }
     return hr_fail_line(error, HASHRING_NOT_FOUND, choice->line,
                         "there is no %s%s; the file has: %s", noun, condition, all);

@@ -31,6 +31,7 @@ typedef struct {
     hr_elision *elisions;
     size_t excerpt_count, excerpt_capacity, elision_count, elision_capacity;
     bool had_mark;
+    bool failed_at_elision; // so the error's line counts in the file, not in `text`
     const hashring_read_options *options;
 
     hashring_config config; // but for the nodes and options, which grow below
@@ -49,8 +50,7 @@ typedef struct {
 } hr_draft;
 
 typedef hashring_status hr_reader(hr_draft *draft, hashring_error *error);
-hr_reader hr_read_ring_file, hr_import_twemproxy, hr_import_ketama, hr_import_nginx,
-    hr_import_envoy, hr_import_cassandra, hr_import_redis_cluster;
+hr_reader hr_read_ring_file;
 
 // `*node` lasts until the next is added.
 hashring_status hr_draft_add_node(hr_draft *draft, hr_origin origin, hashring_node **node,

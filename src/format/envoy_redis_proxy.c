@@ -23,7 +23,7 @@ static hashring_status find_uses(search *uses, const hr_yaml *value, hashring_er
         if (hr_envoy_is_set(setting) && !hr_is_ignored(uses->draft, rewriting[i])) {
             return hr_fail_line(error, HASHRING_UNSUPPORTED, setting->line,
                                 "with `%s` the proxy changes a key before it hashes it; to look up "
-                                "keys as the servers store them, add --ignore %s",
+                                "keys as the servers store them, add the option `ignore %s`",
                                 rewriting[i], rewriting[i]);
         }
     }
@@ -69,5 +69,6 @@ hashring_status hr_envoy_read_proxies(hr_draft *draft, const hr_yaml *cluster,
                : hr_fail_line(
                      error, HASHRING_UNSUPPORTED, cluster->line,
                      "the cluster is behind a Redis proxy that the file does not show; import its "
-                     "listener too or, if that has no hash tags, add --ignore enable_hashtagging");
+                     "listener too or, if that has no hash tags, add the option `ignore "
+                     "enable_hashtagging`");
 }

@@ -1,5 +1,5 @@
 // The output of `nodetool ring`.
-#include "format/draft.h"
+#include "format/unwrap.h"
 
 #include <math.h>
 
@@ -216,10 +216,11 @@ static hashring_status check_ownership(const listing *list, hashring_error *erro
     double rounding = 0.051 * (double)draft->node_count;
     if (list->heading_line && list->token_count > 1 &&
         fabs(remainder(list->owned, 100)) > rounding && !hr_is_ignored(draft, "Owns")) {
-        return hr_fail_line(error, HASHRING_INVALID, list->row_line,
-                            "rows are missing or damaged: the nodes own %.2f%% in all, which is no "
-                            "multiple of 100. If they were changed on purpose, add --ignore Owns",
-                            list->owned);
+        return hr_fail_line(
+            error, HASHRING_INVALID, list->row_line,
+            "rows are missing or damaged: the nodes own %.2f%% in all, which is no "
+            "multiple of 100. If they were changed on purpose, add the option `ignore Owns`",
+            list->owned);
     }
     return HASHRING_OK;
 }
@@ -293,7 +294,12 @@ static hashring_status read_listing(listing *list, hashring_error *error) {
     return HASHRING_OK;
 }
 
-hashring_status hr_import_cassandra(hr_draft *draft, hashring_error *error) {
+static hashring_status import(hr_draft *draft, hashring_error *error) {
+    if (!draft->options->replicas && !draft->options->datacenter_count) {
+        return hr_fail_field(error, HASHRING_INVALID, "format",
+                             "`nodetool ring` does not show the replication: give it with the "
+                             "option `replicas 3`, or the option `replicas dc1=3,dc2=2`");
+    }
     draft->config.replicas = draft->options->replicas;
     draft->config.datacenters = draft->options->datacenters;
     draft->config.datacenter_count = draft->options->datacenter_count;
@@ -303,3 +309,10 @@ hashring_status hr_import_cassandra(hr_draft *draft, hashring_error *error) {
     hr_map_free(&list.joining);
     return status;
 }
+
+const hr_importer hr_importer_cassandra = {
+    .name = "cassandra",
+    .read = import,
+    .outline = {.syntax = HR_LISTING, .signs = {"Up ", "Down ", " Normal ", "Status State"}},
+    .takes_replicas = true,
+};

@@ -1,7 +1,8 @@
 // A ring_hash cluster in Envoy's v3 configuration.
 #include "format/envoy_objects.h"
+#include "format/unwrap.h"
+#include "platform/addresses.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 
 enum { MOST_LEVELS = 64 };
@@ -343,9 +344,10 @@ static hashring_status choose_cluster(hr_draft *draft, const hr_yaml *documents,
     return read_cluster(draft, clusters->items[chosen], lists, error);
 }
 
-hashring_status hr_import_envoy(hr_draft *draft, hashring_error *error) {
+static hashring_status import(hr_draft *draft, hashring_error *error) {
     const hr_yaml *documents;
-    HR_TRY(hr_yaml_parse_all(draft->text, draft->length, &draft->arena, &documents, error));
+    HR_TRY(hr_yaml_parse_all(draft->text, draft->length, "lb_endpoints", &draft->arena, &documents,
+                             error));
     hr_envoy_list lists[HR_OBJECT_KINDS] = {0};
     hashring_status status = hr_envoy_collect(documents, lists)
                                  ? choose_cluster(draft, documents, lists, error)
@@ -355,3 +357,12 @@ hashring_status hr_import_envoy(hr_draft *draft, hashring_error *error) {
     }
     return status;
 }
+
+const hr_importer hr_importer_envoy = {
+    .name = "envoy",
+    .read = import,
+    .outline = {.syntax = HR_YAML,
+                .signs = {"clusters:", "lb_policy", "lbPolicy", "load_balancing_policy",
+                          "loadBalancingPolicy", "lb_endpoints", "redis_proxy"},
+                .nodes_key = "lb_endpoints"},
+};

@@ -1,5 +1,5 @@
 // ketama.servers, read as libketama reads it.
-#include "format/draft.h"
+#include "format/unwrap.h"
 
 static hashring_status read_server(hr_draft *draft, const hr_line *line, hashring_error *error) {
     hr_word rest = {line->text, line->length};
@@ -43,7 +43,7 @@ static hashring_status read_server(hr_draft *draft, const hr_line *line, hashrin
     return HASHRING_OK;
 }
 
-hashring_status hr_import_ketama(hr_draft *draft, hashring_error *error) {
+static hashring_status import(hr_draft *draft, hashring_error *error) {
     if (draft->had_mark) {
         hr_draft_warn(draft, 1,
                       "libketama would take the byte-order mark for part of a "
@@ -56,3 +56,9 @@ hashring_status hr_import_ketama(hr_draft *draft, hashring_error *error) {
     }
     return HASHRING_OK;
 }
+
+const hr_importer hr_importer_ketama = {
+    .name = "ketama",
+    .read = import,
+    .outline = {.syntax = HR_LISTING, .signs = {" #", "\t#"}},
+};

@@ -1,6 +1,6 @@
 // An upstream block of nginx.conf. One pass finds the blocks, and a second reads the chosen one.
-#include "format/draft.h"
 #include "format/nginx_syntax.h"
+#include "format/unwrap.h"
 
 #include <strings.h>
 
@@ -122,8 +122,8 @@ static hashring_status find_upstream(hr_draft *draft, hr_nginx_directive *direct
     }
     if (draft->options->pool && choice.matches > 1) {
         return hr_fail_line(error, HASHRING_INVALID, choice.line,
-                            "a second upstream has that name; choose with --pool http/NAME or "
-                            "stream/NAME, or keep only one");
+                            "a second upstream has that name; choose with the option `pool "
+                            "http/NAME` or stream/NAME, or keep only one");
     }
     return hr_pool_chosen(draft, &choice, "upstream", " with `hash KEY consistent`", error);
 }
@@ -274,9 +274,15 @@ static hashring_status read_upstream(hr_draft *draft, hr_nginx_directive *direct
     return HASHRING_OK;
 }
 
-hashring_status hr_import_nginx(hr_draft *draft, hashring_error *error) {
+static hashring_status import(hr_draft *draft, hashring_error *error) {
     hr_nginx_directive directive = {0};
     hashring_status status = read_upstream(draft, &directive, error);
     free(directive.words.bytes);
     return status;
 }
+
+const hr_importer hr_importer_nginx = {
+    .name = "nginx",
+    .read = import,
+    .outline = {.syntax = HR_BLOCKS, .signs = {"upstream ", "upstream\t"}},
+};

@@ -1,5 +1,5 @@
 // The reply to CLUSTER NODES, or a node's nodes.conf.
-#include "format/draft.h"
+#include "format/unwrap.h"
 
 enum { ID, ADDRESS, FLAGS, PRIMARY_ID, FIXED_FIELDS = 8, SLOTS = 16384 };
 
@@ -171,7 +171,7 @@ static void note_damage(hr_draft *draft, const listing *list) {
     }
 }
 
-hashring_status hr_import_redis_cluster(hr_draft *draft, hashring_error *error) {
+static hashring_status import(hr_draft *draft, hashring_error *error) {
     listing list = {.ranges = HR_ARENA_NEW(&draft->arena, hashring_partitions, SLOTS)};
     hashring_status status = list.ranges ? HASHRING_OK : hr_no_memory(error);
     for (hr_line line = {0}; status == HASHRING_OK && hr_next_line(draft, &line);) {
@@ -183,3 +183,9 @@ hashring_status hr_import_redis_cluster(hr_draft *draft, hashring_error *error) 
     hr_map_free(&list.ids);
     return status == HASHRING_OK ? sort_nodes(draft, error) : status;
 }
+
+const hr_importer hr_importer_redis_cluster = {
+    .name = "redis-cluster",
+    .read = import,
+    .outline = {.syntax = HR_LISTING, .signs = {"connected", "master -", "ERR "}},
+};

@@ -1,5 +1,5 @@
 // nutcracker.yml. Messages never quote a server entry, because some forks put a password there.
-#include "format/draft.h"
+#include "format/unwrap.h"
 
 static const char settings[] =
     "hash hash_tag distribution servers listen timeout backlog client_connections redis redis_auth "
@@ -157,9 +157,10 @@ static void offer_pools(hr_draft *draft, hr_pool_choice *choice, const hr_yaml *
     }
 }
 
-hashring_status hr_import_twemproxy(hr_draft *draft, hashring_error *error) {
+static hashring_status import(hr_draft *draft, hashring_error *error) {
     const hr_yaml *documents;
-    HR_TRY(hr_yaml_parse_all(draft->text, draft->length, &draft->arena, &documents, error));
+    HR_TRY(
+        hr_yaml_parse_all(draft->text, draft->length, "servers", &draft->arena, &documents, error));
     hr_pool_choice choice = {0};
     for (const hr_yaml *root = documents->items; root < documents->items + documents->count;
          root++) {
@@ -181,3 +182,9 @@ hashring_status hr_import_twemproxy(hr_draft *draft, hashring_error *error) {
     HR_TRY(hr_check_not_elided(draft, choice.line, hr_yaml_last_line(draft->settings[0]), error));
     return read_pool(draft, draft->settings[0], error);
 }
+
+const hr_importer hr_importer_twemproxy = {
+    .name = "twemproxy",
+    .read = import,
+    .outline = {.syntax = HR_YAML, .signs = {"servers:", "\"servers\""}, .nodes_key = "servers"},
+};

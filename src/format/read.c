@@ -3,35 +3,21 @@
 #include "format/unwrap.h"
 #include "ring/ring.h"
 
-typedef struct {
-    const char *name;
-    hr_reader *read;
-    bool needs_replicas;
-    hr_outline outline;
-} format;
+extern const hr_importer hr_importer_twemproxy, hr_importer_ketama, hr_importer_nginx,
+    hr_importer_envoy, hr_importer_cassandra, hr_importer_redis_cluster;
 
-static const format ring_file = {.read = hr_read_ring_file};
-static const format importers[] = {
-    {"twemproxy", hr_import_twemproxy, .outline = {HR_YAML, {"servers:", "\"servers\""}}},
-    {"ketama", hr_import_ketama, .outline = {HR_LISTING, {" #", "\t#"}}},
-    {"nginx", hr_import_nginx, .outline = {HR_BLOCKS, {"upstream ", "upstream\t"}}},
-    {"envoy", hr_import_envoy,
-     .outline = {HR_YAML,
-                 {"clusters:", "lb_policy", "lbPolicy", "load_balancing_policy",
-                  "loadBalancingPolicy", "lb_endpoints", "redis_proxy"}}},
-    {"cassandra", hr_import_cassandra, .needs_replicas = true,
-     .outline = {HR_LISTING, {"Up ", "Down ", " Normal ", "Status State"}}},
-    {"redis-cluster", hr_import_redis_cluster,
-     .outline = {HR_LISTING, {"connected", "master -", "ERR "}}},
-};
+static const hr_importer ring_file = {.read = hr_read_ring_file};
+static const hr_importer *const importers[] = {&hr_importer_twemproxy, &hr_importer_ketama,
+                                               &hr_importer_nginx,     &hr_importer_envoy,
+                                               &hr_importer_cassandra, &hr_importer_redis_cluster};
 
-static hashring_status find_format(const hashring_read_options *options, const format **found,
+static hashring_status find_format(const hashring_read_options *options, const hr_importer **found,
                                    hashring_error *error) {
     hr_name_list known = {0};
     *found = options->format ? NULL : &ring_file;
     for (size_t i = 0; i < HR_COUNT(importers); i++) {
-        hr_list_name(&known, importers[i].name);
-        *found = hr_equal(options->format, importers[i].name) ? &importers[i] : *found;
+        hr_list_name(&known, importers[i]->name);
+        *found = hr_equal(options->format, importers[i]->name) ? importers[i] : *found;
     }
     if (!*found) {
         return hr_fail_field(error, HASHRING_INVALID, "format",
@@ -45,14 +31,11 @@ static hashring_status find_format(const hashring_read_options *options, const f
     if (options->ignore_count && !options->ignore) {
         return hr_fail(error, HASHRING_INVALID, "`ignore` has a count but is NULL");
     }
-    if ((options->replicas || options->datacenter_count) != (*found)->needs_replicas) {
+    if ((options->replicas || options->datacenter_count) && !(*found)->takes_replicas) {
         return hr_fail_field(error, HASHRING_INVALID, "format",
-                             (*found)->needs_replicas
-                                 ? "`nodetool ring` does not show the replication: give it with "
-                                   "--replicas 3, or --replicas dc1=3,dc2=2"
-                                 : "only the cassandra importer takes --replicas");
+                             "this format does not take the option `replicas`");
     }
-    return HASHRING_OK;
+    return HR_CHECK_RESERVED(options, error);
 }
 
 static bool has_template(const char *text, size_t length) {
@@ -114,7 +97,7 @@ static hashring_status unwrap(hr_draft *draft, const hr_outline *outline, hashri
 
 static hashring_status add_pins(const hr_yaml *pins, hashring *ring, hashring_error *error) {
     HR_TRY(hr_yaml_expect(pins, HR_MAPPING, "`pins`", error));
-    if (!hr_has(&ring->settings, HR_PINS)) {
+    if (!hr_takes(ring->settings.scheme, "pins")) {
         return hr_fail_field(error, HASHRING_INVALID, "pins",
                              "`pins` does not apply to the %s scheme",
                              ring->settings.config.scheme);
@@ -137,7 +120,7 @@ static hashring_status add_pins(const hr_yaml *pins, hashring *ring, hashring_er
     return HASHRING_OK;
 }
 
-static hashring_status build(hr_draft *draft, const format *chosen, hashring **ring,
+static hashring_status build(hr_draft *draft, const hr_importer *chosen, hashring **ring,
                              hashring_error *error) {
     if (chosen->name) {
         HR_TRY(unwrap(draft, &chosen->outline, error));
@@ -154,8 +137,8 @@ static hashring_status build(hr_draft *draft, const format *chosen, hashring **r
     draft->config.node_count = draft->node_count;
     draft->config.options = draft->ring_options;
     draft->config.option_count = draft->option_count;
-    hr_reassignment how = {.rebalance = true, .max_move = draft->options->max_move};
-    HR_TRY(hr_ring_new(&draft->config, draft->options->rebalance ? &how : NULL, ring, error));
+    hashring_change how = {.rebalance = true, .max_move = draft->options->max_move};
+    HR_TRY(hr_ring_new(&draft->config, draft->options->rebalance ? &how : NULL, NULL, ring, error));
     HR_TRY(hr_check_owned(*ring, error));
     if (draft->damage.status) {
         *error = draft->damage;
@@ -187,12 +170,14 @@ static size_t line_at_fault(const hr_draft *draft, const hashring_error *error) 
 
 static void locate_error(const hr_draft *draft, hashring_error *error) {
     size_t number = line_at_fault(draft, error);
-    for (hr_line line = {0}; draft->options->format && hr_next_line(draft, &line);) {
-        if (line.number == number && has_template(line.text, line.length)) {
-            (void)refuse_template(number, error);
+    if (!draft->failed_at_elision) {
+        for (hr_line line = {0}; draft->options->format && hr_next_line(draft, &line);) {
+            if (line.number == number && has_template(line.text, line.length)) {
+                (void)refuse_template(number, error);
+            }
         }
+        number = hr_line_in_file(draft, number);
     }
-    number = hr_line_in_file(draft, number);
     bool carriage_returns_only = !strstr(error->message, "CR alone") &&
                                  memchr(draft->text, '\r', draft->length) &&
                                  !memchr(draft->text, '\n', draft->length);
@@ -209,7 +194,7 @@ static void locate_error(const hr_draft *draft, hashring_error *error) {
 hashring *hashring_parse(const char *text, size_t length, const hashring_read_options *options,
                          hashring_error *error) {
     hashring_read_options given = options ? *options : (hashring_read_options){0};
-    const format *chosen;
+    const hr_importer *chosen;
     if (hr_check_file_size(length, hr_file_name(&given), error) != HASHRING_OK ||
         find_format(&given, &chosen, error) != HASHRING_OK) {
         return NULL;

@@ -42,12 +42,13 @@ static hashring_status read_weight(const hr_yaml *value, hashring_node *node,
                                    hashring_error *error) {
     const char *text;
     HR_TRY(hr_yaml_text(value, "weight", &text, error));
-    if (!hr_parse_decimal(text, &node->weight) || node->weight < 0) {
+    double weight;
+    if (!hr_parse_decimal(text, &weight) || weight < 0) {
         return hr_fail_line(error, HASHRING_INVALID, value->line,
                             "the weight \"%.64s\" must be a number, 0 or more, such as 2 or 1.5",
                             text);
     }
-    node->drained = node->weight == 0;
+    hashring_node_set_weight(node, weight);
     return HASHRING_OK;
 }
 
@@ -228,7 +229,8 @@ hashring_status hr_read_ring_file(hr_draft *draft, hashring_error *error) {
                                        "source", "pins",   "nodes",    NULL};
     hashring_config *config = &draft->config;
     const hr_yaml *root;
-    HR_TRY(hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, &draft->arena, &root, error));
+    HR_TRY(hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, "nodes", &draft->arena, &root,
+                         error));
     HR_TRY(check_keys(root, "a ring file", keys, error));
     draft->settings[0] = root;
     draft->line = root->line;

@@ -1,24 +1,15 @@
 // Writing a ring file. It ends with a bracketed list, so that no truncated copy loads, and has one
 // node or pin to a line, so that a diff is readable. libyaml's emitter can do neither.
+#include "base/keys.h"
 #include "format/document.h"
 #include "format/file.h"
 #include "ring/ring.h"
 
 enum { LONGEST_PLAIN_KEY = 150, TOKENS_PER_LINE = 4, RANGES_PER_LINE = 12 };
 
-static bool is_utf8(hashring_key text) {
-    uint32_t code;
-    for (size_t at = 0, size; at < text.length; at += size) {
-        if ((size = hr_utf8_decode((const char *)text.data + at, text.length - at, &code)) == 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
 // Always quoted, so that other YAML readers also take `007` and `no` for text.
 static void put_bytes(hr_text *out, hashring_key bytes) {
-    if (!is_utf8(bytes)) {
+    if (!hr_is_utf8(bytes)) {
         hr_text_puts(out, "!!binary \"");
         hr_base64_append(out, bytes);
         hr_text_puts(out, "\"");
@@ -50,28 +41,32 @@ static void put_string(hr_text *out, const char *before, const char *string, con
     }
 }
 
-static void put_options(hr_text *out, const char *key, const hashring_option *options,
-                        size_t count) {
+// Writes what comes before an item of a mapping, whose own key comes before the first.
+static void begin_item(hr_text *out, const char *key, size_t *count) {
+    hr_text_printf(out, (*count)++ ? ", " : "%s: {", key);
+}
+
+static void put_options(hr_text *out, const char *key, const hashring_option *options, size_t count,
+                        hr_members members) {
+    size_t items = 0;
     for (size_t i = 0; i < count; i++) {
-        hr_text_printf(out, "%s%s%s: ", i ? "" : key, i ? ", " : ": {", options[i].name);
+        begin_item(out, key, &items);
+        hr_text_printf(out, "%s: ", options[i].name);
         if (hr_equal(options[i].name, "key")) { // the only one that is free text
             put_string(out, "", options[i].value, "");
         } else {
             hr_text_puts(out, options[i].value);
         }
     }
-    hr_text_puts(out, count ? "}\n" : "");
-}
-
-static void put_down_list(hr_text *out, hr_members members) {
-    const char *before = "options: {" HR_DOWN_OPTION ": [";
+    size_t down = 0;
     for (size_t i = 0; i < members.count; i++) {
-        if (members.at[i]->node.down) {
-            put_string(out, before, members.at[i]->name, "");
-            before = ", ";
+        if (members.at[i]->node.down && down++ == 0) {
+            begin_item(out, key, &items);
         }
+        put_string(out, down > 1 ? ", " : HR_DOWN_OPTION ": [",
+                   members.at[i]->node.down ? members.at[i]->name : NULL, "");
     }
-    hr_text_puts(out, before[0] == ',' ? "]}\n" : "");
+    hr_text_puts(out, down ? "]}\n" : items ? "}\n" : "");
 }
 
 static void put_settings(hr_text *out, const hashring *ring) {
@@ -92,13 +87,12 @@ static void put_settings(hr_text *out, const hashring *ring) {
         hr_text_printf(out, "%u%s", config->datacenters[i].replicas,
                        i + 1 == config->datacenter_count ? "}\n" : "");
     }
-    if (config->replicas && hr_has(&ring->settings, HR_REPLICAS)) {
+    if (config->replicas && hr_takes(ring->settings.scheme, "replicas")) {
         hr_text_printf(out, "replicas: %u\n", config->replicas);
     }
     put_string(out, "hash_tag: ", config->hash_tag, "\n");
-    put_options(out, "options", config->options, config->option_count);
-    put_down_list(out, ring->roster.members);
-    put_options(out, "source", config->source, config->source_count);
+    put_options(out, "options", config->options, config->option_count, ring->roster.members);
+    put_options(out, "source", config->source, config->source_count, (hr_members){0});
 }
 
 typedef struct {
@@ -182,19 +176,18 @@ static const char *before_item(size_t index, size_t per_line) {
     return index == 0 ? "" : index % per_line ? ", " : ",\n    ";
 }
 
-static void put_lists(hr_text *out, const hashring *ring, const hashring_node *node) {
-    const hr_settings *settings = &ring->settings;
-    if (hr_has(settings, HR_RANKS)) {
-        put_ranked_partitions(out, node, partitions_per_line(ring));
-        return;
+// The field, if any, in which the scheme's nodes list what they own.
+static const char *ownership_field(const hr_scheme *scheme) {
+    static const char *const fields[] = {"tokens", "starts", "partitions", NULL};
+    const char *const *field = fields;
+    while (*field && !hr_takes(scheme, *field)) {
+        field++;
     }
-    if (!hr_has(settings, HR_PARTITIONED | HR_TOKENS | HR_STARTS)) {
-        return;
-    }
-    hr_text_printf(out, ", %s: [",
-                   hr_has(settings, HR_TOKENS)   ? "tokens"
-                   : hr_has(settings, HR_STARTS) ? "starts"
-                                                 : "partitions");
+    return *field;
+}
+
+static void put_ownership(hr_text *out, const char *field, const hashring_node *node) {
+    hr_text_printf(out, ", %s: [", field);
     for (size_t i = 0; i < node->partition_count; i++) {
         hr_text_puts(out, before_item(i, RANGES_PER_LINE));
         hr_text_puts(out, "\"");
@@ -216,6 +209,7 @@ char *hashring_dump(const hashring *ring, hashring_error *error) {
     if (hr_check_owned(ring, error) != HASHRING_OK) {
         return NULL;
     }
+    const char *field = ownership_field(ring->settings.scheme);
     hr_text out = {0};
     put_settings(&out, ring);
     put_pins(&out, ring);
@@ -227,7 +221,11 @@ char *hashring_dump(const hashring *ring, hashring_error *error) {
         put_string(&out, ", datacenter: ", member->node.datacenter, "");
         put_string(&out, ", zone: ", member->node.zone, "");
         put_weight(&out, member);
-        put_lists(&out, ring, &member->node);
+        if (ring->settings.scheme->ranks_partitions) {
+            put_ranked_partitions(&out, &member->node, partitions_per_line(ring));
+        } else if (field) {
+            put_ownership(&out, field, &member->node);
+        }
         hr_text_puts(&out, "},\n");
     }
     hr_text_puts(&out, "]\n");
@@ -236,6 +234,10 @@ char *hashring_dump(const hashring *ring, hashring_error *error) {
         return NULL;
     }
     return hr_text_finish(&out, error);
+}
+
+void hashring_string_free(char *string) {
+    free(string);
 }
 
 hashring_status hashring_save(const hashring *ring, const char *path, hashring_error *error) {

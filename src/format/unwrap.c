@@ -32,7 +32,7 @@ hashring_status hr_check_not_elided(hr_draft *draft, size_t first, size_t last,
     size_t to = last == SIZE_MAX ? last : hr_line_in_file(draft, last);
     for (size_t i = 0; i < draft->elision_count; i++) {
         if (draft->elisions[i].belongs_to >= from && draft->elisions[i].belongs_to <= to) {
-            draft->excerpt_count = 0; // since its line is the file's already
+            draft->failed_at_elision = true;
             return hr_fail_line(
                 error, HASHRING_INVALID, draft->elisions[i].line,
                 draft->elisions[i].is_run_on

@@ -11,7 +11,15 @@ typedef struct {
     // A line with one of these belongs to the configuration, and not to the text around it. A final
     // # stands for any digit.
     const char *signs[8];
+    const char *nodes_key; // in YAML, of the list of nodes
 } hr_outline;
+
+typedef struct {
+    const char *name; // its scheme's too
+    hr_reader *read;
+    hr_outline outline;
+    bool takes_replicas;
+} hr_importer;
 
 bool hr_has_sign(const hr_outline *outline, hr_word text);
 

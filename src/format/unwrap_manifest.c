@@ -85,8 +85,8 @@ hashring_status hr_unwrap_manifest(hr_draft *draft, const hr_outline *outline,
     }
     const hr_yaml *documents;
     hashring_error fault;
-    if (hr_yaml_parse_all(draft->text, draft->length, &draft->arena, &documents, &fault) !=
-        HASHRING_OK) {
+    if (hr_yaml_parse_all(draft->text, draft->length, outline->nodes_key, &draft->arena, &documents,
+                          &fault) != HASHRING_OK) {
         if (is_certain || fault.status == HASHRING_NO_MEMORY) {
             *error = fault;
             return fault.status;

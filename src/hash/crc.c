@@ -98,6 +98,6 @@ static hr_u128 crc32_15_bits_position(const uint8_t *key, size_t length) {
 const hr_hash hr_hash_crc32_15_bits = {
     .id = "crc32_15_bits", .bits = 32, .value_bits = 15, .of = crc32_15_bits_position};
 
-HR_DEFINE_HASH(crc32, 32, crc32(key, length));
-HR_DEFINE_HASH(crc16_uncut, 32, crc16_uncut(key, length));
-HR_DEFINE_HASH(redis_slot, 14, crc16(key, length) % 16384);
+HR_DEFINE_HASH(crc32, "crc32", 32, crc32(key, length));
+HR_DEFINE_HASH(crc16_uncut, "crc16_uncut", 32, crc16_uncut(key, length));
+HR_DEFINE_HASH(redis_slot, "redis_slot", 14, crc16(key, length) % 16384);

@@ -48,7 +48,7 @@ HR_INLINE void hash_many(variant kind, const hashring_key *keys, size_t count, h
     }
 }
 
-#define DEFINE_VARIANT(name, ...)                                                                  \
+#define DEFINE_VARIANT(name, stored_id, ...)                                                       \
     static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
         return finish((variant){__VA_ARGS__}, start((variant){__VA_ARGS__}), key, 0, length);      \
     }                                                                                              \
@@ -56,13 +56,13 @@ HR_INLINE void hash_many(variant kind, const hashring_key *keys, size_t count, h
         hash_many((variant){__VA_ARGS__}, keys, count, positions);                                 \
     }                                                                                              \
     const hr_hash hr_hash_##name = {                                                               \
-        .id = #name, .bits = 32, .of = name##_position, .many = name##_many}
+        .id = (stored_id), .bits = 32, .of = name##_position, .many = name##_many}
 
-#define DEFINE_FNV(name, low_of_64, xor_first)                                                     \
-    DEFINE_VARIANT(name##_signed, low_of_64, xor_first, true);                                     \
-    DEFINE_VARIANT(name##_unsigned, low_of_64, xor_first, false)
+#define DEFINE_FNV(name, stored_id, low_of_64, xor_first)                                          \
+    DEFINE_VARIANT(name##_signed, stored_id "_signed", low_of_64, xor_first, true);                \
+    DEFINE_VARIANT(name##_unsigned, stored_id "_unsigned", low_of_64, xor_first, false)
 
-DEFINE_FNV(fnv1_32, false, false);
-DEFINE_FNV(fnv1a_32, false, true);
-DEFINE_FNV(fnv1_64_low, true, false);
-DEFINE_FNV(fnv1a_64_low, true, true);
+DEFINE_FNV(fnv1_32, "fnv1_32", false, false);
+DEFINE_FNV(fnv1a_32, "fnv1a_32", false, true);
+DEFINE_FNV(fnv1_64_low, "fnv1_64_low", true, false);
+DEFINE_FNV(fnv1a_64_low, "fnv1a_64_low", true, true);

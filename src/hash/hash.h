@@ -42,11 +42,11 @@ HR_INLINE uint32_t hr_widen(uint8_t byte, bool is_signed) {
 }
 
 // Defines hr_hash_NAME from an expression in `key` and `length`.
-#define HR_DEFINE_HASH(name, width, expression)                                                    \
+#define HR_DEFINE_HASH(name, stored_id, width, expression)                                         \
     static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
         return (expression) * ((hr_u128)1 << (128 - (width)));                                     \
     }                                                                                              \
-    const hr_hash hr_hash_##name = {.id = #name, .bits = (width), .of = name##_position}
+    const hr_hash hr_hash_##name = {.id = (stored_id), .bits = (width), .of = name##_position}
 
 // `count` is at most HR_BATCH.
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions);

@@ -65,6 +65,7 @@ static uint32_t lookup3(const uint8_t *key, size_t length) {
     return words[2];
 }
 
-HR_DEFINE_HASH(one_at_a_time_signed, 32, one_at_a_time(key, length, true));
-HR_DEFINE_HASH(one_at_a_time_unsigned, 32, one_at_a_time(key, length, false));
-HR_DEFINE_HASH(lookup3, 32, lookup3(key, length));
+HR_DEFINE_HASH(one_at_a_time_signed, "one_at_a_time_signed", 32, one_at_a_time(key, length, true));
+HR_DEFINE_HASH(one_at_a_time_unsigned, "one_at_a_time_unsigned", 32,
+               one_at_a_time(key, length, false));
+HR_DEFINE_HASH(lookup3, "lookup3", 32, lookup3(key, length));

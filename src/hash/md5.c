@@ -79,7 +79,7 @@ static hr_u128 cassandra_md5_from(const hr_md5_digest *digest) {
     return (token << 1) - (token >> 127);
 }
 
-#define DEFINE_MD5_HASH(name, width, digest_function)                                              \
+#define DEFINE_MD5_HASH(name, stored_id, width, digest_function)                                   \
     static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
         hr_md5_digest digest = digest_function(key, length);                                       \
         return name##_from(&digest);                                                               \
@@ -92,10 +92,10 @@ static hr_u128 cassandra_md5_from(const hr_md5_digest *digest) {
         }                                                                                          \
     }                                                                                              \
     const hr_hash hr_hash_##name = {                                                               \
-        .id = #name, .bits = (width), .of = name##_position, .many = name##_many}
+        .id = (stored_id), .bits = (width), .of = name##_position, .many = name##_many}
 
-DEFINE_MD5_HASH(md5, 128, hr_md5);
-DEFINE_MD5_HASH(md5_64, 64, hr_md5);
-DEFINE_MD5_HASH(md5_32, 32, hr_md5);
-DEFINE_MD5_HASH(md5_first_word, 32, digest_of);
-DEFINE_MD5_HASH(cassandra_md5, 128, hr_md5);
+DEFINE_MD5_HASH(md5, "md5", 128, hr_md5);
+DEFINE_MD5_HASH(md5_64, "md5_64", 64, hr_md5);
+DEFINE_MD5_HASH(md5_32, "md5_32", 32, hr_md5);
+DEFINE_MD5_HASH(md5_first_word, "md5_first_word", 32, digest_of);
+DEFINE_MD5_HASH(cassandra_md5, "cassandra_md5", 128, hr_md5);

@@ -78,4 +78,4 @@ static uint64_t riak(const uint8_t *key, size_t length) {
     return (uint64_t)hash.state[0] << 32 | hash.state[1];
 }
 
-HR_DEFINE_HASH(riak, 64, riak(key, length));
+HR_DEFINE_HASH(riak, "riak", 64, riak(key, length));

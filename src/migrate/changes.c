@@ -86,7 +86,7 @@ bool list_touched(server *at, key_list *names) {
     bool ok = true;
     pthread_mutex_lock(&at->changes.lock);
     for (size_t i = 0; ok && i < touched->capacity; i++) {
-        const hr_map_key *name = touched->slots[i].key;
+        const hr_map_key *name = touched->entries[i].key;
         ok = !name || list_add(at->pool->log, names, (hashring_key){name->bytes, name->length}, 0);
     }
     pthread_mutex_unlock(&at->changes.lock);

@@ -1,6 +1,6 @@
 // The ring as a circle: a band of arcs for each ring, and outside them the arcs that move.
 #include "analysis/matching.h"
-#include "analysis/pieces.h"
+#include "analysis/overlay.h"
 #include "report/page.h"
 
 #include <math.h>
@@ -46,9 +46,19 @@ static void add_density(band *into, span moved) {
     }
 }
 
-static hashring_status collect_primaries(const hashring *ring, band *into, hashring_error *error) {
-    hr_pieces pieces;
-    hashring_status status = hr_pieces_init(&pieces, ring, 1, error);
+// A ring that has no arcs gets one for each node's share.
+static hashring_status collect_primaries(const hashring *ring, const hashring_stats *stats,
+                                         band *into, hashring_error *error) {
+    if (stats->method == HASHRING_SAMPLED) {
+        for (const hashring_node_stats *each = stats->nodes;
+             each < stats->nodes + stats->node_count; each++) {
+            add_span(into, (span){into->last.to, into->last.to + each->primary_share,
+                                  hr_id_of(each->node)});
+        }
+        return HASHRING_OK;
+    }
+    hr_pieces pieces = {.placement = &ring->placement};
+    hashring_status status = hr_pieces_init(&pieces, 1, error);
     for (double from = 0; status == HASHRING_OK && hr_pieces_next(&pieces);
          from = pieces.bound.upto) {
         add_span(into, (span){from, pieces.bound.upto, pieces.owners[0]});
@@ -97,7 +107,7 @@ static void begin_arc(hr_text *html, double radius, double from, double to) {
 
 static void draw_arc(hr_page *page, const hashring *ring, double radius, span arc) {
     const double thinnest = 0.0003; // so that a moving arc is never too thin to see
-    const hashring_node *node = hr_node_of(ring, arc.owner);
+    const hashring_node *node = hr_owner(ring, arc.owner);
     begin_arc(&page->html, radius, arc.from, fmax(arc.to, arc.from + thinnest));
     hr_text_puts(&page->html, " stroke=\"");
     hr_put_colour(page, node ? node->name : NULL);
@@ -157,7 +167,13 @@ static void put_centre(hr_page *page) {
 
 static void put_caption(hr_page *page, const band *bands, const char *obstacle) {
     hr_text *html = &page->html;
-    hr_text_puts(html, "<figcaption>Keys run clockwise from the top, coloured by primary node. ");
+    bool has_arcs = page->stats[0]->method == HASHRING_EXACT &&
+                    (!page->after || page->stats[1]->method == HASHRING_EXACT);
+    hr_text_puts(
+        html,
+        has_arcs
+            ? "<figcaption>Keys run clockwise from the top, coloured by primary node. "
+            : "<figcaption>A ring that has no arcs is drawn as its nodes' shares, side by side. ");
     if (page->after) {
         hr_text_puts(html, "The inner band is the old ring and the next is the new. ");
         if (obstacle) {
@@ -181,8 +197,9 @@ static void put_caption(hr_page *page, const band *bands, const char *obstacle) 
 static hashring_status draw(hr_page *page, band *bands, hashring_error *error) {
     hr_text *html = &page->html;
     const char *obstacle = page->after ? hr_why_incomparable(page->before, page->after) : NULL;
-    HR_TRY(collect_primaries(page->before, &bands[0], error));
-    HR_TRY(page->after ? collect_primaries(page->after, &bands[1], error) : HASHRING_OK);
+    HR_TRY(collect_primaries(page->before, page->stats[0], &bands[0], error));
+    HR_TRY(page->after ? collect_primaries(page->after, page->stats[1], &bands[1], error)
+                       : HASHRING_OK);
     HR_TRY(page->after && !obstacle ? collect_moves(page, &bands[2], error) : HASHRING_OK);
     hr_text_printf(
         html,

@@ -1,5 +1,6 @@
 // The report's share bars and its list of transfers.
 #include "base/memory.h"
+#include "report/json.h"
 #include "report/page.h"
 
 #include <math.h>
@@ -35,13 +36,11 @@ static row row_at(const hr_page *page, size_t index) {
         return (row){each->node, "", 0, each->share, each->fair_share};
     }
     const hashring_node_plan *each = &page->plan->nodes[index];
+    const char *change = hr_change_of(each);
     if (!each->after) {
-        return (row){each->before, "removed", each->share_before, 0, 0};
+        return (row){each->before, change, each->share_before, 0, 0};
     }
-    const char *change = !each->before       ? "added"
-                         : each->changed     ? "changed"
-                         : each->readdressed ? "new address"
-                                             : "";
+    change = change ? change : each->readdressed ? "new address" : "";
     return (row){each->after, change, each->share_before, each->share_after,
                  page->stats[1]->nodes[hashring_node_index(page->after, each->after)].fair_share};
 }

@@ -1,6 +1,5 @@
 // Why a key goes where it does.
-#include "base/text.h"
-#include "ring/locate.h"
+#include "ring/ring.h"
 
 typedef struct {
     hashring_explanation explanation;
@@ -15,21 +14,6 @@ static const char *reason_for(const hr_reasons *reasons, const hashring_node *no
     return zone_has_copy ? reasons->same_zone : reasons->new_zone;
 }
 
-static int by_interval(const void *position, const void *span) {
-    uint64_t high = *(const uint64_t *)position;
-    return (high < ((const hr_interval *)span)->first) - (high > ((const hr_interval *)span)->last);
-}
-
-static const char *reason_for_primary(const hashring *ring, hr_location location) {
-    const hr_layout *layout = &ring->layout;
-    uint64_t high = hr_high(location.position);
-    if (layout->round_robin_count && bsearch(&high, layout->round_robin, layout->round_robin_count,
-                                             sizeof(hr_interval), by_interval)) {
-        return "the next live node; but nginx meets too many down points, and turns to round robin";
-    }
-    return location.pinned ? "the key is pinned to it" : ring->settings.reasons.primary;
-}
-
 static void give_reasons(const hashring *ring, const hashring_node **nodes, size_t count,
                          const char *primary, hashring_choice *choices) {
     const hr_reasons *reasons = &ring->settings.reasons;
@@ -42,26 +26,26 @@ static void give_reasons(const hashring *ring, const hashring_node **nodes, size
     }
 }
 
-static void describe_cell(const hashring *ring, hashring_key key, hr_location location,
-                          hashring_explanation *result) {
+// Returns the reason for the primary.
+static const char *describe_cell(const hashring *ring, hashring_key key, hr_location location,
+                                 hashring_explanation *result) {
     const hr_settings *settings = &ring->settings;
-    const hr_layout *layout = &ring->layout;
+    const hr_placement *placement = &ring->placement;
+    const char *reason = location.pinned ? "the key is pinned to it" : settings->reasons.primary;
     result->hashed = settings->tag ? hr_tagged_part(settings->tag, key) : key;
     result->hash = settings->config.hash ? settings->config.hash : settings->scheme->hash_name;
     result->unit = settings->unit;
     result->position = hr_position_at(ring, location);
-    size_t cell = location.cell;
-    if (layout->kind == HR_POINTS && layout->table.count) {
-        hr_u128 token = hr_table_token(&layout->table, hr_table_next_point(&layout->table, cell));
-        result->has_token = true;
+    result->has_token = placement->token_count;
+    if (result->has_token) {
+        hr_u128 token = placement->ops->bound(placement, location.cell).last;
         result->token = hr_units(
             settings, token + (settings->lowers_tokens ? hr_hash_step(settings->hash) : 0));
-    } else if (layout->starts) {
-        result->start = layout->starts[cell];
-    } else if (hr_has(settings, HR_RANKS)) {
-        result->has_partition = true;
-        result->partition = (uint32_t)cell;
     }
+    if (settings->scheme->explain) {
+        settings->scheme->explain(placement, location, result, &reason);
+    }
+    return reason;
 }
 
 hashring_explanation *hashring_explain(const hashring *ring, const void *key, size_t length,
@@ -69,7 +53,7 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
     hashring_key whole = {key, length};
     hr_location location = hr_locate(ring, whole);
     if (location.refused) {
-        (void)hr_fail(error, HASHRING_INVALID, "%s", ring->settings.scheme->refuse_key(whole));
+        (void)hr_fail(error, HASHRING_INVALID, "%s", ring->settings.refuse_key(whole));
         return NULL;
     }
     size_t copies = HR_MAX(hashring_copies(ring), 1);
@@ -81,9 +65,9 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
         (void)hr_no_memory(error);
         return NULL;
     }
-    describe_cell(ring, whole, location, &result->explanation);
-    size_t count = hr_replicas_at(ring, location, nodes, copies);
-    give_reasons(ring, nodes, count, reason_for_primary(ring, location), result->choices);
+    const char *reason = describe_cell(ring, whole, location, &result->explanation);
+    size_t count = hr_replicas_at(&ring->placement, location, nodes, copies);
+    give_reasons(ring, nodes, count, reason, result->choices);
     result->explanation.choices = result->choices;
     result->explanation.choice_count = count;
     hr_free(nodes);

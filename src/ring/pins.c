@@ -14,7 +14,7 @@ hashring_status hr_check_unpinned(const hr_member *member, const char *verb,
 
 hashring_status hashring_pin(hashring *ring, const void *key, size_t length, const char *name,
                              hashring_error *error) {
-    if (!hr_has(&ring->settings, HR_PINS)) {
+    if (!hr_takes(ring->settings.scheme, "pins")) {
         return hr_fail(error, HASHRING_UNSUPPORTED,
                        "`pins` do not apply to the %s scheme, whose peer would not honour them",
                        ring->settings.config.scheme);
@@ -33,7 +33,7 @@ hashring_status hashring_pin(hashring *ring, const void *key, size_t length, con
         previous->pins--;
     }
     member->pins++;
-    hr_choose_routes(ring);
+    hr_choose_lookups(ring);
     return HASHRING_OK;
 }
 
@@ -46,7 +46,7 @@ hashring_status hashring_unpin(hashring *ring, const void *key, size_t length,
     }
     hr_map_remove(&ring->pins, key, length);
     member->pins--;
-    hr_choose_routes(ring);
+    hr_choose_lookups(ring);
     return HASHRING_OK;
 }
 
@@ -56,10 +56,10 @@ size_t hashring_pin_count(const hashring *ring) {
 
 void hashring_each_pin(const hashring *ring, hashring_pin_fn *visit, void *context) {
     for (size_t i = 0; i < ring->pins.capacity; i++) {
-        const hr_map_slot *pin = &ring->pins.slots[i];
+        const hr_map_entry *pin = &ring->pins.entries[i];
         if (pin->key) {
             visit(context, (hashring_key){pin->key->bytes, pin->key->length},
-                  hr_node_of(ring, pin->value));
+                  hr_owner(ring, pin->value));
         }
     }
 }

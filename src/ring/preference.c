@@ -1,6 +1,5 @@
 // The iterator over a key's preference order.
-#include "ring/locate.h"
-#include "table/rounds.h"
+#include "ring/ring.h"
 
 // The replicas come first, from the fast lookup. Only a caller that goes past them pays for a walk.
 struct hashring_walk {
@@ -8,16 +7,16 @@ struct hashring_walk {
     hr_location location;
     size_t replica_count, next_replica;
     bool walking;
-    hr_rounds rest;
+    hr_walk rest;
+    hr_queues queues;
     size_t width;
     const hashring_node *replicas[];
 };
 
 hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
-    size_t width = ring->layout.lists ? ring->layout.width : 1;
+    size_t width = ring->placement.lists.width;
     hashring_walk *walk = hr_malloc(sizeof *walk + width * sizeof(const hashring_node *));
-    hr_zones zones = hr_walk_zones(ring);
-    if (!walk || !hr_rounds_init(&walk->rest, &zones)) {
+    if (!walk || !hr_queues_init(&walk->queues, &ring->roster)) {
         hashring_walk_free(walk);
         (void)hr_no_memory(error);
         return NULL;
@@ -31,7 +30,8 @@ hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
 
 static void start_at(hashring_walk *walk, hr_location location) {
     walk->location = location;
-    walk->replica_count = hr_replicas_at(walk->ring, walk->location, walk->replicas, walk->width);
+    walk->replica_count =
+        hr_replicas_at(&walk->ring->placement, walk->location, walk->replicas, walk->width);
     walk->next_replica = 0;
     walk->walking = false;
 }
@@ -49,18 +49,9 @@ void hashring_walk_start_by_hash(hashring_walk *walk, uint64_t hash) {
 }
 
 static void begin_rest(hashring_walk *walk) {
-    const hashring *ring = walk->ring;
-    const hr_layout *layout = &ring->layout;
-    hr_circle circle = {.table = &layout->table, .length = layout->table.end};
-    size_t start = walk->location.cell;
-    if (layout->kind != HR_POINTS) {
-        circle = (hr_circle){.owners = layout->lists, .length = layout->cells * layout->width};
-        start *= layout->width;
-    }
-    hr_zones zones = hr_zones_led_by(ring, hr_walk_zones(ring), walk->location.pinned);
-    hr_rounds_start(&walk->rest, circle, start, &zones);
+    hr_start_walk(&walk->ring->placement, walk->location, &walk->rest, &walk->queues);
     for (size_t i = 0; i < walk->replica_count; i++) {
-        hr_rounds_take(&walk->rest, hr_id_of(walk->replicas[i]));
+        hr_walk_take(&walk->rest, hr_id_of(walk->replicas[i]));
     }
     walk->walking = true;
 }
@@ -77,7 +68,7 @@ static bool is_repeat(const hashring_walk *walk, size_t index) {
 const hashring_node *hashring_walk_next(hashring_walk *walk) {
     while (walk->next_replica < walk->replica_count) {
         size_t index = walk->next_replica++;
-        if (!is_repeat(walk, index)) { // riak's lists can name a node twice
+        if (!is_repeat(walk, index)) { // a stored list can name a node twice
             return walk->replicas[index];
         }
     }
@@ -87,12 +78,12 @@ const hashring_node *hashring_walk_next(hashring_walk *walk) {
     if (!walk->walking) {
         begin_rest(walk);
     }
-    return hr_node_of(walk->ring, hr_rounds_next(&walk->rest));
+    return hr_owner(walk->ring, hr_walk_next(&walk->rest));
 }
 
 void hashring_walk_free(hashring_walk *walk) {
     if (walk) {
-        hr_arena_free(&walk->rest.arena);
+        hr_arena_free(&walk->queues.arena);
         hr_free(walk);
     }
 }

@@ -1,5 +1,5 @@
 // Making, copying and freeing a ring, and reading its members and settings.
-#include "ring/rare.h"
+#include "ring/ring.h"
 
 #include "base/text.h"
 
@@ -7,7 +7,34 @@ const char *hashring_version(void) {
     return HASHRING_VERSION;
 }
 
-static hashring_status enrol_nodes(hashring *ring, const hashring_config *config,
+hashring_status hr_add_member(hashring *ring, const hashring_node *node, hr_member **added,
+                              hashring_error *error) {
+    hr_roster *roster = &ring->roster;
+    if (!node) {
+        return hr_fail(error, HASHRING_INVALID, "the node is NULL");
+    }
+    HR_TRY(hr_check_name(node->name, "name", error));
+    if (hr_roster_find(roster, node->name)) {
+        return hr_fail_field(error, HASHRING_EXISTS, "name", "there is already a node named \"%s\"",
+                             node->name);
+    }
+    if (ring->settings.abilities & HASHRING_ZONES && roster->members.count &&
+        hr_roster_is_zoned(roster) != (node->zone != NULL)) {
+        const char *other = roster->members.at[0]->name;
+        return hr_fail_field(
+            error, HASHRING_INVALID, "zone",
+            "node \"%s\" has no zone but \"%s\" has one; give every node a zone, or none",
+            node->zone ? other : node->name, node->zone ? node->name : other);
+    }
+    uint64_t millionths;
+    HR_TRY(hr_check_node_count(roster->members.count + 1, error));
+    HR_TRY(hr_check_node(ring->settings.scheme, node, &millionths, error));
+    *added = hr_roster_add(roster, node, millionths);
+    ring->placement.members = roster->by_id; // even a failure may have moved them
+    return *added ? HASHRING_OK : hr_no_memory(error);
+}
+
+static hashring_status add_members(hashring *ring, const hashring_config *config,
                                    hashring_error *error) {
     HR_TRY(hr_check_node_count(config->node_count, error));
     if (!hr_roster_init(&ring->roster, config->node_count)) {
@@ -16,8 +43,7 @@ static hashring_status enrol_nodes(hashring *ring, const hashring_config *config
     for (size_t i = 0; i < config->node_count; i++) {
         hr_member *member;
         hashring_status status =
-            hr_roster_add(&ring->roster, &ring->settings, config->nodes ? &config->nodes[i] : NULL,
-                          &member, error);
+            hr_add_member(ring, config->nodes ? &config->nodes[i] : NULL, &member, error);
         if (status != HASHRING_OK) {
             if (error) {
                 error->node = i + 1;
@@ -39,46 +65,40 @@ static hashring_status enrol_nodes(hashring *ring, const hashring_config *config
     return HASHRING_OK;
 }
 
-hashring_status hr_check_rebalance(const hr_scheme *scheme, double max_move,
-                                   hashring_error *error) {
-    if (!(scheme->traits & HR_REBALANCES)) {
-        return hr_fail(error, HASHRING_UNSUPPORTED,
-                       "only balanced and redis-cluster rings are rebalanced; this one is %s",
-                       scheme->about.name);
-    }
-    if (!(max_move >= 0 && max_move <= 1)) {
-        return hr_fail(error, HASHRING_INVALID, "the most to move must be a fraction from 0 to 1");
-    }
-    return HASHRING_OK;
-}
-
 static hashring_status build(hashring *ring, const hashring_config *config,
-                             const hr_reassignment *reassignment, hashring_error *error) {
+                             const hashring_change *change, const hashring *old,
+                             hashring_error *error) {
     const hr_settings *settings = &ring->settings;
     HR_TRY(hr_settings_init(&ring->settings, config, error));
-    HR_TRY(enrol_nodes(ring, config, error));
-    if (reassignment) {
-        hr_reassignment how = *reassignment;
-        how.listed_partitions =
-            how.listed_partitions ? how.listed_partitions : settings->partitions;
-        HR_TRY(hr_check_rebalance(settings->scheme, how.max_move, error));
-        HR_TRY(hr_reassign(settings, ring->roster.members, how, error));
+    HR_TRY(add_members(ring, config, error));
+    if (change && (change->rebalance || change->max_move != 0)) {
+        HR_TRY(hr_require_ability(settings, HASHRING_REBALANCING, "be rebalanced", error));
     }
-    HR_TRY(settings->scheme->build(settings, ring->roster.members, &ring->layout, error));
-    if (!hr_layout_finish(&ring->layout)) {
+    if (change && !(change->max_move >= 0 && change->max_move <= 1)) {
+        return hr_fail(error, HASHRING_INVALID, "the most to move must be a fraction from 0 to 1");
+    }
+    ring->placement.roster = &ring->roster;
+    ring->placement.hash = settings->hash;
+    hr_build how = {.settings = settings,
+                    .members = ring->roster.members,
+                    .placement = &ring->placement,
+                    .change = change,
+                    .old_settings =
+                        old && old->settings.scheme == settings->scheme ? &old->settings : NULL,
+                    .old_roster = old ? &old->roster : NULL};
+    HR_TRY(settings->scheme->build(&how, error));
+    hr_roster_count_live(&ring->roster);
+    if (!hr_placement_finish(&ring->placement)) {
         return hr_no_memory(error);
     }
-    hr_roster_count_live(&ring->roster);
-    hr_find_rare_zones(ring, ring->layout.table.count);
-    hr_choose_routes(ring);
+    hr_choose_lookups(ring);
     return HASHRING_OK;
 }
 
-hashring_status hr_ring_new(const hashring_config *config, const hr_reassignment *reassignment,
-                            hashring **ring, hashring_error *error) {
+hashring_status hr_ring_new(const hashring_config *config, const hashring_change *change,
+                            const hashring *old, hashring **ring, hashring_error *error) {
     *ring = hr_calloc(1, sizeof **ring);
-    hashring_status status =
-        *ring ? build(*ring, config, reassignment, error) : hr_no_memory(error);
+    hashring_status status = *ring ? build(*ring, config, change, old, error) : hr_no_memory(error);
     if (status != HASHRING_OK) {
         hashring_free(*ring);
         *ring = NULL;
@@ -87,41 +107,29 @@ hashring_status hr_ring_new(const hashring_config *config, const hr_reassignment
 }
 
 hashring *hashring_new(const hashring_config *config, hashring_error *error) {
-    static const hashring_config empty = {0};
-    static const hr_reassignment from_nothing = {.rebalance = true};
-    config = config ? config : &empty;
-    const hr_scheme *scheme;
-    if (hr_find_scheme(config->scheme, &scheme, error) != HASHRING_OK) {
-        return NULL;
-    }
-    bool assigns = scheme->traits & HR_REBALANCES && !scheme->about.listed_ownership;
-    for (size_t i = 0; config->nodes && i < config->node_count; i++) {
-        assigns = assigns && config->nodes[i].partition_count == 0;
-    }
     hashring *ring;
-    hr_ring_new(config, assigns ? &from_nothing : NULL, &ring, error);
+    hr_ring_new(config ? config : &(hashring_config){0}, &(hashring_change){0}, NULL, &ring, error);
     return ring;
 }
 
 hashring *hashring_clone(const hashring *ring, hashring_error *error) {
     hashring *copy = hr_calloc(1, sizeof *copy);
     if (!copy || hr_settings_init(&copy->settings, &ring->settings.config, NULL) != HASHRING_OK ||
-        !hr_roster_copy(&copy->roster, &ring->roster, &ring->settings) ||
-        !hr_layout_copy(&copy->layout, &ring->layout) || !hr_map_copy(&copy->pins, &ring->pins)) {
+        !hr_roster_copy(&copy->roster, &ring->roster) ||
+        !hr_placement_copy(&copy->placement, &ring->placement, &copy->roster) ||
+        !hr_map_copy(&copy->pins, &ring->pins)) {
         hashring_free(copy);
         (void)hr_no_memory(error);
         return NULL;
     }
     copy->cloned_from = ring->published_as;
-    hr_find_rare_zones(copy, copy->layout.table.count);
-    hr_choose_routes(copy);
+    hr_choose_lookups(copy);
     return copy;
 }
 
 void hashring_free(hashring *ring) {
     if (ring) {
-        hr_rare_free(ring->rare);
-        hr_layout_free(&ring->layout);
+        hr_placement_free(&ring->placement);
         hr_roster_free(&ring->roster);
         hr_map_free(&ring->pins);
         hr_settings_free(&ring->settings);
@@ -149,17 +157,20 @@ const hashring_config *hashring_get_config(const hashring *ring) {
     return &ring->settings.config;
 }
 
+bool hashring_can(const hashring *ring, hashring_ability ability) {
+    return (ring->settings.abilities & ability) == ability;
+}
+
 size_t hashring_copies(const hashring *ring) {
-    if (ring->layout.lists && ring->roster.live) {
-        return ring->layout.width;
+    if (ring->placement.lists.owners && ring->roster.live) {
+        return ring->placement.lists.width;
     }
     return HR_MIN(ring->roster.live, ring->settings.config.replicas);
 }
 
 size_t hashring_memory(const hashring *ring) {
-    return sizeof *ring + hr_layout_memory(&ring->layout) + hr_roster_memory(&ring->roster) +
-           hr_map_memory(&ring->pins) + ring->settings.arena.bytes +
-           (ring->rare ? sizeof *ring->rare + hashring_memory(ring->rare->ring) : 0);
+    return sizeof *ring + hr_placement_memory(&ring->placement) + hr_roster_memory(&ring->roster) +
+           hr_map_memory(&ring->pins) + ring->settings.arena.bytes;
 }
 
 double *hr_fair_shares(const hashring *ring) {

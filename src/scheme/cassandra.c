@@ -73,12 +73,12 @@ static void add_points(const hr_point_run *run, hr_points *points) {
 
 static hashring_status check_distinct(const hr_settings *settings, hr_members members,
                                       const hr_table *table, hashring_error *error) {
-    for (size_t slot = 1; table->collisions && slot < table->end; slot++) {
-        if (hr_table_ties_previous(table, slot)) {
-            const hr_member *first = members.at[hr_table_owner(table, slot - 1) - 1];
-            const hr_member *second = members.at[hr_table_owner(table, slot) - 1];
+    for (size_t cell = 1; table->collisions && cell < table->end; cell++) {
+        if (hr_table_ties_previous(table, cell)) {
+            const hr_member *first = members.at[hr_table_owner(table, cell - 1) - 1];
+            const hr_member *second = members.at[hr_table_owner(table, cell) - 1];
             char text[HASHRING_POSITION_TEXT_SIZE];
-            hashring_position_text(units(settings, hr_table_token(table, slot)), text);
+            hashring_position_text(units(settings, hr_table_token(table, cell)), text);
             return hr_fail_member(error, HASHRING_INVALID, second, "tokens",
                                   "token %s of node \"%s\" is also listed for \"%s\"", text,
                                   second->name, first->name);
@@ -87,15 +87,16 @@ static hashring_status check_distinct(const hr_settings *settings, hr_members me
     return HASHRING_OK;
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    hr_members members = build->members;
+    HR_TRY(hr_cassandra_check_change(build, error));
     for (size_t i = 0; i < members.count; i++) {
-        HR_TRY(check_member(settings, members.at[i], error));
+        HR_TRY(check_member(build->settings, members.at[i], error));
         members.at[i]->points = members.at[i]->node.token_count;
     }
-    HR_TRY(hr_build_points(settings, members, add_points, layout, error));
-    HR_TRY(check_distinct(settings, members, &layout->table, error));
-    return hr_cassandra_list_replicas(settings, members, layout, error);
+    HR_TRY(hr_build_points(build, add_points, error));
+    HR_TRY(check_distinct(build->settings, members, &build->placement->points.table, error));
+    return hr_cassandra_list_replicas(build, error);
 }
 
 static hashring_status configure(hr_settings *settings, hashring_error *error) {
@@ -114,14 +115,15 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
 const hr_scheme hr_scheme_cassandra = {
     .about = {.name = "cassandra",
               .summary = "Cassandra's Murmur3 and Random partitioners",
-              .listed_ownership = true},
-    .traits = HR_REPLICAS | HR_TOKENS,
+              .listed_ownership = true,
+              .abilities = HR_USUAL_ABILITIES,
+              .fields = HR_FIELDS("tokens", "zone", "datacenter", "replicas", "hash")},
+    .why_no_owners = "no node is in a datacenter that `replicas` gives a copy",
     .hashes = hashes,
     .configure = configure,
-    .build = build,
+    .build = place_nodes,
     .warn = hr_cassandra_warn,
-    .check_newcomer = hr_cassandra_check_newcomer,
-    .sweep_heirs = hr_cassandra_sweep_heirs,
+    .list_successors = hr_cassandra_list_successors,
     .weigh = hr_cassandra_weigh,
     .units = units,
     .from_units = from_units,

@@ -27,8 +27,8 @@ static hashring_status check_spelling(spelling name, const char *field, const ha
                                node->name, field, name.wanted, name.similar);
 }
 
-hashring_status hr_cassandra_check_newcomer(const hr_settings *settings, hr_members members,
-                                            const hashring_node *node, hashring_error *error) {
+static hashring_status check_newcomer(const hr_settings *settings, hr_members members,
+                                      const hashring_node *node, hashring_error *error) {
     spelling datacenter = {.wanted = node->datacenter};
     spelling rack = {.wanted = node->zone};
     for (size_t i = 0; i < settings->config.datacenter_count; i++) {
@@ -41,6 +41,17 @@ hashring_status hr_cassandra_check_newcomer(const hr_settings *settings, hr_memb
     }
     HR_TRY(check_spelling(datacenter, "datacenter", node, error));
     return check_spelling(rack, "zone", node, error);
+}
+
+// A ring that is read as it stands describes a real cluster, and so is not questioned.
+hashring_status hr_cassandra_check_change(const hr_build *build, hashring_error *error) {
+    const hashring_change *change = build->change;
+    for (size_t i = 0; build->old_settings && i < change->add_count + change->update_count; i++) {
+        const hashring_node *node =
+            i < change->add_count ? &change->add[i] : &change->update[i - change->add_count];
+        HR_TRY(check_newcomer(build->settings, build->old_roster->members, node, error));
+    }
+    return HASHRING_OK;
 }
 
 static void warn_of_nodes(const hr_settings *settings, hr_members members,
@@ -67,7 +78,9 @@ static void warn_of_nodes(const hr_settings *settings, hr_members members,
     }
 }
 
-void hr_cassandra_warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
+void hr_cassandra_warn(const hr_settings *settings, const hr_placement *placement,
+                       const hr_warner *warner) {
+    hr_members members = placement->roster->members;
     for (size_t i = 0; i < settings->config.datacenter_count; i++) {
         hashring_datacenter listed = settings->config.datacenters[i];
         size_t nodes = 0;

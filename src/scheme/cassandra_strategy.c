@@ -2,8 +2,8 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "placement/points/sweep.h"
 #include "scheme/points.h"
-#include "table/walk.h"
 
 typedef struct {
     size_t nodes, racks;
@@ -22,7 +22,7 @@ typedef struct {
     bool *unlisted; // by owner
     struct rack {
         size_t chosen, next;
-    } * racks; // for finding heirs
+    } * racks; // for finding successors
     size_t width;
     hr_arena arena;
 } topology;
@@ -60,8 +60,8 @@ static size_t write_replicas(void *context, uint16_t *candidates, size_t count, 
 
 // Keeps the chosen candidates, and the nearest other one of each rack that has a copy and of the
 // racks that have none.
-static size_t keep_possible_heirs(const topology *map, uint16_t *candidates, size_t count,
-                                  const uint16_t *list) {
+static size_t keep_possible_successors(const topology *map, uint16_t *candidates, size_t count,
+                                       const uint16_t *list) {
     size_t kept = 0;
     for (size_t i = 0, rank = 0; i < count; i++) {
         uint16_t owner = candidates[i];
@@ -83,16 +83,16 @@ static size_t keep_possible_heirs(const topology *map, uint16_t *candidates, siz
 
 // A rack's only copy passes to the nearest node that keeps as many racks in use. Any other passes
 // to the nearest node of its datacenter.
-static size_t write_heirs(void *context, uint16_t *candidates, size_t count, uint16_t *list) {
+static size_t write_successors(void *context, uint16_t *candidates, size_t count, uint16_t *list) {
     const topology *map = context;
     choose(map, candidates, count, list);
-    count = keep_possible_heirs(map, candidates, count, list);
+    count = keep_possible_successors(map, candidates, count, list);
     for (size_t i = 0; i < map->width; i++) {
         const datacenter *own = &map->datacenters[map->datacenter_of[list[i]]];
         const struct rack *rack = &map->racks[map->rack_of[list[i]]];
-        size_t heir = HR_MIN(rack->next - 1, own->next_in_unused_rack - 1);
-        heir = rack->chosen == 1 && heir != SIZE_MAX ? heir : own->next - 1;
-        list[map->width + i] = heir == SIZE_MAX ? 0 : candidates[heir];
+        size_t successor = HR_MIN(rack->next - 1, own->next_in_unused_rack - 1);
+        successor = rack->chosen == 1 && successor != SIZE_MAX ? successor : own->next - 1;
+        list[map->width + i] = successor == SIZE_MAX ? 0 : candidates[successor];
     }
     for (size_t i = 0; i < count; i++) {
         datacenter *own = &map->datacenters[map->datacenter_of[candidates[i]]];
@@ -144,52 +144,51 @@ static bool survey(const hashring_config *config, hr_members members, topology *
     return surveyed;
 }
 
-static hashring_status list_replicas(hr_members members, topology *map, hr_layout *layout,
-                                     hashring_error *error) {
-    HR_TRY(hr_exclude_members(members, map->unlisted, layout, error));
+static hashring_status list_replicas(const hr_build *build, topology *map, hashring_error *error) {
+    const hr_table *table = &build->placement->points.table;
+    hr_lists *by_cell = &build->placement->lists;
+    HR_TRY(hr_exclude_members(build, map->unlisted, error));
     if (map->width == 0) {
         return HASHRING_OK;
     }
-    HR_TRY(hr_check_sweep(&layout->table, map->width, error));
-    const hr_table *table = &layout->table;
-    uint16_t *lists = hr_sweep(table, members.count + 1, map->width, write_replicas, map);
-    bool listed = lists && hr_layout_init(layout, HR_POINTS, table->end + 1, map->width);
-    for (size_t slot = 0, point = 0; listed && slot <= table->end; slot++) {
-        memcpy(layout->lists + slot * map->width, lists + point * map->width,
-               map->width * sizeof *lists);
-        point += !hr_table_is_gap(table, slot);
+    HR_TRY(hr_check_sweep(table, map->width, error));
+    uint16_t *lists = hr_sweep(table, build->members.count + 1, map->width, write_replicas, map);
+    bool listed = lists && hr_lists_init(by_cell, table->length, map->width);
+    for (size_t cell = 0, point = 0; listed && cell < table->length; cell++) {
+        memcpy(hr_list_of(by_cell, cell), lists + point * map->width, map->width * sizeof *lists);
+        point += !hr_table_is_gap(table, cell);
     }
     hr_free(lists);
     return listed ? HASHRING_OK : hr_no_memory(error);
 }
 
-hashring_status hr_cassandra_list_replicas(const hr_settings *settings, hr_members members,
-                                           hr_layout *layout, hashring_error *error) {
+hashring_status hr_cassandra_list_replicas(const hr_build *build, hashring_error *error) {
     topology map;
-    hashring_status status = survey(&settings->config, members, &map)
-                                 ? list_replicas(members, &map, layout, error)
+    hashring_status status = survey(&build->settings->config, build->members, &map)
+                                 ? list_replicas(build, &map, error)
                                  : hr_no_memory(error);
     hr_arena_free(&map.arena);
     return status;
 }
 
-uint16_t *hr_cassandra_sweep_heirs(const hr_settings *settings, hr_members members,
-                                   const hr_table *table) {
+uint16_t *hr_cassandra_list_successors(const hr_settings *settings, const hr_placement *placement) {
+    hr_members members = placement->roster->members;
     topology map;
     uint16_t *lists = survey(&settings->config, members, &map)
-                          ? hr_sweep(table, members.count + 1, 2 * map.width, write_heirs, &map)
+                          ? hr_sweep(&placement->points.table, members.count + 1, 2 * map.width,
+                                     write_successors, &map)
                           : NULL;
     hr_arena_free(&map.arena);
     return lists;
 }
 
-// Each datacenter is due its own copies, shared evenly among its nodes.
-bool hr_cassandra_weigh(const hr_settings *settings, hr_members members, double *dues) {
+// Each datacenter's fair part is its own copies, shared evenly among its nodes.
+bool hr_cassandra_weigh(const hr_settings *settings, hr_members members, double *parts) {
     topology map;
     bool surveyed = survey(&settings->config, members, &map);
     for (size_t id = 1; surveyed && id <= members.count; id++) {
         const datacenter *own = &map.datacenters[map.datacenter_of[id]];
-        dues[id] = (double)own->needed / (double)own->nodes;
+        parts[id] = (double)own->needed / (double)own->nodes;
     }
     hr_arena_free(&map.arena);
     return surveyed;

@@ -26,15 +26,15 @@ static void add_points(const hr_point_run *run, hr_points *points) {
 }
 
 // Envoy's arithmetic in Envoy's order: the rounding of each step is part of the result.
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    hr_members members = build->members;
     double total = (double)hr_total_weight(members);
     double smallest = 1;
     for (size_t i = 0; i < members.count; i++) {
         smallest = fmin(smallest, (double)hr_whole_weight(members.at[i]) / total);
     }
-    double scale =
-        fmin(ceil(smallest * settings->options[MINIMUM]) / smallest, settings->options[MAXIMUM]);
+    double scale = fmin(ceil(smallest * build->settings->options[MINIMUM]) / smallest,
+                        build->settings->options[MAXIMUM]);
     double target = 0;
     uint64_t placed = 0;
     for (size_t i = 0; i < members.count; i++) {
@@ -44,7 +44,7 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
         members.at[i]->points = (uint64_t)ceil(target) - placed;
         placed += members.at[i]->points;
     }
-    return hr_build_points(settings, members, add_points, layout, error);
+    return hr_build_points(build, add_points, error);
 }
 
 // Envoy hashes an IPv6 address in its shortest form.
@@ -64,7 +64,9 @@ static hashring_status name_server(const char *server, hashring_server_name *res
     return HASHRING_OK;
 }
 
-static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
+static void warn(const hr_settings *settings, const hr_placement *placement,
+                 const hr_warner *warner) {
+    hr_members members = placement->roster->members;
     (void)settings;
     for (size_t i = 0; i < members.count; i++) {
         const hashring_node *node = &members.at[i]->node;
@@ -79,8 +81,10 @@ static void warn(const hr_settings *settings, hr_members members, const hr_warne
 }
 
 const hr_scheme hr_scheme_envoy = {
-    .about = {.name = "envoy", .summary = "Envoy's ring_hash"},
-    .traits = HR_WEIGHTS | HR_HASH_TAG,
+    .about = {.name = "envoy",
+              .summary = "Envoy's ring_hash",
+              .abilities = HR_USUAL_ABILITIES,
+              .fields = HR_FIELDS("weight", "hash_tag", "hash")},
     .hash = &hr_hash_xxh64,
     .hash_name = "xxh64",
     .hashes = hashes,
@@ -91,7 +95,7 @@ const hr_scheme hr_scheme_envoy = {
                       .least = 1,
                       .most = LARGEST_RING}},
     .configure = configure,
-    .build = build,
+    .build = place_nodes,
     .warn = warn,
     .name_server = name_server,
 };

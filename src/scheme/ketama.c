@@ -60,6 +60,20 @@ hashring_status hr_refuse_weight_suffix(const char *server, hashring_server_name
     return HASHRING_OK;
 }
 
+void hr_warn_of_narrow_hash(const hr_settings *settings, const hr_placement *placement,
+                            const hr_warner *warner) {
+    unsigned bits = settings->hash->value_bits;
+    if (bits && placement->ops == &hr_point_ops) {
+        hr_warn(warner,
+                "hash %s is too narrow for its ring: it has %u bits of %u, so nearly all "
+                "keys go to the lowest token or two",
+                settings->config.hash, bits, settings->hash->bits);
+    } else if (bits && placement->lists.cells > (1U << bits) / 16) {
+        hr_warn(warner, "hash %s is too narrow for weights that add up to %zu: it has only %u bits",
+                settings->config.hash, placement->lists.cells, bits);
+    }
+}
+
 static void add_groups(const hr_member *member, size_t stem_length, hr_points *points) {
     hr_labels labels;
     hr_labels_init(&labels, HR_KETAMA_LABEL, member->name, stem_length);
@@ -82,13 +96,14 @@ void hr_ketama_without_default_port(const hr_point_run *run, hr_points *points) 
     add_groups(run->member, hr_length_without_default_port(run->member->name), points);
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
-    HR_TRY(hr_ketama_count(members, HR_DOUBLE_PRODUCT, error));
-    return hr_build_points(settings, members, hr_ketama_whole_name, layout, error);
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    HR_TRY(hr_ketama_count(build->members, HR_DOUBLE_PRODUCT, error));
+    return hr_build_points(build, hr_ketama_whole_name, error);
 }
 
-static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
+static void warn(const hr_settings *settings, const hr_placement *placement,
+                 const hr_warner *warner) {
+    hr_members members = placement->roster->members;
     (void)settings;
     if (members.count > 117) {
         hr_warn(warner, "libketama itself overflows its shared memory above 117 servers");
@@ -104,10 +119,12 @@ static void warn(const hr_settings *settings, hr_members members, const hr_warne
 }
 
 const hr_scheme hr_scheme_ketama = {
-    .about = {.name = "ketama", .summary = "the original libketama"},
-    .traits = HR_WEIGHTS,
+    .about = {.name = "ketama",
+              .summary = "the original libketama",
+              .abilities = HR_USUAL_ABILITIES,
+              .fields = HR_FIELDS("weight")},
     .hash = &hr_hash_md5_first_word,
     .hash_name = "md5",
-    .build = build,
+    .build = place_nodes,
     .warn = warn,
 };

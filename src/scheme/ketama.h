@@ -24,6 +24,9 @@ size_t hr_length_without_default_port(const char *name);
 // A `name_server` that stops twemproxy's host:port:weight from being taken for a name.
 hashring_status hr_refuse_weight_suffix(const char *server, hashring_server_name *result,
                                         hashring_error *error);
+// Their CRC-32 keeps only 15 bits.
+void hr_warn_of_narrow_hash(const hr_settings *settings, const hr_placement *placement,
+                            const hr_warner *warner);
 hr_add_points_fn hr_ketama_whole_name, hr_ketama_without_default_port;
 
 // The key hashes that twemproxy and libmemcached both have, under the same names.

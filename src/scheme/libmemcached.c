@@ -22,15 +22,15 @@ static void add_hashed_points(const hr_point_run *run, hr_points *points) {
     hr_add_hashed_points(run, HR_KETAMA_LABEL, stem, points);
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    hr_members members = build->members;
     // One weighted server switches the library to MD5 points, though not to the MD5 key hash.
-    if (settings->options[DISTRIBUTION] == CONSISTENT_WEIGHTED || hr_any_weighted(members)) {
+    if (build->settings->options[DISTRIBUTION] == CONSISTENT_WEIGHTED || hr_any_weighted(members)) {
         HR_TRY(hr_ketama_count(members, HR_FLOAT_STEPS, error));
-        return hr_build_points(settings, members, hr_ketama_without_default_port, layout, error);
+        return hr_build_points(build, hr_ketama_without_default_port, error);
     }
     hr_give_each(members, 100);
-    return hr_build_points(settings, members, add_hashed_points, layout, error);
+    return hr_build_points(build, add_hashed_points, error);
 }
 
 static bool is_bare_socket(const char *name) {
@@ -48,8 +48,10 @@ static hashring_status name_server(const char *server, hashring_server_name *res
     return hr_refuse_weight_suffix(server, result, error);
 }
 
-static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
-    (void)settings;
+static void warn(const hr_settings *settings, const hr_placement *placement,
+                 const hr_warner *warner) {
+    hr_members members = placement->roster->members;
+    hr_warn_of_narrow_hash(settings, placement, warner);
     if (members.count > 100) {
         hr_warn(warner, "libmemcached itself, as Debian builds it, aborts above 100 servers");
     }
@@ -71,14 +73,17 @@ static void warn(const hr_settings *settings, hr_members members, const hr_warne
 }
 
 const hr_scheme hr_scheme_libmemcached = {
-    .about = {.name = "libmemcached", .summary = "libmemcached, as PHP and pylibmc use it"},
-    .traits = HR_WEIGHTS | HR_READS_ZERO_AS_ONE,
+    .about = {.name = "libmemcached",
+              .summary = "libmemcached, as PHP and pylibmc use it",
+              .abilities = HR_USUAL_ABILITIES,
+              .fields = HR_FIELDS("weight", "hash")},
+    .reads_zero_as_one = true,
     .hashes = hashes,
     .options = {[DISTRIBUTION] = {.name = "distribution",
                                   .choices = {"consistent_weighted", "consistent"}},
                 [CHAR] = HR_CHAR_OPTION},
     .configure = configure,
-    .build = build,
+    .build = place_nodes,
     .warn = warn,
     .name_server = name_server,
 };

@@ -1,4 +1,4 @@
-// From members' points or residues to a layout.
+// From members' points or residues to a placement.
 #include "scheme/points.h"
 
 #include "base/text.h"
@@ -31,36 +31,60 @@ static hashring_status total_points(hr_members members, size_t *total, hashring_
     return status;
 }
 
-hashring_status hr_build_points(const hr_settings *settings, hr_members members,
-                                hr_add_points_fn *add, hr_layout *layout, hashring_error *error) {
+hashring_status hr_build_points(const hr_build *build, hr_add_points_fn *add,
+                                hashring_error *error) {
+    const hr_settings *settings = build->settings;
+    hr_members members = build->members;
+    hr_placement *placement = build->placement;
+    hr_table *table = &placement->points.table;
     size_t total;
     HR_TRY(total_points(members, &total, error));
-    bool zoned = hr_has(settings, HR_WALKS) && members.count && members.at[0]->node.zone;
-    uint16_t *zone_of = HR_NEW(uint16_t, members.count + 1);
+    bool zoned = settings->abilities & HASHRING_ZONES && hr_roster_is_zoned(placement->roster);
     hr_member **sorted = hr_members_sorted(members, settings->precedence);
     hr_points points = {0};
-    bool built = zone_of && sorted && hr_points_init(&points, total, settings->hash->bits > 64);
+    bool built = sorted && hr_points_init(&points, total, settings->hash->bits > 64);
     for (size_t i = 0; built && i < members.count; i++) {
-        zone_of[sorted[i]->id] = sorted[i]->zone;
         add(&(hr_point_run){settings, sorted[i], 0, sorted[i]->points}, &points);
     }
-    layout->kind = HR_POINTS;
-    layout->table.hides_ties = !settings->keeps_ties;
+    placement->ops = &hr_point_ops;
+    placement->points.replicas =
+        hr_takes(settings->scheme, "replicas") ? settings->config.replicas : 0;
+    table->hides_ties = !settings->keeps_ties;
     built = built && hr_points_group(&points) &&
-            hr_table_build(&layout->table, &points, zoned ? zone_of : NULL);
-    for (size_t slot = 0; built && layout->table.collisions && slot < layout->table.end; slot++) {
-        if (hr_table_is_hidden(&layout->table, slot)) {
-            members.at[hr_table_owner(&layout->table, slot) - 1]->hidden++;
+            hr_table_build(table, &points, zoned ? placement->roster->zone_of : NULL);
+    for (size_t cell = 0; built && table->collisions && cell < table->end; cell++) {
+        if (hr_table_is_hidden(table, cell)) {
+            members.at[hr_table_owner(table, cell) - 1]->hidden++;
         }
     }
     hr_points_free(&points);
     hr_free(sorted);
-    hr_free(zone_of);
     return built ? HASHRING_OK : hr_no_memory(error);
 }
 
-hashring_status hr_exclude_members(hr_members members, const bool *excluded, hr_layout *layout,
+hashring_status hr_resize_points(const hr_settings *settings, hr_placement *placement,
+                                 hr_member *member, uint64_t count, hr_add_points_fn *add,
+                                 hashring_error *error) {
+    uint64_t had = member->points;
+    if (count == had) {
+        return HASHRING_OK;
+    }
+    HR_TRY(hr_check_point_total((hr_u128)placement->token_count - had + count, error));
+    hr_point_run run = {settings, member, (size_t)HR_MIN(had, count), (size_t)HR_MAX(had, count)};
+    hr_points points;
+    bool done = hr_points_init(&points, run.end - run.first, settings->hash->bits > 64);
+    if (done) {
+        add(&run, &points);
+        done = hr_edit_points(placement, member, &points, count > had, settings->precedence);
+    }
+    hr_points_free(&points);
+    return done ? HASHRING_OK : hr_no_memory(error);
+}
+
+hashring_status hr_exclude_members(const hr_build *build, const bool *excluded,
                                    hashring_error *error) {
+    hr_members members = build->members;
+    hr_table *table = &build->placement->points.table;
     bool any = false;
     for (size_t i = 0; i < members.count; i++) {
         if (excluded[members.at[i]->id]) {
@@ -68,27 +92,28 @@ hashring_status hr_exclude_members(hr_members members, const bool *excluded, hr_
             any = true;
         }
     }
-    return !any || hr_table_exclude(&layout->table, excluded) ? HASHRING_OK : hr_no_memory(error);
+    return !any || hr_table_exclude(table, table, excluded, NULL) ? HASHRING_OK
+                                                                  : hr_no_memory(error);
 }
 
 void hr_configure_residues(hr_settings *settings) {
-    settings->no_failover = true;
+    settings->abilities &= ~(uint32_t)HASHRING_FAILOVER;
     settings->unit = "residue";
     settings->reasons.primary = "holds the residue";
 }
 
-hashring_status hr_build_residues(const hr_settings *settings, hr_members members,
-                                  hr_layout *layout, hashring_error *error) {
+hashring_status hr_build_residues(const hr_build *build, hashring_error *error) {
+    hr_members members = build->members;
     for (size_t i = 0; i < members.count; i++) {
         members.at[i]->points = hr_whole_weight(members.at[i]);
     }
     size_t total;
     HR_TRY(total_points(members, &total, error));
-    if (!hr_layout_init(layout, HR_RESIDUES, HR_MAX(total, 1), 1)) {
+    build->placement->ops = &hr_residue_ops;
+    if (!hr_lists_init(&build->placement->lists, HR_MAX(total, 1), 1)) {
         return hr_no_memory(error);
     }
-    layout->shift = 64 - settings->hash->bits;
-    uint16_t *next = layout->lists;
+    uint16_t *next = build->placement->lists.owners;
     for (size_t i = 0; i < members.count; i++) {
         for (uint64_t n = 0; n < members.at[i]->points; n++) {
             *next++ = members.at[i]->id;

@@ -1,4 +1,7 @@
 // `range`: no hash. A node owns the keys from each of its starts up to the next start.
+#include "scheme/range.h"
+
+#include "base/keys.h"
 #include "base/text.h"
 #include "scheme/points.h"
 
@@ -21,7 +24,7 @@ static int by_key(const void *left, const void *right) {
 }
 
 static hashring_status lay_out(const start *starts, size_t count, hashring_key *keys,
-                               hr_layout *layout, hashring_error *error) {
+                               hr_placement *placement, hashring_error *error) {
     if (count && starts[0].key.length) {
         return hr_fail_member(error, HASHRING_INVALID, starts[0].member, "starts",
                               "one of the `starts` must be \"\", or the lowest keys have no owner");
@@ -39,14 +42,32 @@ static hashring_status lay_out(const start *starts, size_t count, hashring_key *
                                   starts[i - 1].member->name);
         }
         keys[i] = starts[i].key;
-        layout->lists[i] = member->id;
+        placement->lists.owners[i] = member->id;
     }
-    return hr_layout_set_starts(layout, keys) ? HASHRING_OK : hr_no_memory(error);
+    return hr_set_starts(placement, keys) ? HASHRING_OK : hr_no_memory(error);
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
-    (void)settings;
+// A removed node's ranges join the ones before them, but the first range joins the one after.
+static void extend_lowest_range(hr_members members) {
+    hr_member *lowest = NULL;
+    for (size_t i = 0; i < members.count; i++) {
+        const hashring_node *node = &members.at[i]->node;
+        if (node->start_count &&
+            (!lowest || hr_compare_keys(*node->starts, *lowest->node.starts) < 0)) {
+            lowest = members.at[i];
+        }
+    }
+    if (lowest) { // its starts are its own copy, and sorted
+        ((hashring_key *)lowest->node.starts)->length = 0;
+    }
+}
+
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    hr_members members = build->members;
+    if (build->change && build->change->remove_count) {
+        extend_lowest_range(members);
+    }
+    build->placement->ops = &hr_range_ops;
     size_t count = 0;
     for (size_t i = 0; i < members.count; i++) {
         members.at[i]->points = members.at[i]->node.start_count;
@@ -56,7 +77,7 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
     start *starts = HR_NEW(start, count);
     hashring_key *keys = HR_NEW(hashring_key, count);
     hashring_status status;
-    if (starts && keys && hr_layout_init(layout, HR_RANGES, HR_MAX(count, 1), 1)) {
+    if (starts && keys && hr_lists_init(&build->placement->lists, HR_MAX(count, 1), 1)) {
         start *next = starts;
         for (size_t i = 0; i < members.count; i++) {
             for (size_t n = 0; n < members.at[i]->points; n++) {
@@ -64,7 +85,7 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
             }
         }
         qsort(starts, count, sizeof *starts, by_key);
-        status = lay_out(starts, count, keys, layout, error);
+        status = lay_out(starts, count, keys, build->placement, error);
     } else {
         status = hr_no_memory(error);
     }
@@ -75,16 +96,27 @@ static hashring_status build(const hr_settings *settings, hr_members members, hr
 
 static hashring_status configure(hr_settings *settings, hashring_error *error) {
     (void)error;
-    settings->no_failover = true;
     settings->unit = "range";
     settings->reasons.primary = "has the last start at or before the key";
     return HASHRING_OK;
 }
 
+static void explain(const hr_placement *placement, hr_location location,
+                    hashring_explanation *explanation, const char **primary_reason) {
+    (void)primary_reason;
+    explanation->start = placement->ranges.starts[location.cell];
+}
+
 const hr_scheme hr_scheme_range = {
-    .about = {.name = "range", .summary = "keys in byte order, cut at listed starts"},
-    .traits = HR_OWN_SCHEME | HR_FRACTIONS | HR_STARTS,
+    .about = {.name = "range",
+              .summary = "keys in byte order, cut at listed starts",
+              .abilities = HASHRING_ARCS | HASHRING_FRACTIONAL_WEIGHTS | HASHRING_DRAINING |
+                           HASHRING_ZONES | HASHRING_SPLITTING,
+              .fields = HR_FIELDS("starts", "zone", "weight", "pins")},
+    .why_no_owners = "no node has `starts`",
+    .split = hr_split_ranges,
+    .explain = explain,
     .hash = &key_prefix,
     .configure = configure,
-    .build = build,
+    .build = place_nodes,
 };

@@ -1,5 +1,5 @@
 // `riak`: riak_core's partitions, with every node up.
-#include "scheme/partitions.h"
+#include "scheme/partition_lists.h"
 
 enum { RING_SIZE };
 
@@ -7,9 +7,20 @@ static uint32_t copies_of(const hr_settings *settings) {
     return HR_MIN(settings->config.replicas, settings->partitions);
 }
 
+static const char *refuse_key(hashring_key key) {
+    return key.length && memchr(key.data, '/', key.length) ? NULL
+                                                           : "a riak key is written bucket/key";
+}
+
+static size_t shape_key(uint8_t key[HR_SAMPLE_KEY_ROOM]) {
+    key[HR_SAMPLE_KEY_BYTES / 2] = '/';
+    return HR_SAMPLE_KEY_BYTES;
+}
+
 static hashring_status configure(hr_settings *settings, hashring_error *error) {
     settings->config.replicas = settings->config.replicas ? settings->config.replicas : 3;
-    settings->partitions = settings->options[RING_SIZE];
+    settings->partitions = settings->unit_count = settings->options[RING_SIZE];
+    settings->refuse_key = refuse_key;
     settings->unit = "partition";
     settings->reasons =
         (hr_reasons){.primary = "owns the partition", .other = "owns the next partition"};
@@ -30,47 +41,69 @@ static hr_u128 from_units(const hr_settings *settings, hr_u128 partition) {
     return (partition - 1) * (HR_U128_MAX / settings->partitions + 1);
 }
 
-// Riak does not make the owners of consecutive partitions distinct.
-static hashring_status list_replicas(const hr_settings *settings, const hr_layout *owners,
-                                     hr_layout *layout, hashring_error *error) {
-    if (!hr_layout_init(layout, HR_PARTITIONS, owners->cells, copies_of(settings))) {
+static hashring_status list_replicas(const hr_build *build, const hr_lists *owners,
+                                     hashring_error *error) {
+    hr_lists *lists = &build->placement->lists;
+    size_t unowned = hr_first_incomplete_partition(owners);
+    if (build->members.count && unowned < owners->cells) {
+        return hr_fail_field(error, HASHRING_INVALID, "nodes",
+                             "partition %zu has no owner: riak ownership is listed in the "
+                             "ring file, each of 0 to %zu under one node's `partitions`",
+                             unowned, owners->cells - 1);
+    }
+    build->placement->ops = &hr_partition_ops;
+    if (!hr_lists_init(lists, owners->cells, copies_of(build->settings))) {
         return hr_no_memory(error);
     }
-    for (size_t cell = 0; cell < layout->cells; cell++) {
-        for (size_t rank = 0; rank < layout->width; rank++) {
-            layout->lists[cell * layout->width + rank] =
-                owners->lists[partition_of_cell(settings, cell + rank)];
+    for (size_t cell = 0; cell < lists->cells; cell++) {
+        for (size_t rank = 0; rank < lists->width; rank++) {
+            hr_list_of(lists, cell)[rank] =
+                owners->owners[partition_of_cell(build->settings, cell + rank)];
         }
     }
     return HASHRING_OK;
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
-    hr_layout owners = {0};
-    hashring_status status =
-        hr_list_partitions(settings, members, settings->partitions, &owners, error);
-    if (status == HASHRING_OK) {
-        size_t unowned = hr_first_incomplete_partition(&owners);
-        status = members.count && unowned < owners.cells
-                     ? hr_fail_field(error, HASHRING_INVALID, "nodes",
-                                     "partition %zu has no owner: riak ownership is listed in the "
-                                     "ring file, each of 0 to %zu under one node's `partitions`",
-                                     unowned, owners.cells - 1)
-                     : list_replicas(settings, &owners, layout, error);
-    }
-    hr_layout_free(&owners);
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    hr_lists owners = {0};
+    hashring_status status = hr_list_partitions(build, build->settings->partitions, &owners, error);
+    status = status == HASHRING_OK ? list_replicas(build, &owners, error) : status;
+    hr_free(owners.owners);
     return status;
 }
 
-static const char *refuse_key(hashring_key key) {
-    return key.length && memchr(key.data, '/', key.length) ? NULL
-                                                           : "a riak key is written bucket/key";
+// Riak takes the next partitions' owners, whoever they are.
+static void warn(const hr_settings *settings, const hr_placement *placement,
+                 const hr_warner *warner) {
+    (void)settings;
+    const hr_lists *lists = &placement->lists;
+    uint64_t listed[HR_ID_LIMIT / 64] = {0};
+    size_t repeating = 0;
+    for (size_t cell = 0; cell < lists->cells; cell++) {
+        const uint16_t *list = hr_list_of(lists, cell);
+        size_t rank = 0;
+        for (; rank < lists->width && !hr_set_has(listed, list[rank]); rank++) {
+            hr_set_add(listed, list[rank]);
+        }
+        repeating += rank < lists->width && list[0];
+        while (rank-- > 0) {
+            listed[list[rank] / 64] = 0;
+        }
+    }
+    if (repeating) {
+        hr_warn(warner,
+                "%zu of %zu lists name a node twice, so their keys are on fewer than %zu nodes",
+                repeating, lists->cells, lists->width);
+    }
 }
 
 const hr_scheme hr_scheme_riak = {
-    .about = {.name = "riak", .summary = "Riak's partitions", .listed_ownership = true},
-    .traits = HR_REPLICAS | HR_PARTITIONED,
+    .about = {.name = "riak",
+              .summary = "Riak's partitions",
+              .listed_ownership = true,
+              .abilities = HR_USUAL_ABILITIES,
+              .fields = HR_FIELDS("partitions", "replicas")},
+    .why_no_owners = HR_NO_PARTITIONS,
     .hash = &hr_hash_riak,
     .hash_name = "sha1",
     .options = {[RING_SIZE] = {.name = "ring_size",
@@ -79,8 +112,9 @@ const hr_scheme hr_scheme_riak = {
                                .most = HASHRING_MAX_PARTITION_COPIES,
                                .power_of_two = true}},
     .configure = configure,
-    .build = build,
-    .refuse_key = refuse_key,
+    .build = place_nodes,
+    .warn = warn,
+    .shape_key = shape_key,
     .units = units,
     .from_units = from_units,
 };

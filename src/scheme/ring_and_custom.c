@@ -20,12 +20,18 @@ static void add_points(const hr_point_run *run, hr_points *points) {
     hr_add_hashed_points(run, label_of(run->settings), strlen(run->member->name), points);
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    hr_members members = build->members;
     for (size_t i = 0; i < members.count; i++) {
-        members.at[i]->points = count_points(settings, members.at[i]->millionths);
+        members.at[i]->points = count_points(build->settings, members.at[i]->millionths);
     }
-    return hr_build_points(settings, members, add_points, layout, error);
+    return hr_build_points(build, add_points, error);
+}
+
+static hashring_status resize(const hr_settings *settings, hr_placement *placement,
+                              hr_member *member, uint64_t millionths, hashring_error *error) {
+    return hr_resize_points(settings, placement, member, count_points(settings, millionths),
+                            add_points, error);
 }
 
 static hashring_status configure_walk(hr_settings *settings, hashring_error *error) {
@@ -42,8 +48,9 @@ static hashring_status configure_walk(hr_settings *settings, hashring_error *err
 enum { USUAL_VNODES = 1024, MANY_POINTS = 1 << 20, HEAVY = 4 };
 
 // Weights are often written as percentages or gigabytes, and each unit of them has `vnodes` points.
-static void warn_of_heavy_weights(const hr_settings *settings, hr_members members,
+static void warn_of_heavy_weights(const hr_settings *settings, const hr_placement *placement,
                                   const hr_warner *warner) {
+    hr_members members = placement->roster->members;
     double points = 0;
     double weighted = 0;
     for (size_t i = 0; i < members.count; i++) {
@@ -118,27 +125,33 @@ static const hr_hash_choice hashes[] = {
     {0},
 };
 
-enum { TRAITS = HR_OWN_SCHEME | HR_FRACTIONS | HR_VNODES | HR_REPLICAS | HR_HASH_TAG | HR_WALKS };
+enum {
+    ABILITIES = HR_USUAL_ABILITIES | HASHRING_FRACTIONAL_WEIGHTS | HASHRING_DRAINING |
+                HASHRING_ZONES | HASHRING_LOCAL_EDITS
+};
 
 const hr_scheme hr_scheme_ring = {
-    .about = {.name = "ring", .summary = "hashed points, with weights, zones and replicas"},
-    .traits = TRAITS,
+    .about = {.name = "ring",
+              .summary = "hashed points, with weights, zones and replicas",
+              .abilities = ABILITIES,
+              .fields = HR_FIELDS("zone", "weight", "pins", "replicas", "vnodes", "hash_tag")},
     .hash = &hr_hash_xxh3,
     .hash_name = "xxh3",
     .configure = configure_ring,
     .warn = warn_of_heavy_weights,
-    .build = build,
-    .count_points = count_points,
-    .add_points = add_points,
+    .build = place_nodes,
+    .resize = resize,
 };
 
 const hr_scheme hr_scheme_custom = {
-    .about = {.name = "custom", .summary = "a ring with your own hash, label and tie rule"},
-    .traits = TRAITS | HR_LABEL,
+    .about = {.name = "custom",
+              .summary = "a ring with your own hash, label and tie rule",
+              .abilities = ABILITIES,
+              .fields = HR_FIELDS("zone", "weight", "pins", "replicas", "vnodes", "hash_tag",
+                                  "hash", "label", "tie")},
     .hashes = hashes,
     .options = {[COLLISION] = {.name = "collision", .choices = {"name", "first", "last"}}},
     .configure = configure_custom,
-    .build = build,
-    .count_points = count_points,
-    .add_points = add_points,
+    .build = place_nodes,
+    .resize = resize,
 };

@@ -1,41 +1,16 @@
-// A scheme says how keys are hashed and how nodes become a layout. Code elsewhere sees only this
-// interface, and asks about traits rather than names.
+// A scheme says how keys are hashed and how nodes become a placement. Code elsewhere sees only this
+// interface, and asks about a scheme's fields and abilities, never its name.
 #ifndef HR_SCHEME_H
 #define HR_SCHEME_H
 
-#include "hash/hash.h"
-#include "scheme/member.h"
-#include "table/layout.h"
+#include "placement/placement.h"
 
-enum {
-    // The fields that a ring takes.
-    HR_VNODES = 1 << 0,
-    HR_REPLICAS = 1 << 1,
-    HR_HASH_TAG = 1 << 2,
-    HR_LABEL = 1 << 3, // and `tie`
-    HR_PINS = 1 << 4,
+#define HR_FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-    // The fields that its nodes take.
-    HR_WEIGHTS = 1 << 5,
-    HR_FRACTIONS = 1 << 6,
-    HR_DRAINS = 1 << 7, // weight 0
-    HR_READS_ZERO_AS_ONE = 1 << 8,
-    HR_ZONES = 1 << 9,
-    HR_TOKENS = 1 << 10, // and datacenters and racks
-    HR_PARTITIONED = 1 << 11,
-    HR_RANKS = 1 << 12, // partitions are listed by rank
-    HR_STARTS = 1 << 13,
-    HR_DOWN = 1 << 14,
+// What most schemes can do.
+enum { HR_USUAL_ABILITIES = HASHRING_ARCS | HASHRING_FAILOVER };
 
-    // How it behaves.
-    HR_WALKS = 1 << 15, // replicas follow the zone rule of table/walk.h
-    HR_REBALANCES = 1 << 16,
-    HR_FEW_RUNS = 1 << 17, // ... and wants long runs of partitions
-
-    HR_OWN_SCHEME = HR_PINS | HR_WEIGHTS | HR_DRAINS | HR_ZONES,
-};
-
-enum { HR_MOST_OPTIONS = 2 };
+enum { HR_MOST_OPTIONS = 3, HR_SAMPLE_KEY_BYTES = 16, HR_SAMPLE_KEY_ROOM = 40 };
 
 typedef struct {
     const char *name;
@@ -59,81 +34,99 @@ typedef struct {
 
 typedef struct hr_scheme hr_scheme;
 
+// What `configure` may set, after the defaults have been filled in.
 typedef struct {
     const hr_hash *hash;
-    const char *tag;        // NULL, or the opening and closing bytes
-    bool empty_key_at_zero; // whatever it hashes to
+    const char *tag;                             // NULL, or the opening and closing bytes
+    bool empty_key_at_zero;                      // whatever it hashes to
+    const char *(*refuse_key)(hashring_key key); // why a key can have no owner, or NULL
     const hr_scheme *scheme;
 
     hashring_config config;            // with defaults filled in
     uint32_t options[HR_MOST_OPTIONS]; // a number, or the index of a choice
-    const hr_hash *point_hash;         // NULL if it is the keys' hash
-    hr_member_order *precedence;       // at equal tokens
-    bool keeps_ties;                   // the losers are still met on a walk
-    bool lowers_tokens;                // by one, which turns `tie: after` into `at`
-    bool no_failover;                  // a failed node's keys do not pass to the next node
-    bool named_by_address;             // so a node that fails over changes its name
+    uint32_t abilities;
+    const hr_hash *point_hash;   // NULL if it is the keys' hash
+    hr_member_order *precedence; // at equal tokens
+    bool keeps_ties;             // the losers are still met on a walk
+    bool lowers_tokens;          // by one, which turns `tie: after` into `at`
     uint32_t partitions;
     const char *unit;
+    uint32_t unit_count; // if users know a position as one of so many numbered units
     hr_reasons reasons;
     hr_arena arena;
 } hr_settings;
 
-// A member's points, numbered from `first` up to `end`. Only a scheme with `count_points` is asked
-// for less than all of them.
+// What a scheme's `build` is given. The placement has its roster and hash, and nothing else.
 typedef struct {
     const hr_settings *settings;
-    const hr_member *member;
-    size_t first, end;
-} hr_point_run;
-
-typedef void hr_add_points_fn(const hr_point_run *run, hr_points *points);
+    hr_members members;
+    hr_placement *placement;
+    // NULL for a ring that is read as it stands, and empty for one from hashring_new.
+    const hashring_change *change;
+    // Of the ring that is being changed, if it has this scheme too; or else NULL.
+    const hr_settings *old_settings;
+    const hr_roster *old_roster; // whatever its scheme
+} hr_build;
 
 struct hr_scheme {
     hashring_scheme about;
-    unsigned traits;
     const hr_hash *hash;          // unless one of `hashes` is chosen
     const char *hash_name;        // as users know it
     const hr_hash_choice *hashes; // ended by a NULL name
     hr_option options[HR_MOST_OPTIONS];
-
-    // Fills in defaults and whatever else the settings need.
-    hashring_status (*configure)(hr_settings *settings, hashring_error *error);
-    // Also sets each member's `points`.
-    hashring_status (*build)(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error);
-
-    // Given when a node's points depend on no other node, so that the ring can change in place.
-    uint64_t (*count_points)(const hr_settings *settings, uint64_t millionths);
-    hr_add_points_fn *add_points;
+    // Fills in the placement, and each member's `points`.
+    hashring_status (*build)(const hr_build *build, hashring_error *error);
 
     // The rest are optional.
-    void (*warn)(const hr_settings *settings, hr_members members, const hr_warner *warner);
-    // For a node that a change adds or updates. Rings that are built whole are not asked.
-    hashring_status (*check_newcomer)(const hr_settings *settings, hr_members members,
-                                      const hashring_node *node, hashring_error *error);
-    // Like hr_sweep_heirs, for points that have lists of their own.
-    uint16_t *(*sweep_heirs)(const hr_settings *settings, hr_members members,
-                             const hr_table *table);
-    // What each member is due, by id, when that is not its weight. False when memory runs out.
-    bool (*weigh)(const hr_settings *settings, hr_members members, double *dues);
+    hashring_status (*configure)(hr_settings *settings, hashring_error *error);
+    bool reads_zero_as_one;    // of weights
+    bool ranks_partitions;     // a ring file lists them by rank
+    const char *why_no_owners; // when nodes have weight, but no key has an owner
+
+    // With HASHRING_LOCAL_EDITS: gives a member what its new weight earns, in place.
+    hashring_status (*resize)(const hr_settings *settings, hr_placement *placement,
+                              hr_member *member, uint64_t millionths, hashring_error *error);
+    // With HASHRING_SPLITTING: fills in the change that a sample calls for.
+    hashring_status (*split)(const hr_placement *placement, const hashring_key_source *sample,
+                             hashring_change *change, hr_arena *arena, hashring_error *error);
+
+    void (*warn)(const hr_settings *settings, const hr_placement *placement,
+                 const hr_warner *warner);
+    void (*warn_of_change)(hr_members before, hr_members after, const hr_warner *warner);
+    // Adds to, or corrects, what hashring_explain has found.
+    void (*explain)(const hr_placement *placement, hr_location location,
+                    hashring_explanation *explanation, const char **primary_reason);
+    // As hr_pieces.listed has them, when they follow a rule of the scheme's own.
+    uint16_t *(*list_successors)(const hr_settings *settings, const hr_placement *placement);
+    // Each member's fair part, by id, when that is not its weight. False when memory runs out.
+    bool (*weigh)(const hr_settings *settings, hr_members members, double *parts);
+    // The old member that one with a new name stands for, or NULL.
+    const hr_member *(*find_renamed)(const hr_placement *before, const hr_roster *after,
+                                     const hr_member *member);
     // `result` arrives with the server as its name.
     hashring_status (*name_server)(const char *server, hashring_server_name *result,
                                    hashring_error *error);
-    // Why a key can have no owner, or NULL.
-    const char *(*refuse_key)(hashring_key key);
+    // With `refuse_key`: turns HR_SAMPLE_KEY_BYTES random bytes into a key that it accepts, and
+    // returns the length.
+    size_t (*shape_key)(uint8_t key[HR_SAMPLE_KEY_ROOM]);
     // When the scheme's units are not the hash's values.
     hashring_position (*units)(const hr_settings *settings, hr_u128 position);
     hr_u128 (*from_units)(const hr_settings *settings, hr_u128 value);
 };
 
-extern const hr_scheme hr_scheme_ring, hr_scheme_custom, hr_scheme_balanced, hr_scheme_modulo,
-    hr_scheme_range, hr_scheme_twemproxy, hr_scheme_libmemcached, hr_scheme_spymemcached,
-    hr_scheme_ketama, hr_scheme_nginx, hr_scheme_envoy, hr_scheme_cassandra,
-    hr_scheme_redis_cluster, hr_scheme_riak;
-
 // NULL names the default.
 hashring_status hr_find_scheme(const char *name, const hr_scheme **scheme, hashring_error *error);
+
+// Fails with the names of the schemes that can. `verb` is such as "be rebalanced".
+hashring_status hr_require_ability(const hr_settings *settings, hashring_ability ability,
+                                   const char *verb, hashring_error *error);
+
+// All but the name, which the roster checks. Gives the weight in millionths.
+hashring_status hr_check_node(const hr_scheme *scheme, const hashring_node *node,
+                              uint64_t *millionths, hashring_error *error);
+// Just the weight.
+hashring_status hr_weigh(const hr_scheme *scheme, const hashring_node *node, uint64_t *millionths,
+                         hashring_error *error);
 
 // Copies the config, less its nodes. Free the settings even after a failure.
 hashring_status hr_settings_init(hr_settings *settings, const hashring_config *config,
@@ -147,8 +140,8 @@ hashring_status hr_choose_hash(hr_settings *settings, const char *usual, bool un
 hashring_status hr_check_option_name(const hr_scheme *scheme, const char *name,
                                      hashring_error *error);
 
-HR_INLINE bool hr_has(const hr_settings *settings, unsigned traits) {
-    return settings->scheme->traits & traits;
+HR_INLINE bool hr_takes(const hr_scheme *scheme, const char *field) {
+    return hashring_scheme_takes(&scheme->about, field);
 }
 
 hashring_position hr_units(const hr_settings *settings, hr_u128 position);

@@ -7,34 +7,33 @@ static hashring_status check_fields_apply(const hashring_config *config, const h
                                           hashring_error *error) {
     const struct {
         const char *name;
-        bool given, allowed;
-    } fields[] = {
-        {"vnodes", config->vnodes, scheme->traits & HR_VNODES},
-        {"hash_tag", config->hash_tag, scheme->traits & HR_HASH_TAG},
-        {"hash", config->hash, scheme->hashes},
-        {"label", config->label, scheme->traits & HR_LABEL},
-        {"tie", config->tie, scheme->traits & HR_LABEL},
-    };
+        bool given;
+    } fields[] = {{"vnodes", config->vnodes},
+                  {"hash_tag", config->hash_tag},
+                  {"hash", config->hash},
+                  {"label", config->label},
+                  {"tie", config->tie}};
+    HR_TRY(HR_CHECK_RESERVED(config, error));
     const char *name = scheme->about.name;
     if ((config->option_count && !config->options) || (config->source_count && !config->source) ||
         (config->datacenter_count && !config->datacenters)) {
         return hr_fail(error, HASHRING_INVALID, "a list of the config has a count but is NULL");
     }
     for (size_t i = 0; i < HR_COUNT(fields); i++) {
-        if (fields[i].given && !fields[i].allowed) {
+        if (fields[i].given && !hr_takes(scheme, fields[i].name)) {
             return hr_fail_field(error, HASHRING_INVALID, fields[i].name,
                                  "`%s` does not apply to the %s scheme", fields[i].name, name);
         }
     }
-    if (config->replicas > 1 && !(scheme->traits & HR_REPLICAS)) {
+    if (config->replicas > 1 && !hr_takes(scheme, "replicas")) {
         return hr_fail_field(error, HASHRING_INVALID, "replicas",
                              "the %s scheme keeps one copy of a key, so `replicas` must be 1%s",
                              name, " (it counts copies, not points per node)");
     }
-    if (config->datacenter_count && (config->replicas || !(scheme->traits & HR_TOKENS))) {
-        return hr_fail_field(error, HASHRING_INVALID, "replicas",
-                             "`replicas` is one number or, in the cassandra scheme alone, a number "
-                             "for each datacenter");
+    if (config->datacenter_count && (config->replicas || !hr_takes(scheme, "datacenter"))) {
+        return hr_fail_field(
+            error, HASHRING_INVALID, "replicas",
+            "`replicas` is one number or, if the scheme has datacenters, a number for each");
     }
     if (config->hash_tag && (strlen(config->hash_tag) != 2 || !hr_is_text(config->hash_tag, 2))) {
         return hr_fail_field(error, HASHRING_INVALID, "hash_tag",
@@ -78,7 +77,8 @@ static size_t option_count(const hr_scheme *scheme) {
 
 hashring_status hr_check_option_name(const hr_scheme *scheme, const char *name,
                                      hashring_error *error) {
-    const char *names[HR_MOST_OPTIONS + 1] = {scheme->traits & HR_DOWN ? HR_DOWN_OPTION : NULL};
+    const char *names[HR_MOST_OPTIONS + 1] = {hr_takes(scheme, HR_DOWN_OPTION) ? HR_DOWN_OPTION
+                                                                               : NULL};
     for (size_t i = 0; i < HR_MOST_OPTIONS; i++) {
         names[i + 1] = scheme->options[i].name;
     }
@@ -209,6 +209,7 @@ hashring_status hr_settings_init(hr_settings *settings, const hashring_config *c
                                          .hash = hr_arena_string(arena, config->hash),
                                          .label = hr_arena_string(arena, config->label),
                                          .tie = hr_arena_string(arena, config->tie)};
+    settings->abilities = settings->scheme->about.abilities;
     settings->hash = settings->scheme->hash;
     settings->tag = settings->config.hash_tag;
     HR_TRY(read_options(settings, config, error));

@@ -11,17 +11,17 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
     return HASHRING_OK;
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
-    if (settings->options[WEIGHTED] || hr_any_weighted(members)) {
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    hr_members members = build->members;
+    if (build->settings->options[WEIGHTED] || hr_any_weighted(members)) {
         HR_TRY(hr_ketama_count(members, HR_FLOAT_STEPS, error));
     } else {
         hr_give_each(members, 160);
     }
-    hr_add_points_fn *add = settings->options[FORMAT] == LIBMEMCACHED_FORMAT
+    hr_add_points_fn *add = build->settings->options[FORMAT] == LIBMEMCACHED_FORMAT
                                 ? hr_ketama_without_default_port
                                 : hr_ketama_whole_name;
-    return hr_build_points(settings, members, add, layout, error);
+    return hr_build_points(build, add, error);
 }
 
 // Java prints a server given by host name as "host/ip:port", of which only the end can be dialled.
@@ -35,7 +35,9 @@ static hashring_status name_server(const char *server, hashring_server_name *res
     return HASHRING_OK;
 }
 
-static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
+static void warn(const hr_settings *settings, const hr_placement *placement,
+                 const hr_warner *warner) {
+    hr_members members = placement->roster->members;
     for (size_t i = 0; settings->options[FORMAT] == OWN_FORMAT && i < members.count; i++) {
         const char *name = members.at[i]->name;
         if (!strchr(name, '/') && !hr_is_ip_and_port(name)) {
@@ -49,14 +51,16 @@ static void warn(const hr_settings *settings, hr_members members, const hr_warne
 }
 
 const hr_scheme hr_scheme_spymemcached = {
-    .about = {.name = "spymemcached", .summary = "the Java client's ketama locator"},
-    .traits = HR_WEIGHTS,
+    .about = {.name = "spymemcached",
+              .summary = "the Java client's ketama locator",
+              .abilities = HR_USUAL_ABILITIES,
+              .fields = HR_FIELDS("weight")},
     .hash = &hr_hash_md5_first_word,
     .hash_name = "md5",
     .options = {[FORMAT] = {.name = "format", .choices = {"spymemcached", "libmemcached"}},
                 [WEIGHTED] = {.name = "weighted", .choices = {"false", "true"}}},
     .configure = configure,
-    .build = build,
+    .build = place_nodes,
     .warn = warn,
     .name_server = name_server,
 };

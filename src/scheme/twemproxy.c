@@ -23,16 +23,16 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
     return hr_choose_hash(settings, "fnv1a_64", settings->options[CHAR], error);
 }
 
-static hashring_status build(const hr_settings *settings, hr_members members, hr_layout *layout,
-                             hashring_error *error) {
-    if (settings->options[DISTRIBUTION] == KETAMA) {
-        HR_TRY(hr_ketama_count(members, HR_FLOAT_STEPS, error));
-        return hr_build_points(settings, members, hr_ketama_whole_name, layout, error);
+static hashring_status place_nodes(const hr_build *build, hashring_error *error) {
+    if (build->settings->options[DISTRIBUTION] == KETAMA) {
+        HR_TRY(hr_ketama_count(build->members, HR_FLOAT_STEPS, error));
+        return hr_build_points(build, hr_ketama_whole_name, error);
     }
-    members.at = hr_members_sorted(members, settings->precedence);
+    hr_build sorted = *build;
+    sorted.members.at = hr_members_sorted(build->members, build->settings->precedence);
     hashring_status status =
-        members.at ? hr_build_residues(settings, members, layout, error) : hr_no_memory(error);
-    hr_free(members.at);
+        sorted.members.at ? hr_build_residues(&sorted, error) : hr_no_memory(error);
+    hr_free(sorted.members.at);
     return status;
 }
 
@@ -54,8 +54,9 @@ static hashring_status name_server(const char *server, hashring_server_name *res
     return HASHRING_OK;
 }
 
-static void warn(const hr_settings *settings, hr_members members, const hr_warner *warner) {
-    (void)members;
+static void warn(const hr_settings *settings, const hr_placement *placement,
+                 const hr_warner *warner) {
+    hr_warn_of_narrow_hash(settings, placement, warner);
     for (size_t i = 0; i < settings->config.source_count; i++) {
         hashring_option seen = settings->config.source[i];
         if (hr_equal(seen.name, "auto_eject_hosts") && hr_equal(seen.value, "true")) {
@@ -66,13 +67,15 @@ static void warn(const hr_settings *settings, hr_members members, const hr_warne
 }
 
 const hr_scheme hr_scheme_twemproxy = {
-    .about = {.name = "twemproxy", .summary = "twemproxy (nutcracker), ketama or modula"},
-    .traits = HR_WEIGHTS | HR_HASH_TAG,
+    .about = {.name = "twemproxy",
+              .summary = "twemproxy (nutcracker), ketama or modula",
+              .abilities = HR_USUAL_ABILITIES,
+              .fields = HR_FIELDS("weight", "hash_tag", "hash")},
     .hashes = hashes,
     .options = {[DISTRIBUTION] = {.name = "distribution", .choices = {"ketama", "modula"}},
                 [CHAR] = HR_CHAR_OPTION},
     .configure = configure,
-    .build = build,
+    .build = place_nodes,
     .warn = warn,
     .name_server = name_server,
 };

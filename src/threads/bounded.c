@@ -118,7 +118,7 @@ static bool install(hashring_bounded *bounded, generation **next) {
 
 hashring_status hashring_bounded_set_ring(hashring_bounded *bounded, const hashring *ring,
                                           hashring_error *error) {
-    if (ring->settings.no_failover) {
+    if (!hashring_can(ring, HASHRING_FAILOVER)) {
         return hr_fail(
             error, HASHRING_UNSUPPORTED,
             "loads cannot be bounded in this %s ring, where only a key's owner can serve it",

@@ -82,7 +82,8 @@ def test_ranges_are_in_the_schemes_own_units():
     assert run("plan", "old.yaml", "new.yaml", "--ranges").stdout == (
         "(50, -200]\ta\tc\n(0, 20]\ta\tc\n")
     assert json_of("plan", "old.yaml", "new.yaml", "--ranges")["ranges"][0] == {
-        "start": "50", "end": "-200", "from": "a", "to": "c"}
+        "start": "50", "end": "-200", "from": "a", "to": "c", "holders": ["a"],
+        "share": pytest.approx(1)}
     assert json_of("plan", "old.yaml", "old.yaml", "--ranges")["ranges"] == []
     write("old.yaml", "{scheme: range, nodes: [{name: a, starts: ['']}]}")
     write("new.yaml",

@@ -76,3 +76,11 @@ def test_the_core_needs_no_libyaml():
 def test_build_shared_libs_is_respected():
     assert "hashring" not in configure("hashring::hashring", "-DBUILD_SHARED_LIBS=OFF")
     assert "libhashring-core.so" in configure("hashring::core", "-DBUILD_SHARED_LIBS=ON")
+
+
+def test_only_placements_and_schemes_name_a_kind_of_placement():
+    kinds = re.compile(r"placement/(kinds|points/)|hr_\w+_ops\b(?<!placement_ops)|hr_table(?!_memory)"
+                       r"|placement(\.|->)(points|partitions|residues|ranges|computed)\b")
+    naming = {path.relative_to(ROOT).parts[:2] for folder in ("src", "cli", "python")
+              for path in (ROOT / folder).rglob("*.[ch]") if kinds.search(path.read_text())}
+    assert naming == {("src", "placement"), ("src", "scheme")}

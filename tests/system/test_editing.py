@@ -191,7 +191,7 @@ def test_redis_cluster_is_rebalanced_in_few_ranges():
     assert json_of("plan", ring, "next.yaml")["moved"] == 0.25
     nodes = yaml.safe_load(Path("next.yaml").read_text())["nodes"]
     assert sum(len(node["partitions"]) for node in nodes) <= 6
-    assert "only balanced and redis-cluster" in error_of("rebalance", new("ring.yaml", "a"))
+    assert "these can: balanced, redis-cluster" in error_of("rebalance", new("ring.yaml", "a"))
 
 
 def test_nodes_from_stdin():

@@ -74,7 +74,8 @@ static void check_stats(const hashring *ring) {
 
 typedef struct {
     hashring_arc arc;
-    size_t nodes[MOST_COPIES]; // the owners, or the sender and the receiver; each plus one
+    size_t
+        nodes[MOST_COPIES + 2]; // the holders, and last the sender and the receiver; each plus one
 } kept_arc;
 
 static kept_arc arcs[MOST_ARCS];
@@ -94,8 +95,8 @@ static size_t keep_arcs(hashring_arcs *iterator, const hashring *before, const h
             arcs[count].nodes[i] = 1 + index_of(before, arc->nodes[i]);
         }
         if (after) {
-            arcs[count].nodes[0] = 1 + index_of(before, arc->from);
-            arcs[count].nodes[1] = 1 + index_of(after, arc->to);
+            arcs[count].nodes[MOST_COPIES] = 1 + index_of(before, arc->from);
+            arcs[count].nodes[MOST_COPIES + 1] = 1 + index_of(after, arc->to);
         }
     }
     hashring_arcs_free(iterator);
@@ -128,7 +129,40 @@ static bool holds(const hashring_arc *arc, hashring_key key, hr_u128 position) {
     return position - order_of(arc->start) - 1 <= order_of(arc->end) - order_of(arc->start) - 1;
 }
 
+static void assert_holders(const hashring *ring, hashring_key key, const kept_arc *kept) {
+    size_t list[MOST_COPIES];
+    require(kept->arc.node_count == list_of(ring, key, list));
+    for (size_t i = 0; i < kept->arc.node_count; i++) {
+        assert_int_equal(1 + list[i], kept->nodes[i]);
+    }
+}
+
+static void assert_found_by_position(const hashring *ring, hashring_key key, const kept_arc *kept) {
+    const hashring_node *nodes[MOST_COPIES];
+    kept_arc found;
+    require(hashring_get_arc(ring, hashring_get_position(ring, key.data, key.length), &found.arc,
+                             nodes, hashring_copies(ring)));
+    for (size_t i = 0; i < found.arc.node_count; i++) {
+        found.nodes[i] = 1 + index_of(ring, found.arc.nodes[i]);
+    }
+    assert_holders(ring, key, &found);
+    assert_near(found.arc.share, kept->arc.share, 1e-12);
+    assert_int_equal(found.arc.unit_count, kept->arc.unit_count);
+    assert_ptr_equal(found.arc.end_key.data, kept->arc.end_key.data);
+    assert_int_equal(hr_compare_keys(found.arc.start_key, kept->arc.start_key), 0);
+    // A hash that is narrower than its ring ends the listing early, at a share of 1.
+    assert_true(kept->arc.share > 0.999 ||
+                (order_of(found.arc.start) == order_of(kept->arc.start) &&
+                 order_of(found.arc.end) == order_of(kept->arc.end)));
+}
+
 static void check_arcs(const hashring *ring) {
+    if (!hashring_can(ring, HASHRING_ARCS)) {
+        const hashring_node *node;
+        assert_null(hashring_arcs_new(ring, NULL));
+        assert_false(hashring_get_arc(ring, (hashring_position){0}, &arcs[0].arc, &node, 1));
+        return;
+    }
     size_t count = keep_arcs(hashring_arcs_new(ring, NULL), ring, NULL);
     double total = 0;
     for (size_t i = 0; i < count; i++) {
@@ -136,17 +170,13 @@ static void check_arcs(const hashring *ring) {
     }
     assert_near(total, 1, 1e-12);
     for (const hashring_key *key = sample->keys; key < sample->keys + 1500; key++) {
-        size_t list[MOST_COPIES];
-        size_t copies = list_of(ring, *key, list);
         hr_u128 position = position_of(ring, *key);
         size_t found = 0;
         for (const kept_arc *each = arcs; each < arcs + count; each++) {
             if (holds(&each->arc, *key, position)) {
                 found++;
-                require(each->arc.node_count == copies);
-                for (size_t i = 0; i < copies; i++) {
-                    assert_int_equal(1 + list[i], each->nodes[i]);
-                }
+                assert_holders(ring, *key, each);
+                assert_found_by_position(ring, *key, each);
             }
         }
         assert_int_equal(found, 1);
@@ -175,7 +205,10 @@ static void check_moves(const hashring *before, const hashring *after, const has
         gains_of(before, after, *key, gains);
         hr_u128 position = position_of(before, *key);
         for (const kept_arc *each = arcs; each < arcs + count; each++) {
-            require(!holds(&each->arc, *key, position) || gains[each->nodes[1] - 1]-- > 0);
+            if (holds(&each->arc, *key, position)) {
+                require(gains[each->nodes[MOST_COPIES + 1] - 1]-- > 0);
+                assert_holders(before, *key, each);
+            }
         }
         for (size_t node = 0; node < NODES; node++) {
             assert_true(gains[node] <= 0);

@@ -1,7 +1,7 @@
 // The table against a plain list, with tokens that no hash would give: equal, adjacent, crowded,
 // and at both ends of the ring.
+#include "placement/points/table.h"
 #include "support.h"
-#include "table/table.h"
 
 enum { OWNERS = 12, MOST_EACH = 150, SHAPES = 7 };
 
@@ -38,31 +38,9 @@ static uint16_t owner_by_scan(const plain_list *list, hr_u128 position) {
     return best;
 }
 
-static void assert_well_formed(const hr_table *table, const plain_list *list) {
-    size_t points = 0;
-    size_t collisions = 0;
-    size_t next = 0;
-    for (size_t slot = 0; slot < table->length; slot++) {
-        uint16_t owner = hr_table_owner(table, slot);
-        require(!table->count || table->zones[slot] == list->zone_of[owner]);
-        if (hr_table_is_gap(table, slot)) {
-            require(owner ==
-                    (table->count ? hr_table_owner(table, hr_table_next_point(table, slot)) : 0));
-            continue;
-        }
-        require(slot == HR_MAX(next, hr_table_home(table, table->high[slot])));
-        require(!points || hr_table_token(table, next - 1) <= hr_table_token(table, slot));
-        collisions += points && hr_table_token(table, next - 1) == hr_table_token(table, slot);
-        points++;
-        next = slot + 1;
-    }
-    assert_int_equal(table->end, next);
-    assert_int_equal(table->count, points);
-    assert_int_equal(table->collisions, collisions);
-}
-
 static void assert_agrees(const hr_table *table, const plain_list *list, uint64_t *seed) {
-    assert_well_formed(table, list);
+    const char *fault = hr_table_fault(table, list->zone_of);
+    assert_string_equal(fault ? fault : "", "");
     hr_u128 step = list->wide ? 1 : hr_join(1, 0);
     for (size_t probe = 0; probe < 60; probe++) {
         const hr_points *points = &list->of[1 + random_below(seed, OWNERS)];

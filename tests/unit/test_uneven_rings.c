@@ -1,6 +1,7 @@
 // Rings with rare zones and nodes, and with few racks: their lists, and who inherits what.
 #include "base/text.h"
-#include "ring/rare.h"
+#include "placement/points/rare.h"
+#include "ring/ring.h"
 #include "support.h"
 
 enum { NODES = 16 };
@@ -65,7 +66,7 @@ TEST(rare_zones_change_no_list) {
                 hashring_free(ring);
                 ring = copy;
             }
-            with_rare_zones += ring->rare != NULL;
+            with_rare_zones += ring->placement.points.rare != NULL;
             assert_lists_follow_the_walk(ring, keys);
         }
         hashring_free(ring);
@@ -81,10 +82,10 @@ TEST(a_canary_added_to_a_large_ring_is_found_to_be_rare) {
         assert_ok(hashring_add_node(ring, &(hashring_node){.name = TEXT("%zu", i), .zone = "east"},
                                     NULL));
     }
-    assert_null(ring->rare);
+    assert_null(ring->placement.points.rare);
     assert_ok(hashring_add_node(
         ring, &(hashring_node){.name = "canary", .zone = "west", .weight = 0.001}, NULL));
-    assert_non_null(ring->rare);
+    assert_non_null(ring->placement.points.rare);
     assert_contains(replicas_of(ring, "key", 2).text, "canary");
     hashring_free(ring);
 }

@@ -131,9 +131,9 @@ bool redis_check_server(server *at) {
 static void compare_functions(const server *from, const server *to) {
     const hr_map *wanted = &link_of(from)->functions;
     for (size_t i = 0; i < wanted->capacity; i++) {
-        const hr_map_key *name = wanted->slots[i].key;
+        const hr_map_key *name = wanted->entries[i].key;
         uint32_t held = name ? hr_map_get(&link_of(to)->functions, name->bytes, name->length) : 0;
-        if (name && held != wanted->slots[i].value) {
+        if (name && held != wanted->entries[i].value) {
             log_refusal(to->pool->log, CAUSE_OTHER,
                         "%s %s the function library %.*s of %s; copy the libraries with: redis-cli "
                         "-u redis://%s --raw FUNCTION DUMP | head -c -1 | redis-cli -u redis://%s "

@@ -1,0 +1,21 @@
+// Generated keys, for what cannot be measured from arcs.
+#ifndef HR_SAMPLE_H
+#define HR_SAMPLE_H
+
+#include "ring/ring.h"
+
+enum { HR_SAMPLE_SIZE = 1 << 20 };
+
+typedef struct {
+    hashring_key_source source;
+    const hr_scheme *shaper;
+    uint64_t made;
+    uint8_t bytes[HR_BATCH][HR_SAMPLE_KEY_ROOM];
+    hashring_key keys[HR_BATCH];
+} hr_sample;
+
+// Random bytes, which spread over ranges too, unless one of the rings is particular about its keys.
+const hashring_key_source *hr_sample_for(hr_sample *sample, const hashring *one,
+                                         const hashring *other);
+
+#endif

@@ -1,0 +1,55 @@
+#include "placement/digest.h"
+#include "placement/fast_paths.h"
+#include "placement/kinds.h"
+
+static size_t find(const hr_placement *placement, hr_u128 position, hashring_key key) {
+    (void)key;
+    return (hr_high(position) >> placement->residues.shift) % placement->lists.cells;
+}
+
+HR_DEFINE_FIND_MANY(find_many, find)
+
+static bool finish(hr_placement *placement) {
+    const hr_hash *hash = placement->hash;
+    hr_u128 values = (hr_u128)1 << (hash->value_bits ? hash->value_bits : hash->bits);
+    hr_u128 values_each = values / placement->lists.cells;
+    placement->residues.shift = 64 - hash->bits;
+    placement->residues.share_of_value = 1 / (double)values;
+    placement->residues.share_of_each = (double)values_each / (double)values;
+    placement->residues.with_extra_value = (size_t)(values % placement->lists.cells);
+    return true;
+}
+
+static uint64_t digest(const hr_placement *placement) {
+    return hr_digest_cells(placement, 1);
+}
+
+static hr_bound bound(const hr_placement *placement, size_t cell) {
+    size_t extra = HR_MIN(cell + 1, placement->residues.with_extra_value);
+    return (hr_bound){.last = cell,
+                      .upto = (double)(cell + 1) * placement->residues.share_of_each +
+                              (double)extra * placement->residues.share_of_value};
+}
+
+HR_INLINE const hashring_node *node_by_hash(const hr_placement *placement, uint64_t hash) {
+    return hr_node_of(placement, *hr_list_of(&placement->lists, hash % placement->lists.cells));
+}
+
+HR_DEFINE_XXH3_GET_NODE(get_node, node_by_hash)
+
+static void speed_up(const hr_placement *placement, hr_lookups *lookups) {
+    if (placement->hash == &hr_hash_xxh3) {
+        lookups->get_node = get_node;
+    }
+}
+
+const hr_placement_ops hr_residue_ops = {
+    .find = find,
+    .find_many = find_many,
+    .finish = finish,
+    .digest = digest,
+    .bound = bound,
+    .why_incomparable = "modulo placement has no arcs",
+    .numbers_cells = true,
+    .speed_up = speed_up,
+};

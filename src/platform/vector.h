@@ -1,0 +1,77 @@
+// The comparisons of several cells at once that keep lookups free of unpredictable branches.
+#ifndef HR_VECTOR_H
+#define HR_VECTOR_H
+
+#include "platform/compiler.h"
+
+#include <stdbool.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+
+HR_INLINE __m128i hr_load_vector(const void *at) {
+    return _mm_loadu_si128((const __m128i *)at);
+}
+#endif
+
+// Finds the first of eight entries that lies above `limit` on the circle of 32-bit numbers. Those
+// that do must come last.
+HR_INLINE bool hr_first_above(const uint32_t *entries, uint32_t limit, size_t *index) {
+#ifdef __SSE2__
+    __m128i limits = _mm_set1_epi32((int)limit);
+    __m128i signs = _mm_packs_epi32(_mm_sub_epi32(limits, hr_load_vector(entries)),
+                                    _mm_sub_epi32(limits, hr_load_vector(entries + 4)));
+    size_t above = (unsigned)_mm_movemask_epi8(_mm_packs_epi16(signs, signs));
+    if (HR_UNLIKELY(!above)) {
+        return false;
+    }
+    __asm__("rep bsf %0, %0"
+            : "+r"(above)); // __builtin_ctzll, less the sign extension that gcc adds
+    *index = above;
+    return true;
+#else
+    uint32_t count = 8;
+    for (size_t i = 0; i < 8; i++) {
+        count -= (limit - entries[i]) >> 31;
+    }
+    *index = count;
+    return count < 8;
+#endif
+}
+
+// Bit i is set if the low half of entries[i] is `owner`, for 16 entries.
+HR_INLINE uint32_t hr_match_owners(const uint32_t *entries, uint16_t owner) {
+#ifdef __SSE2__
+    __m128i owners[4];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) { // sign-extended, so that packing does not saturate
+        owners[i] = _mm_madd_epi16(hr_load_vector(entries + 4 * i), _mm_set1_epi32(1));
+    }
+    __m128i wanted = _mm_set1_epi16((short)owner);
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm_cmpeq_epi16(_mm_packs_epi32(owners[0], owners[1]), wanted),
+                        _mm_cmpeq_epi16(_mm_packs_epi32(owners[2], owners[3]), wanted)));
+#else
+    uint32_t matches = 0;
+    for (unsigned i = 0; i < 16; i++) {
+        matches |= (uint32_t)((uint16_t)entries[i] == owner) << i;
+    }
+    return matches;
+#endif
+}
+
+// Bit i is set if bytes[i] is `byte`, for 16 bytes.
+HR_INLINE uint32_t hr_match_bytes(const uint8_t *bytes, uint8_t byte) {
+#ifdef __SSE2__
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_cmpeq_epi8(hr_load_vector(bytes), _mm_set1_epi8((char)byte)));
+#else
+    uint32_t matches = 0;
+    for (unsigned i = 0; i < 16; i++) {
+        matches |= (uint32_t)(bytes[i] == byte) << i;
+    }
+    return matches;
+#endif
+}
+
+#endif
