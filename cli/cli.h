@@ -2,9 +2,10 @@
 #ifndef CLI_H
 #define CLI_H
 
+#include "platform/libc.h"
+
 #include <hashring.h>
 
-#include <stdlib.h>
 #include <string.h>
 
 #define CLI_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))

@@ -9,12 +9,17 @@ static const char *const load_headings[] = {"size",   "bytes", "size_in_bytes", 
                                             "memory", "count", "requests",      "hits",
                                             "load",   NULL};
 
+// Not isblank, which on macOS can take a byte of a UTF-8 character for a no-break space.
+static bool is_blank(char byte) {
+    return byte == ' ' || byte == '\t';
+}
+
 hashring_key cli_without_spaces(hashring_key field) {
     const char *text = field.data;
-    for (; field.length && isblank((unsigned char)*text); field.length--) {
+    for (; field.length && is_blank(*text); field.length--) {
         text++;
     }
-    while (field.length && isblank((unsigned char)text[field.length - 1])) {
+    while (field.length && is_blank(text[field.length - 1])) {
         field.length--;
     }
     return (hashring_key){text, field.length};

@@ -16,7 +16,9 @@ void *cli_allocate(size_t count, size_t size) {
 }
 
 void *cli_resize(void *memory, size_t count, size_t size) {
-    return checked(reallocarray(memory, count ? count : 1, size));
+    size_t bytes;
+    bool overflows = __builtin_mul_overflow(count ? count : 1, size, &bytes);
+    return checked(overflows ? NULL : realloc(memory, bytes));
 }
 
 void *cli_keep(size_t count, size_t size) {

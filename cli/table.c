@@ -1,7 +1,6 @@
 // Tables, bars and figures for the terminal.
 #include "output.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdarg.h>
 #include <wchar.h>
@@ -45,7 +44,7 @@ static int width_of(const char *text) {
 }
 
 void cli_print_table(cli_table *table) {
-    setlocale(LC_CTYPE, "C.UTF-8"); // names are UTF-8 whatever the user's locale
+    setlocale(LC_CTYPE, HR_UTF8_CTYPE); // names are UTF-8 whatever the user's locale
     size_t columns = strlen(table->alignment);
     int *widths = cli_allocate(columns, sizeof *widths);
     for (size_t i = 0; i < table->count; i++) {

@@ -18,7 +18,7 @@ static hashring *load_ring(migration *run, ring_side side) {
 
 // Each server takes two sockets and a few temporary files.
 static void allow_descriptors(size_t server_count) {
-    rlim_t wanted = 64 + 16 * server_count;
+    rlim_t wanted = 64 + 16 * (rlim_t)server_count;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
         limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;

@@ -1,7 +1,7 @@
 #include "format/document.h"
+#include "platform/libc.h"
 
 #include <errno.h>
-#include <locale.h>
 
 bool hr_parse_decimal(const char *text, double *value) {
     // strtod would also take hexadecimal, "inf" and "nan".

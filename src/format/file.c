@@ -1,13 +1,10 @@
 #include "format/file.h"
 
 #include "base/memory.h"
+#include "platform/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
-#include <unistd.h>
 
 hashring_status hr_fail_io(const char *action, const char *name, hashring_error *error) {
     int cause = errno;
@@ -55,7 +52,7 @@ static bool write_and_close(int file, const char *string, bool durably) {
         string += HR_MAX(count, 0);
         left -= (size_t)HR_MAX(count, 0);
     }
-    if (written && (!durably || fsync(file) == 0)) {
+    if (written && (!durably || hr_sync_file(file))) {
         return close(file) == 0;
     }
     int cause = errno;
@@ -66,18 +63,10 @@ static bool write_and_close(int file, const char *string, bool durably) {
 
 // Only root may keep the owner. The group is kept by any of its members.
 static void copy_access(int file, const char *path, const struct stat *old) {
-    static const char name[] = "system.posix_acl_access";
-    char list[4096];
     if (fchown(file, old->st_uid, old->st_gid) != 0) {
         (void)!fchown(file, (uid_t)-1, old->st_gid);
     }
-    ssize_t length = getxattr(path, name, list, sizeof list);
-    if (length > 0) {
-        fsetxattr(file, name, list, (size_t)length, 0);
-    } else {
-        fremovexattr(file, name); // which the folder may have handed down
-    }
-    fchmod(file, old->st_mode & 0777);
+    hr_copy_permissions(file, path, old->st_mode & 0777);
 }
 
 static int folder_length(const char *path) {

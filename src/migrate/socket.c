@@ -1,27 +1,52 @@
 // Connecting to an address. hiredis 0.14 could, but would leak its sockets to the start command.
 #include "migrate/stream.h"
+#include "platform/libc.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdlib.h>
-#include <sys/socket.h>
+#include <poll.h>
+#include <sys/time.h>
 #include <sys/un.h>
-#include <unistd.h>
+
+int poll_for(int descriptor, short events, double seconds) {
+    return poll(&(struct pollfd){descriptor, events, 0}, 1,
+                (int)fmin(ceil(seconds * 1000), INT_MAX));
+}
+
+// Returns 0, or why the connection failed.
+static int await_connection(int descriptor, double seconds) {
+    int count = poll_for(descriptor, POLLOUT, seconds);
+    int error = ETIMEDOUT;
+    socklen_t size = sizeof error;
+    if (count < 0 || (count && getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &error, &size) != 0)) {
+        return errno;
+    }
+    return error;
+}
 
 // -1 leaves the cause in errno.
 static int connect_within(double seconds, const struct sockaddr *address, socklen_t size) {
-    int descriptor = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int descriptor = hr_stream_socket(address->sa_family);
     if (descriptor < 0) {
         return -1;
     }
-    struct timeval limit = {(time_t)seconds, (suseconds_t)(fmod(seconds, 1) * 1e6)};
-    setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-    if (connect(descriptor, address, size) != 0) {
-        int error = errno == EINPROGRESS ? ETIMEDOUT : errno;
+    // Only Linux applies a send timeout to connect, so TCP is polled instead. A Unix socket cannot
+    // be, but then only Linux waits when its backlog is full.
+    if (address->sa_family == AF_UNIX) {
+        struct timeval limit = {(time_t)seconds, (suseconds_t)(fmod(seconds, 1) * 1e6)};
+        setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    } else {
+        fcntl(descriptor, F_SETFL, O_NONBLOCK);
+    }
+    int error = connect(descriptor, address, size) == 0 ? 0 : errno;
+    if (error == EINPROGRESS) {
+        error = await_connection(descriptor, seconds);
+    }
+    if (error) {
         close(descriptor);
         errno = error;
         return -1;

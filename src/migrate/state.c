@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "migrate/fields.h"
 #include "migrate/protocol.h"
+#include "platform/libc.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 // By serial, then phase. Markers of version 0.1.0 have serial 0; one that cannot be read tops all.
 static bool outranks(const marker *one, const marker *other) {

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
@@ -75,8 +74,7 @@ static bool lose(stream *line, migrate_cause cause, const char *reason) {
 }
 
 static bool wait_for(stream *line, short events, double seconds) {
-    int count = poll(&(struct pollfd){line->descriptor, events, 0}, 1,
-                     (int)fmin(ceil(seconds * 1000), INT_MAX));
+    int count = poll_for(line->descriptor, events, seconds);
     char reason[64];
     if (count == 0) {
         snprintf(reason, sizeof reason, "no answer within the timeout of %g s", seconds);
@@ -111,9 +109,10 @@ static progress judge(const stream *line, ssize_t result, short direction) {
 }
 
 static progress try_writing(stream *line, const char *data, size_t length) {
+    length = HR_MIN(length, INT_MAX); // the limit of SSL_write, and of write on macOS
     if (line->tls) {
         ERR_clear_error();
-        return judge(line, SSL_write(line->tls, data, (int)HR_MIN(length, INT_MAX)), POLLOUT);
+        return judge(line, SSL_write(line->tls, data, (int)length), POLLOUT);
     }
     return judge(line, write(line->descriptor, data, length), POLLOUT);
 }

@@ -56,7 +56,12 @@ void stream_flush(stream *line);
 // Like adding to `out`, but a large piece is sent at once instead of being copied.
 void stream_send(stream *line, const void *data, size_t length);
 
-// For stream.c. A non-blocking socket or -1, and the host's name, which is "" for a Unix socket.
+// ---- socket.c
+
+// Like poll, on one descriptor.
+int poll_for(int descriptor, short events, double seconds);
+
+// A non-blocking socket or -1, and the host's name, which is "" for a Unix socket.
 enum { HOST_SIZE = 1025 };
 int open_socket(const network *net, const char *address, const char *default_port,
                 char host[HOST_SIZE]);

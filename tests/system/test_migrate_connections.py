@@ -3,6 +3,7 @@ import contextlib
 import os
 import random
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -24,6 +25,18 @@ def test_unix_sockets_and_ipv6(servers):
     write_ring("old.yaml", forms[:2])
     write_ring("new.yaml", forms)
     pool.fill().assert_completes(*LIVE)
+
+
+def test_connecting_is_refused_or_times_out():
+    with socket.socket() as listener:
+        listener.bind((HOST, 0))
+        for ring in "old.yaml", "new.yaml":
+            write_ring(ring, [f"{HOST}:{listener.getsockname()[1]}"])
+        assert "cannot connect: Connection refused" in migrate(status=1).stderr
+        listener.listen(0)
+        with socket.create_connection(listener.getsockname()):  # which fills the backlog
+            result = migrate("--connect-timeout", 0.2, status=1)
+        assert "cannot connect" in result.stderr and "timed out" in result.stderr
 
 
 def test_servers_that_close_idle_connections(servers):

@@ -1,0 +1,40 @@
+// What glibc and musl declare in the standard headers, and macOS or FreeBSD keep elsewhere or lack.
+// Not for the core, which also builds without POSIX.
+#ifndef HR_LIBC_H
+#define HR_LIBC_H
+
+#include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#if defined(__APPLE__) || defined(__FreeBSD__)
+#include <sys/random.h> // getentropy
+#include <xlocale.h>    // strtod_l
+extern char **environ;
+#endif
+
+#ifdef __APPLE__
+#define fputs_unlocked fputs
+#define fwrite_unlocked fwrite
+#define HR_UTF8_CTYPE "UTF-8"
+#else
+#define HR_UTF8_CTYPE "C.UTF-8"
+#endif
+
+// A stream socket that child processes do not inherit, or -1.
+static inline int hr_stream_socket(int family) {
+#ifdef SOCK_CLOEXEC
+    return socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+#else
+    int descriptor = socket(family, SOCK_STREAM, 0);
+    if (descriptor >= 0) {
+        fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    }
+    return descriptor;
+#endif
+}
+
+#endif
