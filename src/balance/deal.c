@@ -33,7 +33,8 @@ static void keep_given(hr_goal *goal, uint32_t partition, uint16_t *owners) {
         while (owners[hole]) {
             hole++;
         }
-        owners[rank < problem->copies ? rank : hole] = node;
+        uint32_t kept_rank = rank < problem->copies ? rank : hole;
+        owners[kept_rank] = node;
     }
 }
 
@@ -103,13 +104,13 @@ static void fill_holes(dealer *d, uint16_t *owners) {
     }
 }
 
-static void draft(dealer *d, uint16_t *owners) {
+static void deal(dealer *d, uint16_t *owners) {
     const hr_balance_problem *problem = d->goal->problem;
-    memset(owners, 0, hr_slot_count(problem) * sizeof *owners);
+    memset(owners, 0, hr_total_copies(problem) * sizeof *owners);
     for (uint32_t partition = 0; partition < problem->partitions; partition++) {
         keep_given(d->goal, partition, owners + (size_t)partition * problem->copies);
     }
-    hr_tally_owners(problem, owners, d->held, 1);
+    hr_count_copies(problem, owners, d->held, 1);
     issue_tickets(d);
     link_zones(d);
     for (uint32_t partition = 0; partition < problem->partitions; partition++) {
@@ -117,16 +118,16 @@ static void draft(dealer *d, uint16_t *owners) {
     }
 }
 
-bool hr_draft_owners(hr_goal *goal, uint16_t *owners) {
+bool hr_deal_owners(hr_goal *goal, uint16_t *owners) {
     const hr_balance_problem *problem = goal->problem;
     hr_arena scratch = {0};
     dealer d = {.goal = goal};
     d.held = hr_arena_alloc(&scratch, problem->node_count + 1, sizeof *d.held);
-    d.tickets = hr_arena_alloc(&scratch, hr_slot_count(problem), sizeof *d.tickets);
+    d.tickets = hr_arena_alloc(&scratch, hr_total_copies(problem), sizeof *d.tickets);
     d.next_in_zone = hr_arena_alloc(&scratch, problem->node_count + 1, sizeof *d.next_in_zone);
     d.turn = hr_arena_alloc(&scratch, problem->zone_count, sizeof *d.turn);
     if (!scratch.failed) {
-        draft(&d, owners);
+        deal(&d, owners);
     }
     bool done = !scratch.failed;
     hr_arena_free(&scratch);

@@ -1,10 +1,11 @@
-// The primal-dual method for minimum-cost flow, on the graph of handover.h. Each round measures how
-// many handovers each node is from a surplus, then sends all it can along the shortest chains
-// (Dinic). When no chain reaches a node that lacks copies, the nodes that were reached get dearer.
+// The primal-dual method for minimum-cost flow, on the edges of graph.h. Each round measures how
+// many edges each node is from a surplus, then sends all it can along the shortest paths
+// (Dinic). When no path reaches a node that lacks copies, the prices of those reached go up.
 //
-// A shortest chain may pass through one partition twice: if its two handovers clashed, the first
-// giver could have handed straight to the second taker, and the chain would not be shortest.
-#include "balance/handover.h"
+// A shortest path may pass through one partition twice: if its two moves clashed, the first
+// giver could have moved its copy straight to the second taker, for a shorter path.
+#include "balance/graph.h"
+#include "platform/compiler.h"
 
 typedef struct {
     hr_graph graph;
@@ -12,7 +13,7 @@ typedef struct {
     uint16_t *queue; // nodes in order of depth
     uint32_t sources, reached;
     uint32_t lacking; // nodes that were reached and are below their quota
-    hr_handover *chain;
+    hr_edge *path;
 } flow;
 
 static void mark_moved_copies(hr_graph *graph, uint32_t partition) {
@@ -21,16 +22,16 @@ static void mark_moved_copies(hr_graph *graph, uint32_t partition) {
     hr_row_load(given, hr_given_row(problem, partition), problem->given_copies, 0);
     uint32_t first = partition * problem->copies;
     uint32_t kept = 0;
-    for (uint32_t slot = first; slot < first + problem->copies; slot++) {
-        graph->is_moved[slot] = !given->holds[graph->owners[slot]];
-        graph->vertices[graph->owners[slot]].surplus++;
-        kept += !graph->is_moved[slot];
+    for (uint32_t copy = first; copy < first + problem->copies; copy++) {
+        graph->is_moved[copy] = !given->holds[graph->owners[copy]];
+        graph->vertices[graph->owners[copy]].surplus++;
+        kept += !graph->is_moved[copy];
     }
     graph->vertices[graph->owners[first]].primary_surplus++;
     graph->has_choices[partition] = graph->options.choices || kept < given->size;
 }
 
-static void take_stock(hr_graph *graph) {
+static void init_vertices(hr_graph *graph) {
     const hr_balance_problem *problem = graph->goal->problem;
     for (uint32_t partition = 0; partition < problem->partitions; partition++) {
         mark_moved_copies(graph, partition);
@@ -48,28 +49,30 @@ static void take_stock(hr_graph *graph) {
     }
 }
 
-static void move_copy(hr_graph *graph, hr_handover handover) {
+static void move_copy(hr_graph *graph, hr_edge edge) {
     const hr_balance_problem *problem = graph->goal->problem;
-    hr_vertex *from = &graph->vertices[handover.from];
-    hr_vertex *to = &graph->vertices[handover.to];
-    graph->owners[handover.slot] = handover.to;
-    graph->is_moved[handover.slot] = from->price + graph->is_moved[handover.slot] > to->price;
-    graph->has_choices[handover.slot / problem->copies] = true;
+    hr_vertex *from = &graph->vertices[edge.from];
+    hr_vertex *to = &graph->vertices[edge.to];
+    graph->owners[edge.copy] = edge.to;
+    // An edge keeps the cost the same, so the prices tell whether the taker was given the
+    // partition.
+    graph->is_moved[edge.copy] = from->price + graph->is_moved[edge.copy] > to->price;
+    graph->has_choices[edge.copy / problem->copies] = true;
     graph->holdings_are_current = false;
-    if (handover.slot % problem->copies == 0) {
+    if (edge.copy % problem->copies == 0) {
         from->primary_surplus--;
         to->primary_surplus++;
     }
 }
 
-static void hand_over(hr_graph *graph, hr_handover handover) {
-    graph->vertices[handover.from].surplus--;
-    graph->vertices[handover.to].surplus++;
-    if (handover.slot == HR_TRADE) {
-        graph->vertices[handover.from].quota++;
-        graph->vertices[handover.to].quota--;
+static void push_unit(hr_graph *graph, hr_edge edge) {
+    graph->vertices[edge.from].surplus--;
+    graph->vertices[edge.to].surplus++;
+    if (edge.copy == HR_NO_COPY) {
+        graph->vertices[edge.from].quota++;
+        graph->vertices[edge.to].quota--;
     } else {
-        move_copy(graph, handover);
+        move_copy(graph, edge);
     }
 }
 
@@ -97,9 +100,9 @@ static void measure_depths(flow *f, uint32_t lacking) {
     f->lacking = 0;
     for (uint32_t next = 0; next < f->reached; next++) {
         uint16_t from = f->queue[next];
-        hr_handover edge;
+        hr_edge edge;
         while (f->lacking < lacking && vertices[from].depth + 1 < HR_CLOSED &&
-               hr_graph_find_handover(&f->graph, from, HR_UNREACHED, &edge)) {
+               hr_graph_find_edge(&f->graph, from, HR_UNREACHED, &edge)) {
             vertices[edge.to].depth = (uint16_t)(vertices[from].depth + 1);
             f->lacking += vertices[edge.to].surplus < 0;
             f->queue[f->reached++] = edge.to;
@@ -107,25 +110,24 @@ static void measure_depths(flow *f, uint32_t lacking) {
     }
 }
 
-// Depth first, closing dead ends. False when the source is one.
+// Sends one unit, depth first, closing dead ends. False if the source itself is a dead end.
 static bool send_one(flow *f, uint16_t source, uint16_t deepest) {
     uint32_t length = 0;
     uint16_t node = source;
     while (f->graph.vertices[node].surplus >= 0) {
         hr_vertex *vertex = &f->graph.vertices[node];
         uint16_t deeper = (uint16_t)(vertex->depth + 1);
-        if (deeper <= deepest &&
-            hr_graph_find_handover(&f->graph, node, deeper, &f->chain[length])) {
-            node = f->chain[length++].to;
+        if (deeper <= deepest && hr_graph_find_edge(&f->graph, node, deeper, &f->path[length])) {
+            node = f->path[length++].to;
         } else if (length) {
             vertex->depth = HR_CLOSED;
-            node = f->chain[--length].from;
+            node = f->path[--length].from;
         } else {
             return false;
         }
     }
     while (length) {
-        hand_over(&f->graph, f->chain[--length]);
+        push_unit(&f->graph, f->path[--length]);
     }
     f->lacking -= f->graph.vertices[node].surplus == 0;
     return true;
@@ -152,28 +154,27 @@ static void send_all(flow *f) {
     }
 }
 
-// False if no price could open an edge: a handover costs at most 1, so none leads from a node to
+// False if no price could open an edge: a move costs at most 1, so none leads from a node to
 // one that is cheaper by more.
 static bool raise_prices(flow *f) {
-    int cheapest_reached = UINT16_MAX;
-    int dearest_unreached = 0;
+    int lowest_reached = UINT16_MAX;
+    int highest_unreached = 0;
     for (uint32_t node = 1; node <= f->node_count; node++) {
         hr_vertex *vertex = &f->graph.vertices[node];
         if (vertex->depth == HR_UNREACHED) {
-            dearest_unreached =
-                vertex->price > dearest_unreached ? vertex->price : dearest_unreached;
+            highest_unreached = HR_MAX(highest_unreached, vertex->price);
         } else if (vertex->depth != HR_CLOSED) {
             if (++vertex->price == UINT16_MAX) {
                 return false;
             }
-            cheapest_reached = vertex->price < cheapest_reached ? vertex->price : cheapest_reached;
+            lowest_reached = HR_MIN(lowest_reached, vertex->price);
         }
     }
-    return cheapest_reached <= dearest_unreached + 1;
+    return lowest_reached <= highest_unreached + 1;
 }
 
 static void run(flow *f) {
-    take_stock(&f->graph);
+    init_vertices(&f->graph);
     for (uint32_t lacking = find_sources(f); lacking; lacking = find_sources(f)) {
         measure_depths(f, lacking);
         if (f->lacking) {
@@ -189,7 +190,7 @@ bool hr_flow_to_shares(hr_goal *goal, const hr_flow_options *options, uint16_t *
     flow f = {.graph = {.goal = goal, .options = *options, .owners = owners},
               .node_count = goal->problem->node_count};
     f.queue = hr_arena_alloc(&scratch, f.node_count, sizeof *f.queue);
-    f.chain = hr_arena_alloc(&scratch, f.node_count, sizeof *f.chain);
+    f.path = hr_arena_alloc(&scratch, f.node_count, sizeof *f.path);
     if (hr_graph_init(&f.graph, &scratch)) {
         run(&f);
     }

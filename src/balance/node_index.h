@@ -1,4 +1,4 @@
-// Nodes sorted by depth, price and group (a zone or a pool), from which a search strikes those it
+// Nodes sorted by depth, price and group (a zone or a pool), from which a search removes those it
 // is done with. It stands in for the edges from every copy to every node, which are too many to
 // list.
 #ifndef HR_BALANCE_NODE_INDEX_H
@@ -10,7 +10,7 @@
 
 typedef struct {
     uint64_t *keys, *spare;
-    uint32_t *skip;      // by position: itself, or a later position once it is struck
+    uint32_t *skip;      // by position: itself, or a later position once it is removed
     uint32_t *group_end; // by position
     uint32_t count;
 } hr_node_index;
@@ -32,7 +32,7 @@ void hr_node_index_sort(hr_node_index *index);
 // The positions of the keys from `first` to `last`.
 hr_span hr_node_index_span(const hr_node_index *index, uint64_t first, uint64_t last);
 
-// The first position from this one on that is not struck, or `count`.
+// The first position from this one on that is not removed, or `count`.
 static inline uint32_t hr_node_index_next(hr_node_index *index, uint32_t position) {
     while (index->skip[position] != position) {
         index->skip[position] = index->skip[index->skip[position]];
@@ -41,7 +41,7 @@ static inline uint32_t hr_node_index_next(hr_node_index *index, uint32_t positio
     return position;
 }
 
-static inline void hr_node_index_strike(hr_node_index *index, uint32_t position) {
+static inline void hr_node_index_remove(hr_node_index *index, uint32_t position) {
     index->skip[position] = position + 1;
 }
 

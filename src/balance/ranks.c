@@ -1,5 +1,6 @@
 // Orders the owners of each partition. Nothing here moves a copy.
 #include "balance/stages.h"
+#include "platform/compiler.h"
 
 #include <string.h>
 
@@ -28,8 +29,7 @@ bool hr_primaries_init(hr_primaries *primaries, const hr_balance_problem *proble
 static void restore_ranks(hr_goal *goal, uint32_t partition, uint16_t *owners) {
     const hr_balance_problem *problem = goal->problem;
     const uint16_t *given = hr_given_row(problem, partition);
-    uint32_t ranks =
-        problem->copies < problem->given_copies ? problem->copies : problem->given_copies;
+    uint32_t ranks = HR_MIN(problem->copies, problem->given_copies);
     if (ranks == 0 || memcmp(owners, given, ranks * sizeof *owners) == 0) {
         return;
     }

@@ -34,9 +34,9 @@ bool hr_row_init(hr_row *row, const hr_balance_problem *problem, hr_arena *scrat
     return true;
 }
 
-void hr_tally_owners(const hr_balance_problem *problem, const uint16_t *owners, int64_t *tally,
+void hr_count_copies(const hr_balance_problem *problem, const uint16_t *owners, int64_t *counts,
                      int step) {
-    for (uint32_t slot = 0, slots = hr_slot_count(problem); slot < slots; slot++) {
-        tally[owners[slot]] += step;
+    for (uint32_t copy = 0, total = hr_total_copies(problem); copy < total; copy++) {
+        counts[owners[copy]] += step;
     }
 }

@@ -2,7 +2,7 @@
 //
 // An even spread gives each zone `least` copies, and `optional` of the zones one more, up to their
 // `most`. A row whose every node fitted when it was added can therefore always be completed.
-// A slot is a place in the assignment: partition * copies + rank.
+// Copies are numbered by their place in the assignment: partition * copies + rank.
 #ifndef HR_BALANCE_ROW_H
 #define HR_BALANCE_ROW_H
 
@@ -69,12 +69,12 @@ static inline const uint16_t *hr_given_row(const hr_balance_problem *problem, ui
                                  : NULL;
 }
 
-static inline uint32_t hr_slot_count(const hr_balance_problem *problem) {
+static inline uint32_t hr_total_copies(const hr_balance_problem *problem) {
     return problem->partitions * problem->copies;
 }
 
-// Adds `step` to the tally of the owner of each slot. Holes go to tally[0].
-void hr_tally_owners(const hr_balance_problem *problem, const uint16_t *owners, int64_t *tally,
+// Adds `step` to a node's count for each copy that it owns. Holes go to counts[0].
+void hr_count_copies(const hr_balance_problem *problem, const uint16_t *owners, int64_t *counts,
                      int step);
 
 #endif

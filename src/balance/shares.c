@@ -12,8 +12,8 @@ typedef struct {
 } pool;
 
 typedef struct {
-    bool pinned;
-    uint64_t pinned_copies;
+    bool clamped; // held at a limit of the zone rule, whatever its weight
+    uint64_t clamped_copies;
     hr_loose_u128 demand; // copies that its nodes would take, times the weight of the common pool
     uint64_t floors, ceilings;
 } zone_total;
@@ -24,7 +24,7 @@ typedef struct {
     hr_share *shares;
     zone_total *zones;
     pool *pools;     // by zone
-    uint16_t common; // the pool of all zones that are not pinned: the first such zone's
+    uint16_t common; // the pool of all zones that are not clamped: the first such zone's
     bool *full;      // by node: holds every partition
     uint64_t *keys;  // two per node, for sorting
 } division;
@@ -39,18 +39,18 @@ static uint64_t most_copies(const division *d, uint32_t zone) {
 
 static void gather_pools(division *d) {
     const hr_balance_problem *problem = d->problem;
-    uint64_t unpinned_copies = hr_slot_count(problem);
+    uint64_t unclamped_copies = hr_total_copies(problem);
     for (uint32_t zone = problem->zone_count; zone-- > 0;) {
-        d->pools[zone] = (pool){.copies = d->zones[zone].pinned_copies};
-        unpinned_copies -= d->zones[zone].pinned_copies;
-        if (!d->zones[zone].pinned) {
+        d->pools[zone] = (pool){.copies = d->zones[zone].clamped_copies};
+        unclamped_copies -= d->zones[zone].clamped_copies;
+        if (!d->zones[zone].clamped) {
             d->common = (uint16_t)zone;
         }
     }
-    d->pools[d->common].copies += unpinned_copies;
+    d->pools[d->common].copies += unclamped_copies;
     for (uint32_t node = 1; node <= problem->node_count; node++) {
         uint16_t zone = problem->zones[node];
-        d->shares[node].pool = d->zones[zone].pinned ? zone : d->common;
+        d->shares[node].pool = d->zones[zone].clamped ? zone : d->common;
         d->pools[d->shares[node].pool].weight += problem->weights[node];
         d->full[node] = false;
     }
@@ -82,15 +82,15 @@ static hr_u128 overshoot(const division *d, uint32_t zone, bool above) {
     const zone_total *total = &d->zones[zone];
     hr_u128 limit =
         d->pools[d->common].weight * (above ? most_copies(d, zone) : least_copies(d, zone));
-    if (total->pinned || (total->demand > limit) != above) {
+    if (total->clamped || (total->demand > limit) != above) {
         return 0;
     }
     return above ? total->demand - limit : limit - total->demand;
 }
 
-// Pins the zones that are over their limits or those that are under, whichever miss by more: only
+// Clamps the zones that are over their limits or those that are under, whichever miss by more: only
 // they are sure to miss still once the others are corrected. False if none miss.
-static bool pin_zones(division *d) {
+static bool clamp_zones(division *d) {
     const hr_balance_problem *problem = d->problem;
     for (uint32_t node = 1; node <= problem->node_count; node++) {
         d->zones[problem->zones[node]].demand += scaled_share(d, node);
@@ -104,20 +104,20 @@ static bool pin_zones(division *d) {
     bool above = over > under;
     for (uint32_t zone = 0; zone < problem->zone_count; zone++) {
         if (overshoot(d, zone, above)) {
-            d->zones[zone].pinned = true;
-            d->zones[zone].pinned_copies = above ? most_copies(d, zone) : least_copies(d, zone);
+            d->zones[zone].clamped = true;
+            d->zones[zone].clamped_copies = above ? most_copies(d, zone) : least_copies(d, zone);
         }
         d->zones[zone].demand = 0;
     }
     return over || under;
 }
 
-static void fill_with_water(division *d) {
+static void water_fill(division *d) {
     do {
         gather_pools(d);
         while (cap_nodes(d)) {
         }
-    } while (pin_zones(d));
+    } while (clamp_zones(d));
 }
 
 // Sets floors and ceilings, then rounds up the largest fractions of each pool.
@@ -166,10 +166,11 @@ static bool shares_are_possible(division *d) {
         uint64_t least = least_copies(d, zone);
         uint64_t most = most_copies(d, zone);
         possible = possible && total->floors <= most && total->ceilings >= least;
-        all_least += total->floors > least ? total->floors : least;
-        all_most += total->ceilings < most ? total->ceilings : most;
+        all_least += HR_MAX(total->floors, least);
+        all_most += HR_MIN(total->ceilings, most);
     }
-    return possible && all_least <= hr_slot_count(problem) && hr_slot_count(problem) <= all_most;
+    return possible && all_least <= hr_total_copies(problem) &&
+           hr_total_copies(problem) <= all_most;
 }
 
 bool hr_goal_init(hr_goal *goal, const hr_balance_problem *problem, hr_arena *scratch) {
@@ -187,7 +188,7 @@ bool hr_goal_init(hr_goal *goal, const hr_balance_problem *problem, hr_arena *sc
     gather_pools(&d);
     round_shares(&d);
     if (!shares_are_possible(&d)) {
-        fill_with_water(&d);
+        water_fill(&d);
         round_shares(&d);
     }
     return true;

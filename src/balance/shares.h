@@ -7,8 +7,9 @@
 typedef struct {
     uint32_t floor, ceiling; // of the exact share
     uint32_t rounded;        // one of the two, such that all add up to the number of copies
-    // Nodes of one pool may trade a ceiling for a floor. A zone that the zone rule holds at a limit
-    // is a pool of its own, so that rounding never takes it further from its weight.
+    // The nodes of a pool divide a fixed number of copies, so one may round up if another rounds
+    // down. All are in one pool, except that a zone which the zone rule holds at a limit is a pool
+    // of its own, so that rounding never takes it further from its weight.
     uint16_t pool;
 } hr_share;
 

@@ -6,7 +6,7 @@
 
 // Writes rows that obey the zone rule and keep as many given copies as it allows. Shares are only
 // roughly met.
-bool hr_draft_owners(hr_goal *goal, uint16_t *owners);
+bool hr_deal_owners(hr_goal *goal, uint16_t *owners);
 
 typedef struct {
     // The only nodes that may own each partition, `choice_count` for each; NULL for any node.

@@ -55,9 +55,9 @@ void cluster_add_many(cluster *c, uint32_t nodes, uint32_t zones) {
 
 void cluster_remove(cluster *c, uint16_t node) {
     c->weights[node] = 0;
-    for (uint32_t slot = 0; slot < c->problem.partitions * c->problem.copies; slot++) {
-        if (c->owners[slot] == node) {
-            c->owners[slot] = 0;
+    for (uint32_t copy = 0; copy < c->problem.partitions * c->problem.copies; copy++) {
+        if (c->owners[copy] == node) {
+            c->owners[copy] = 0;
         }
     }
 }
@@ -106,10 +106,10 @@ void cluster_scramble(cluster *c, uint32_t copies) {
     free(c->owners);
     c->owners = allocate((size_t)c->problem.partitions * copies, sizeof *c->owners);
     c->problem.copies = copies;
-    for (uint32_t slot = 0; slot < c->problem.partitions * copies; slot++) {
+    for (uint32_t copy = 0; copy < c->problem.partitions * copies; copy++) {
         uint32_t node = cluster_random(c, c->problem.node_count + 1);
-        if (!contains(cluster_row(c, slot / copies), copies, node)) {
-            c->owners[slot] = (uint16_t)node;
+        if (!contains(cluster_row(c, copy / copies), copies, node)) {
+            c->owners[copy] = (uint16_t)node;
         }
     }
 }
@@ -122,13 +122,13 @@ uint32_t cluster_rebalance(cluster *c, uint64_t max_moves) {
     problem->given_copies = problem->copies;
     problem->copies = c->copies < nodes ? c->copies : nodes;
     problem->max_moves = max_moves;
-    uint32_t slots = problem->partitions * problem->copies;
-    uint16_t *owners = allocate(slots, sizeof *owners);
+    uint32_t total = problem->partitions * problem->copies;
+    uint16_t *owners = allocate(total, sizeof *owners);
     assert_true(hr_balance(problem, owners));
     c->owners = owners;
     uint32_t moves = 0;
-    for (uint32_t slot = 0; slot < slots; slot++) {
-        moves += !cluster_was_given(c, slot / problem->copies, owners[slot]);
+    for (uint32_t copy = 0; copy < total; copy++) {
+        moves += !cluster_was_given(c, copy / problem->copies, owners[copy]);
     }
     return moves;
 }

@@ -20,9 +20,9 @@ static uint32_t held_by(const cluster *c, uint32_t node, uint32_t ranks) {
 static uint32_t copies_that_changed_rank(const cluster *c) {
     uint32_t copies = c->problem.copies;
     uint32_t changed = 0;
-    for (uint32_t slot = 0; slot < c->problem.partitions * copies; slot++) {
-        changed += c->owners[slot] != c->given[slot] &&
-                   cluster_was_given(c, slot / copies, c->owners[slot]);
+    for (uint32_t copy = 0; copy < c->problem.partitions * copies; copy++) {
+        changed += c->owners[copy] != c->given[copy] &&
+                   cluster_was_given(c, copy / copies, c->owners[copy]);
     }
     return changed;
 }
@@ -125,9 +125,9 @@ static void lopsided_clusters_survive_sweeping_changes(void **state) {
 // Every node in another zone is a peer, and none shares over twice what its weight suggests.
 static void assert_wide_spread(const cluster *c, uint32_t node) {
     uint32_t *shared = allocate(c->problem.node_count + 1, sizeof *shared);
-    for (uint32_t slot = 0; slot < c->problem.partitions * 3; slot++) {
-        for (uint32_t rank = 0; rank < 3 && c->owners[slot] == node; rank++) {
-            shared[cluster_row(c, slot / 3)[rank]]++;
+    for (uint32_t copy = 0; copy < c->problem.partitions * 3; copy++) {
+        for (uint32_t rank = 0; rank < 3 && c->owners[copy] == node; rank++) {
+            shared[cluster_row(c, copy / 3)[rank]]++;
         }
     }
     uint64_t peer_weight = 0;
@@ -171,8 +171,8 @@ static void the_result_is_the_same_everywhere(void **state) {
     cluster_rebalance(&c, 300);
     assert_settles(&c);
     uint32_t checksum = 0;
-    for (uint32_t slot = 0; slot < 3 * 1024; slot++) {
-        checksum = checksum * 31 + c.owners[slot];
+    for (uint32_t copy = 0; copy < 3 * 1024; copy++) {
+        checksum = checksum * 31 + c.owners[copy];
     }
     assert_int_equal(checksum, 0x6dc77de0);
     cluster_free(&c);
