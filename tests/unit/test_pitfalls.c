@@ -72,7 +72,7 @@ TEST(a_node_that_loses_every_collision_holds_no_copy_until_the_winner_leaves) {
     assert_ok(hashring_set_weight(ring, "n1", 1, NULL));
     assert_int_equal(hashring_copies(ring), 2);
     assert_ok(hashring_pin(ring, "k", 1, "n11", NULL));
-    assert_int_equal(strlen(replicas_of(ring, "k", 3).text), strlen("n11 n1 n2"));
+    assert_string_equal(replicas_of(ring, "k", 3).text, "n11 n2 n1");
     hashring_free(ring);
 }
 
