@@ -60,7 +60,7 @@ static void advise(FILE *out, const migration *run, const char *text) {
         snprintf(word, sizeof word, "%.*s", (int)strcspn(mark + 1, ">"), mark + 1);
         fprintf(out, "%.*s", (int)(mark - text), text);
         if (strcmp(word, "old") == 0 || strcmp(word, "new") == 0) {
-            fputs(run->options.ring_names[word[0] == 'n'], out);
+            fputs(run->options.ring_names[strcmp(word, "old") == 0 ? OLD : NEW], out);
         } else {
             print_command(out, run, strcmp(word, "again") == 0 ? NULL : word);
         }
@@ -101,7 +101,7 @@ static const char *fix_for(migrate_cause cause) {
 
 static const char *after_memcached_strays(const migrate_options *given,
                                           const migrate_result *result) {
-    if (result->truth == TRUTH_OLD) {
+    if (result->client_ring == RING_OLD) {
         return COMPARE_RINGS IF_UNNEEDED "<again> --drop-strays";
     }
     bool can_add_option =
@@ -113,10 +113,10 @@ static const char *after_memcached_strays(const migrate_options *given,
 }
 
 // For problems that running the command again would not mend.
-static const char *way_out(const migration *run, const migrate_result *result) {
+static const char *advice_for_problem(const migration *run, const migrate_result *result) {
     const bool *causes = run->causes;
-    bool is_open = result->truth != TRUTH_OLD && result->truth != TRUTH_NEW;
-    if (causes[CAUSE_RELEASED_MARKER]) {
+    bool is_open = result->client_ring != RING_OLD && result->client_ring != RING_NEW;
+    if (causes[CAUSE_V1_MARKER]) {
         return "finish that migration with hashring 0.1.0. Or, if no marker says committed and the "
                "clients use <old>: <--assume old>. If they use <new>: <--assume new>";
     }
@@ -158,7 +158,7 @@ static const char *way_out(const migration *run, const migrate_result *result) {
                "this names: <--status>";
     }
     if (causes[CAUSE_FENCED]) {
-        return result->left_stopped && result->truth == TRUTH_OLD
+        return result->left_stopped && result->client_ring == RING_OLD
                    ? "start the clients on <old>. Another run has taken over; follow it with: "
                      "<--status>"
                    : "another run has taken over; follow it with: <--status>";
@@ -168,7 +168,7 @@ static const char *way_out(const migration *run, const migrate_result *result) {
 
 static void advise_retry(FILE *out, const migration *run, const migrate_result *result) {
     bool applies = run->options.mode == MODE_APPLY;
-    if (result->left_stopped && result->truth == TRUTH_OLD) {
+    if (result->left_stopped && result->client_ring == RING_OLD) {
         advise(out, run, "start the clients on <old>, never on <new>. Then ");
     }
     bool has_fix = false;
@@ -195,7 +195,7 @@ static void advise_retry(FILE *out, const migration *run, const migrate_result *
 
 static const char *after_kept(const migration *run, const migrate_result *result) {
     migrate_kind rescued = run->options.rescues;
-    if (result->truth == TRUTH_NEW && result->phase == UNMARKED &&
+    if (result->client_ring == RING_NEW && result->phase == UNMARKED &&
         (result->kept[KIND_OLD] || result->kept[KIND_LATE])) {
         return "the markers are gone, as by eviction. To delete the kept values that equal their "
                "owners': <--cleanup --assume new>";
@@ -204,15 +204,15 @@ static const char *after_kept(const migration *run, const migrate_result *result
         return "the owners hold other values for those keys, and either may be the newer. Merge "
                "them by hand, and only then delete these: <--cleanup --discard old>";
     }
-    if (result->kept[KIND_OLD] && result->truth == TRUTH_NEW) {
+    if (result->kept[KIND_OLD] && result->client_ring == RING_NEW) {
         return "copy them to owners that lack the key, which can bring back deleted keys: "
                "<--cleanup --rescue old>";
     }
-    if (rescued == KIND_LATE && result->kept[KIND_LATE] && result->truth == TRUTH_NEW) {
+    if (rescued == KIND_LATE && result->kept[KIND_LATE] && result->client_ring == RING_NEW) {
         return "the owners hold other values for those keys. Merge them by hand, and only then "
                "delete these: <--cleanup --discard late>";
     }
-    if (result->kept[KIND_LATE] && result->truth == TRUTH_NEW) {
+    if (result->kept[KIND_LATE] && result->client_ring == RING_NEW) {
         return "stop any client that still uses <old>, and look at those values. To copy them to "
                "owners that lack the key, which can bring back deleted keys: <--cleanup --rescue "
                "late>. To delete them: <--cleanup "
@@ -240,7 +240,7 @@ static const char *next_phase(const migration *run, const migrate_result *result
                    ? "<--cleanup>"
                    : "see that the clients run on <new>, then: <--cleanup>";
     }
-    if (result->truth == TRUTH_NEW) {
+    if (result->client_ring == RING_NEW) {
         bool has_more = given->mode == MODE_CLEANUP ? given->dry_run && run->removable
                                                     : run->strays || given->rescues;
         return has_more ? "<--cleanup>" : "nothing; the migration is complete";
@@ -261,14 +261,14 @@ static const char *next_phase(const migration *run, const migrate_result *result
 
 void print_next_step(FILE *out, const migration *run, const migrate_result *result) {
     bool has_problem = json_array_size(json_object_get(run->document, "problems")) > 0;
-    const char *text = has_problem            ? way_out(run, result)
+    const char *text = has_problem            ? advice_for_problem(run, result)
                        : run->options.dry_run ? NULL
                                               : after_kept(run, result);
     if (text) {
         advise(out, run, text);
     } else if (has_problem && !run->causes[CAUSE_WRONG_PHASE]) {
         advise_retry(out, run, result);
-    } else if (has_problem && result->truth != TRUTH_NEW && result->phase == UNMARKED) {
+    } else if (has_problem && result->client_ring != RING_NEW && result->phase == UNMARKED) {
         advise(out, run, "check the two rings and their order: <--status>");
     } else {
         advise(out, run, next_phase(run, result));

@@ -97,11 +97,11 @@ static migrate_mode read_mode(const cli_arguments *arguments) {
             mode = each;
         }
     }
-    bool has_orders = cli_flag(arguments, "assume") || cli_flag(arguments, "rescue") ||
-                      cli_flag(arguments, "discard");
-    require(!has_orders || (mode != MODE_STATUS && !cli_flag(arguments, "dry-run")),
+    bool has_overrides = cli_flag(arguments, "assume") || cli_flag(arguments, "rescue") ||
+                         cli_flag(arguments, "discard");
+    require(!has_overrides || (mode != MODE_STATUS && !cli_flag(arguments, "dry-run")),
             "--assume, --rescue and --discard change the servers, unlike --status and --dry-run");
-    return has_orders && mode == MODE_FORECAST ? MODE_NONE : mode;
+    return has_overrides && mode == MODE_FORECAST ? MODE_NONE : mode;
 }
 
 static double read_positive(const cli_arguments *arguments, const char *option, double otherwise) {
@@ -151,8 +151,8 @@ static void check_combination(const migration *run) {
             "--rescue and --discard do not go with --apply");
     require(!given->rescues || given->rescues != given->discards,
             "run --cleanup between --rescue and --discard, so that the rescued values are durable");
-    require(!(given->mode == MODE_CLEANUP && given->assumed == TRUTH_OLD) &&
-                !(given->mode == MODE_ABORT && given->assumed == TRUTH_NEW),
+    require(!(given->mode == MODE_CLEANUP && given->assumed == RING_OLD) &&
+                !(given->mode == MODE_ABORT && given->assumed == RING_NEW),
             "--cleanup goes with --assume new, and --abort with --assume old");
     require(!given->best_effort || (given->memcached && !offline),
             "--best-effort is for --memcached without --offline; the rest is exact");
@@ -167,15 +167,15 @@ static void check_combination(const migration *run) {
 }
 
 migration read_options(const cli_arguments *arguments) {
-    static const char *const rings[] = {[TRUTH_OLD] = "old", [TRUTH_NEW] = "new"};
+    static const char *const rings[] = {[RING_OLD] = "old", [RING_NEW] = "new"};
     const char *database = cli_value(arguments, "db");
     const char *max_ttl = cli_value(arguments, "max-ttl");
     migrate_options options = {
         .ring_names = {cli_file_name(arguments->operands[OLD]),
                        cli_file_name(arguments->operands[NEW])},
         .mode = read_mode(arguments),
-        .assumed =
-            (migrate_truth)read_choice(arguments, "assume", rings, COUNT(rings), "old or new"),
+        .assumed = (migrate_client_ring)read_choice(arguments, "assume", rings, COUNT(rings),
+                                                    "old or new"),
         .rescues = read_kind(arguments, "rescue"),
         .discards = read_kind(arguments, "discard"),
         .dry_run = cli_flag(arguments, "dry-run"),

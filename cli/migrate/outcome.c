@@ -1,10 +1,10 @@
 // How every run ends: what happened, which ring the clients must use, and what to run next.
 #include "command.h"
 
-static void print_deeds(FILE *out, const migration *run, const migrate_result *result) {
+static void print_summary(FILE *out, const migration *run, const migrate_result *result) {
     const migrate_options *given = &run->options;
     if (given->assumed) {
-        fprintf(out, "Assumed %s. ", given->ring_names[given->assumed == TRUTH_NEW]);
+        fprintf(out, "Assumed %s. ", given->ring_names[given->assumed == RING_NEW]);
     }
     if (given->rescues) {
         fprintf(out, "Rescued %s values. ", cli_count(result->copied).text);
@@ -20,14 +20,14 @@ static void print_deeds(FILE *out, const migration *run, const migrate_result *r
     } else if (given->mode == MODE_APPLY && result->committed) {
         fprintf(out, "Committed, after %s copies in %.1f s", cli_count(result->copied).text,
                 result->seconds);
-        fprintf(out, result->gap_seconds > 0 ? "; %.0f ms passed from stop to start." : ".",
-                result->gap_seconds * 1000);
-    } else if (result->estimated_gap_seconds > 0 && !given->memcached) {
+        fprintf(out, result->outage_seconds > 0 ? "; %.0f ms passed from stop to start." : ".",
+                result->outage_seconds * 1000);
+    } else if (result->estimated_outage_seconds > 0 && !given->memcached) {
         fprintf(out,
                 "The checks passed, and nothing was changed. Expect an outage of about %.0f ms, "
                 "plus the time that your stop and start commands take.",
-                result->estimated_gap_seconds * 1000);
-    } else if (result->estimated_gap_seconds > 0) {
+                result->estimated_outage_seconds * 1000);
+    } else if (result->estimated_outage_seconds > 0) {
         fputs("The checks passed, and nothing was changed.", out);
         fputs(given->best_effort ? "" : " The outage will last as long as the copy.", out);
     } else {
@@ -55,18 +55,18 @@ static void print_kept(FILE *out, const migration *run, const migrate_result *re
     }
 }
 
-static void print_truth(FILE *out, const migration *run, const migrate_result *result) {
+static void print_client_ring(FILE *out, const migration *run, const migrate_result *result) {
     const char *const *names = run->options.ring_names;
-    if (result->truth == TRUTH_OLD || result->truth == TRUTH_NEW) {
-        fprintf(out, "Clients must use %s.", names[result->truth == TRUTH_NEW]);
-    } else if (result->truth == TRUTH_IN_DOUBT) {
+    if (result->client_ring == RING_OLD || result->client_ring == RING_NEW) {
+        fprintf(out, "Clients must use %s.", names[result->client_ring == RING_NEW]);
+    } else if (result->client_ring == RING_IN_DOUBT) {
         fprintf(out, "It is in doubt whether clients must use %s or %s.", names[OLD], names[NEW]);
     } else {
         fputs("Clients must stay on the ring that they use now.", out);
     }
     if (result->left_stopped) {
         fputs(" They may be stopped, and the service down.", out);
-    } else if (run->nothing_moves && result->truth == TRUTH_OLD) {
+    } else if (run->nothing_moves && result->client_ring == RING_OLD) {
         fprintf(out, " No key moves, so %s matches the data too.", names[NEW]);
     }
 }
@@ -79,11 +79,11 @@ static void print_conclusion(FILE *out, const migration *run, const migrate_resu
     if (json_array_size(json_object_get(run->document, "problems"))) {
         fputs(failures[result->outcome], out);
     } else {
-        print_deeds(out, run, result);
+        print_summary(out, run, result);
     }
     fputc('\n', out);
     print_kept(out, run, result);
-    print_truth(out, run, result);
+    print_client_ring(out, run, result);
     fputs("\nNext: ", out);
     print_next_step(out, run, result);
     fputc('\n', out);
@@ -97,7 +97,7 @@ static void set_seconds(json_t *document, const char *name, double seconds) {
 
 static void print_document(migration *run, const migrate_result *result) {
     static const char *const modes[] = {"check", "status", "apply", "cleanup", "abort", "none"};
-    static const char *const truths[] = {"unknown", "old", "new", "in doubt"};
+    static const char *const rings[] = {"unknown", "old", "new", "in doubt"};
     static const char *const outcomes[] = {"ok", "failed", "refused", "aborted", "needs attention"};
     char next[16384] = "";
     FILE *out = fmemopen(next, sizeof next - 1, "w");
@@ -107,14 +107,14 @@ static void print_document(migration *run, const migrate_result *result) {
     }
     json_t *document =
         cli_json("{ss ss ss ss so sb sI sI sI sf}", "mode", modes[run->options.mode], "outcome",
-                 outcomes[result->outcome], "truth", truths[result->truth], "phase",
+                 outcomes[result->outcome], "truth", rings[result->client_ring], "phase",
                  migrate_phase_names[result->phase], "next", printable(next), "left_stopped",
                  result->left_stopped, "copied", (json_int_t)result->copied, "sealed",
                  (json_int_t)result->sealed, "removed", (json_int_t)result->removed, "seconds",
                  result->seconds);
-    set_seconds(document, "gap_seconds", result->gap_seconds);
+    set_seconds(document, "gap_seconds", result->outage_seconds);
     if (!run->options.memcached || run->options.best_effort) {
-        set_seconds(document, "estimated_gap_seconds", result->estimated_gap_seconds);
+        set_seconds(document, "estimated_gap_seconds", result->estimated_outage_seconds);
     }
     set_seconds(document, "seal_seconds", result->seal_seconds);
     if (result->surveyed) {

@@ -16,14 +16,15 @@ typedef struct {
     bool is_final; // the final sync has begun, so a key that gets dirty is touched instead
 } change_record;
 
-// Sorts the keys that the server reports.
+// Records each key that the server reports as dirty, as touched, or as both.
 bool note_changes(server *at, const hashring_key *names, size_t count);
 bool note_dirty(server *source, hashring_key key);
 // Removes and returns the dirty keys, so that a change from now on is noted afresh.
 key_list take_dirty(server *at, bool is_final);
 uint64_t count_dirty(server *at);
 
-// Begins an epoch, and returns its number. Every report is from epoch 0 or later.
+// Epochs tell the reports that came before some step from those that came after. This begins one,
+// and returns its number; the first is 0.
 uint32_t begin_epoch(server *at);
 bool is_touched(server *at, hashring_key name, uint32_t since_epoch);
 // For a key that the run has just replaced or removed.

@@ -16,7 +16,7 @@ bool check_purge(pool *all, const migration_state *state);
 // ---- clients.c. These pass over the clients that the operator has allowed.
 
 // Reports the clients that would block the commit.
-bool name_clients(pool *all);
+bool report_clients(pool *all);
 bool expect_no_clients(pool *all);
 bool expect_no_clients_on(server *at);
 
@@ -24,7 +24,7 @@ bool expect_no_clients_on(server *at);
 
 void report_forecast(pool *all, const migration_state *state);
 // From the keys that have been written since tracking began. It warns of large ones.
-double estimate_gap(pool *all, double tracked_since);
+double estimate_outage(pool *all, double tracked_since);
 
 // ---- gaps.c
 

@@ -5,17 +5,18 @@
 
 #include <inttypes.h>
 
-// The most that a destination's loss can take with it before its marker shows the loss.
+// The destinations' markers are checked before each batch, so this bounds the keys that are lost if
+// one of them loses its data meanwhile.
 enum { DELETED_AT_ONCE = 250 };
 enum { SPARE_BYTES = 1 << 18 }; // for our connections' buffers
 
-// One server's part.
-struct choices {
+// What the cleanup will do on one server.
+struct cleanup_plan {
     server *at;
     key_list sealed;   // their new owners have the receipt
     key_list equal;    // to their owners' values
     key_list unproved; // strays, to be renamed
-    bool *relies_on;   // by server index: whether it holds the other copy of a chosen key
+    bool *relies_on;   // by server index: whether it holds the other copy of a key to delete
 };
 
 static bool track_unless_full(server *at) {
@@ -28,15 +29,15 @@ bool track_where_possible(pool *all) {
     return on_each_server(all, track_unless_full);
 }
 
-static bool choose(choices *own, key_list *list, hashring_key name, const server *owner) {
-    own->relies_on[owner->index] = true;
-    own->at->removable++;
-    return list_add(own->at->pool->log, list, name, 0);
+static bool choose(cleanup_plan *plan, key_list *list, hashring_key name, const server *owner) {
+    plan->relies_on[owner->index] = true;
+    plan->at->removable++;
+    return list_add(plan->at->pool->log, list, name, 0);
 }
 
 static bool choose_by_value(void *context, key_batch slice) {
-    choices *own = context;
-    server *at = own->at;
+    cleanup_plan *plan = context;
+    server *at = plan->at;
     comparison results[BATCH_KEYS];
     migrate_kind kinds[BATCH_KEYS];
     server *owners[BATCH_KEYS];
@@ -44,19 +45,19 @@ static bool choose_by_value(void *context, key_batch slice) {
     bool ok = at->pool->protocol->compare(at, slice, results) && classify(at, slice, kinds);
     for (size_t i = 0; ok && i < slice.count; i++) {
         if (results[i] == EQUAL) {
-            ok = choose(own, &own->equal, slice.keys[i], owners[i]);
+            ok = choose(plan, &plan->equal, slice.keys[i], owners[i]);
         } else if (results[i] == DIFFERENT && kinds[i] != KIND_NONE) {
             ok = note_kept(at, slice.keys[i], kinds[i]);
         } else if (results[i] == DIFFERENT) {
-            ok = list_add(at->pool->log, &own->unproved, slice.keys[i], 0);
+            ok = list_add(at->pool->log, &plan->unproved, slice.keys[i], 0);
         }
     }
     return ok;
 }
 
 static bool choose_by_receipt(void *context, key_batch batch) {
-    choices *own = context;
-    server *at = own->at;
+    cleanup_plan *plan = context;
+    server *at = plan->at;
     migrate_kind kinds[BATCH_KEYS];
     server *owners[BATCH_KEYS];
     route(at, NEW, batch.keys, batch.count, owners);
@@ -64,7 +65,7 @@ static bool choose_by_receipt(void *context, key_batch batch) {
     key_batch others = {batch.keys, batch.sizes, 0};
     for (size_t i = 0; ok && i < batch.count; i++) {
         if (kinds[i] == KIND_OLD && is_proved_copy(batch.keys[i], owners[i])) {
-            ok = choose(own, &own->sealed, batch.keys[i], owners[i]);
+            ok = choose(plan, &plan->sealed, batch.keys[i], owners[i]);
         } else {
             batch_add(&others, batch.keys[i], batch.sizes[i]);
         }
@@ -72,39 +73,39 @@ static bool choose_by_receipt(void *context, key_batch batch) {
     at->pool->log->stage_done += batch.count - others.count;
     return ok && is_running(at->pool->log) &&
            in_slices(at, others,
-                     &(slicing){choose_by_value, own, .is_unpaced = true, .reads_values = true});
+                     &(slicing){choose_by_value, plan, .is_unpaced = true, .reads_values = true});
 }
 
-static bool choose_on(server *at, void *chosen) {
-    choices *own = (choices *)chosen + at->index;
-    *own = (choices){.at = at, .relies_on = HR_NEW(bool, at->pool->count)};
-    return own->relies_on ? for_unreachable(at, choose_by_receipt, own)
-                          : log_no_memory(at->pool->log);
+static bool plan_on(server *at, void *plans) {
+    cleanup_plan *plan = (cleanup_plan *)plans + at->index;
+    *plan = (cleanup_plan){.at = at, .relies_on = HR_NEW(bool, at->pool->count)};
+    return plan->relies_on ? for_unreachable(at, choose_by_receipt, plan)
+                           : log_no_memory(at->pool->log);
 }
 
-bool choose_copies(pool *all, choices **chosen) {
-    *chosen = HR_NEW(choices, all->count);
+bool plan_cleanup(pool *all, cleanup_plan **plans) {
+    *plans = HR_NEW(cleanup_plan, all->count);
     begin_stage(all->log, "Proving", count_group(all, RENAMED) + count_strays(all));
-    return *chosen ? on_each_server_with(all, choose_on, *chosen) : log_no_memory(all->log);
+    return *plans ? on_each_server_with(all, plan_on, *plans) : log_no_memory(all->log);
 }
 
-void free_choices(pool *all, choices *chosen) {
-    for (size_t i = 0; chosen && i < all->count; i++) {
-        list_clear(&chosen[i].sealed);
-        list_clear(&chosen[i].equal);
-        list_clear(&chosen[i].unproved);
-        free(chosen[i].relies_on);
+void free_plans(pool *all, cleanup_plan *plans) {
+    for (size_t i = 0; plans && i < all->count; i++) {
+        list_clear(&plans[i].sealed);
+        list_clear(&plans[i].equal);
+        list_clear(&plans[i].unproved);
+        free(plans[i].relies_on);
     }
-    free(chosen);
+    free(plans);
 }
 
 // What the sources that rely on a destination have, or had when the migration began. False if none
 // does.
-static bool find_need(const server *to, const choices *chosen, durability *needed) {
+static bool find_need(const server *to, const cleanup_plan *plans, durability *needed) {
     bool is_relied_on = false;
     *needed = (durability){0};
     FOR_EACH_SERVER(from, to->pool) {
-        if (chosen[from->index].relies_on[to->index]) {
+        if (plans[from->index].relies_on[to->index]) {
             is_relied_on = true;
             *needed = higher_durability(
                 *needed, higher_durability(from->marker.durability, from->at_start.durability));
@@ -113,10 +114,10 @@ static bool find_need(const server *to, const choices *chosen, durability *neede
     return is_relied_on && to->pool->protocol->replicate;
 }
 
-bool check_replicas(pool *all, const choices *chosen) {
+bool check_replicas(pool *all, const cleanup_plan *plans) {
     FOR_EACH_SERVER(to, all) {
         durability needed;
-        if (find_need(to, chosen, &needed) && to->at_start.durability.replicas < needed.replicas) {
+        if (find_need(to, plans, &needed) && to->at_start.durability.replicas < needed.replicas) {
             log_refusal(all->log, CAUSE_NOT_DURABLE,
                         "%s has %" PRIu64 " replicas, and the old copies of its keys had %" PRIu64,
                         to->address, to->at_start.durability.replicas, needed.replicas);
@@ -126,16 +127,16 @@ bool check_replicas(pool *all, const choices *chosen) {
 }
 
 // Replicas keep the order of writes, so one that has the rewritten marker has all before it.
-static bool make_durable_on(server *to, void *chosen) {
-    const protocol *speak = to->pool->protocol;
+static bool make_durable_on(server *to, void *plans) {
+    const protocol *ops = to->pool->protocol;
     durability needed;
-    return !find_need(to, chosen, &needed) ||
-           (speak->replace_marker(to, to->marker.text, to->marker.text) == STORED &&
-            speak->replicate(to, needed.replicas) && speak->persist(to, needed.persistence));
+    return !find_need(to, plans, &needed) ||
+           (ops->replace_marker(to, to->marker.text, to->marker.text) == STORED &&
+            ops->replicate(to, needed.replicas) && ops->persist(to, needed.persistence));
 }
 
-bool make_durable(pool *all, choices *chosen) {
-    return on_each_server_with(all, make_durable_on, chosen);
+bool make_durable(pool *all, cleanup_plan *plans) {
+    return on_each_server_with(all, make_durable_on, plans);
 }
 
 static bool confirm_owners(server *at, key_batch slice) {
@@ -160,23 +161,23 @@ static bool delete_equal(void *context, key_batch slice) {
 }
 
 // The sealed ones go first, which makes room on a server too full to be guarded.
-static bool delete_on(server *at, void *chosen) {
-    const choices *own = (choices *)chosen + at->index;
-    return list_in_slices(at, &own->sealed,
+static bool delete_on(server *at, void *plans) {
+    const cleanup_plan *plan = (cleanup_plan *)plans + at->index;
+    return list_in_slices(at, &plan->sealed,
                           &(slicing){delete_sealed, .most_keys = DELETED_AT_ONCE}) &&
            at->pool->protocol->track(at) &&
            list_in_slices(
-               at, &own->equal,
+               at, &plan->equal,
                &(slicing){delete_equal, .reads_values = true, .most_keys = DELETED_AT_ONCE});
 }
 
-bool delete_chosen(pool *all, choices *chosen) {
+bool delete_proved(pool *all, cleanup_plan *plans) {
     uint64_t total = 0;
     FOR_EACH_SERVER(at, all) {
         total += at->removable;
     }
     begin_stage(all->log, "Removing", total);
-    return on_each_server_with(all, delete_on, chosen);
+    return on_each_server_with(all, delete_on, plans);
 }
 
 static bool keep_slice(void *context, key_batch slice) {
@@ -191,14 +192,14 @@ static bool keep_slice(void *context, key_batch slice) {
     return ok;
 }
 
-static bool keep_on(server *at, void *chosen) {
-    const choices *own = (choices *)chosen + at->index;
-    return list_in_slices(at, &own->unproved,
+static bool keep_on(server *at, void *plans) {
+    const cleanup_plan *plan = (cleanup_plan *)plans + at->index;
+    return list_in_slices(at, &plan->unproved,
                           &(slicing){keep_slice, .is_unpaced = true, .reads_values = true});
 }
 
-bool keep_unproved(pool *all, choices *chosen) {
-    return on_each_server_with(all, keep_on, chosen);
+bool keep_unproved(pool *all, cleanup_plan *plans) {
+    return on_each_server_with(all, keep_on, plans);
 }
 
 static bool has_none_of_attempt(void *context, key_batch batch) {

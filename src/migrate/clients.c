@@ -29,7 +29,7 @@ static void report_client(const server *at, const migrate_client *client) {
     pthread_mutex_unlock(&log->lock);
 }
 
-bool name_clients(pool *all) {
+bool report_clients(pool *all) {
     bool ok = true;
     FOR_EACH_SERVER(at, all) {
         client_list clients = {0};
@@ -52,14 +52,14 @@ static int by_id_and_address(const void *one, const void *other) {
 // An idle proxy that was forgotten shows up only here. A client counts if it is there twice, which
 // spares health checks.
 bool expect_no_clients_on(server *at) {
-    const protocol *speak = at->pool->protocol;
+    const protocol *ops = at->pool->protocol;
     client_list first = {0};
     client_list second = {0};
-    bool ok = speak->list_clients(at, &first);
+    bool ok = ops->list_clients(at, &first);
     if (ok && first.count) {
         qsort(first.items, first.count, sizeof *first.items, by_id_and_address);
         sleep_for(client_grace);
-        ok = speak->list_clients(at, &second);
+        ok = ops->list_clients(at, &second);
     }
     const migrate_client *example = NULL;
     for (size_t i = 0; i < second.count; i++) {

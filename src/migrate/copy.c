@@ -116,9 +116,9 @@ bool sync_remainder(pool *all) {
 // The marker comes after the barrier: had the connection that asked for the reports closed, they
 // would have stopped in silence.
 static bool confirm_server(server *at) {
-    const protocol *speak = at->pool->protocol;
+    const protocol *ops = at->pool->protocol;
     usage now;
-    if (!speak->barrier(at) || !speak->read_usage(at, &now)) {
+    if (!ops->barrier(at) || !ops->read_usage(at, &now)) {
         return false;
     }
     // A full server that evicts acknowledges every copy, and then drops some.

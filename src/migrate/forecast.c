@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-enum { LARGE_KEY = 1 << 20, MOST_WARNINGS = 10, GAP_ROUND_TRIPS = 20 };
+enum { LARGE_KEY = 1 << 20, MOST_WARNINGS = 10, OUTAGE_ROUND_TRIPS = 20 };
 
 // Rough costs of copying a key again. A hash of a million small fields goes at this speed; a long
 // string goes faster.
 static const double seconds_a_key = 10e-6;
 static const double bytes_a_second = 60e6;
-static const double least_gap = 0.002;
+static const double least_outage = 0.002;
 static const double least_tracking = 1;
 
 static int larger_first(const void *one, const void *other) {
@@ -114,9 +114,9 @@ static bool has_large_keys(const pool *all) {
     return found;
 }
 
-// What is copied in the gap: the streams, the large keys that are in use, and the small ones that
-// are written in the second or so that a stop command takes. It may all go to one server.
-double estimate_gap(pool *all, double tracked_since) {
+// What is copied in the outage: the streams, the large keys that are in use, and the small ones
+// that are written in the second or so that a stop command takes. It may all go to one server.
+double estimate_outage(pool *all, double tracked_since) {
     while (has_large_keys(all) && clock_now() < tracked_since + least_tracking &&
            is_running(all->log)) {
         sleep_for(0.05);
@@ -133,5 +133,5 @@ double estimate_gap(pool *all, double tracked_since) {
                    time_to_copy(at->stream_count, at->stream_bytes);
         round_trip = fmax(round_trip, at->round_trip);
     }
-    return least_gap + GAP_ROUND_TRIPS * round_trip + copying;
+    return least_outage + OUTAGE_ROUND_TRIPS * round_trip + copying;
 }

@@ -14,7 +14,7 @@ typedef struct {
 } record;
 
 // No chunk can fill the index by more than half.
-enum { CHUNK_BYTES = 1 << 19, INDEX_SLOTS = 2 * CHUNK_BYTES / sizeof(record) };
+enum { CHUNK_BYTES = 1 << 19, INDEX_ENTRIES = 2 * CHUNK_BYTES / sizeof(record) };
 
 static const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
@@ -43,7 +43,7 @@ static bool spill(key_list *list) {
     }
     list->chunks_in_file++;
     list->used = 0;
-    memset(list->index, 0, INDEX_SLOTS * sizeof *list->index);
+    memset(list->index, 0, INDEX_ENTRIES * sizeof *list->index);
     return true;
 }
 
@@ -54,17 +54,17 @@ static hashring_key read_record(const char *at, uint64_t *size) {
     return (hashring_key){at + sizeof header, (size_t)header.length};
 }
 
-// The key's slot in the index, which is 0 if the chunk lacks the key.
-static uint32_t *find_slot(const key_list *list, hashring_key key) {
-    size_t slot = (size_t)(XXH3_64bits(key.data, key.length) % INDEX_SLOTS);
-    for (; list->index[slot]; slot = (slot + 1) % INDEX_SLOTS) {
+// The key's entry in the index, which is 0 if the chunk lacks the key.
+static uint32_t *find_entry(const key_list *list, hashring_key key) {
+    size_t entry = (size_t)(XXH3_64bits(key.data, key.length) % INDEX_ENTRIES);
+    for (; list->index[entry]; entry = (entry + 1) % INDEX_ENTRIES) {
         uint64_t size;
-        hashring_key held = read_record(list->chunk + list->index[slot] - 1, &size);
+        hashring_key held = read_record(list->chunk + list->index[entry] - 1, &size);
         if (held.length == key.length && memcmp(held.data, key.data, key.length) == 0) {
             break;
         }
     }
-    return &list->index[slot];
+    return &list->index[entry];
 }
 
 bool list_add(run_log *log, key_list *list, hashring_key key, uint64_t size) {
@@ -73,13 +73,13 @@ bool list_add(run_log *log, key_list *list, hashring_key key, uint64_t size) {
     if (list->used && list->used + needed > CHUNK_BYTES && !spill(list)) {
         return fail_file(log);
     }
-    list->index = list->index ? list->index : HR_NEW(uint32_t, INDEX_SLOTS);
+    list->index = list->index ? list->index : HR_NEW(uint32_t, INDEX_ENTRIES);
     if (!list->index || !HR_RESERVE(list->chunk, list->capacity, list->used + needed)) {
         return log_no_memory(log);
     }
-    uint32_t *slot = find_slot(list, key);
-    if (!*slot) {
-        *slot = (uint32_t)list->used + 1;
+    uint32_t *entry = find_entry(list, key);
+    if (!*entry) {
+        *entry = (uint32_t)list->used + 1;
         memcpy(list->chunk + list->used, &header, sizeof header);
         memcpy(list->chunk + list->used + sizeof header, key.data, key.length);
         list->used += needed;

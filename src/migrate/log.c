@@ -23,8 +23,8 @@ typedef enum { FAILURE, REFUSAL, CANCELLATION } problem_kind;
 
 static bool record(run_log *log, migrate_cause cause, const char *text, problem_kind kind) {
     pthread_mutex_lock(&log->lock);
-    bool is_news = kind == REFUSAL || (kind == FAILURE ? !log->halted : !log->cancelled);
-    if (is_news && log->policy != IS_IGNORED && log->problem_count++ < MOST_PROBLEMS) {
+    bool is_reported = kind == REFUSAL || (kind == FAILURE ? !log->halted : !log->cancelled);
+    if (is_reported && log->policy != IS_IGNORED && log->problem_count++ < MOST_PROBLEMS) {
         log->callbacks->problem(log->callbacks->context, cause, text);
         log->refused |= kind == REFUSAL;
     }
@@ -92,7 +92,7 @@ void begin_stage(run_log *log, const char *name, uint64_t total) {
     log->stage_began = clock_now();
     log->stage_total = total;
     log->stage_done = 0;
-    log->stage_booked = 0;
+    log->stage_scheduled = 0;
     pthread_mutex_unlock(&log->lock);
 }
 
@@ -107,10 +107,10 @@ void log_progress(run_log *log) {
 }
 
 bool pace(run_log *log, double rate, size_t keys) {
-    // A batch's turn comes once it and the keys ahead of it have had their time.
-    uint64_t booked = atomic_fetch_add(&log->stage_booked, keys) + keys;
-    double due = rate > 0 ? log->stage_began + (double)booked / rate : 0;
-    for (double wait; is_running(log) && (wait = due - clock_now()) > 0;) {
+    // The rate is for all threads together, so each batch queues behind those scheduled before it.
+    uint64_t scheduled = atomic_fetch_add(&log->stage_scheduled, keys) + keys;
+    double start_time = rate > 0 ? log->stage_began + (double)scheduled / rate : 0;
+    for (double wait; is_running(log) && (wait = start_time - clock_now()) > 0;) {
         sleep_for(fmin(wait, 0.05));
     }
     return is_running(log);

@@ -1,4 +1,4 @@
-// A run's line to its caller: problems, progress and cancellation. Any thread may use it.
+// A run's channel to its caller: problems, progress and cancellation. Any thread may use it.
 #ifndef MIGRATE_LOG_H
 #define MIGRATE_LOG_H
 
@@ -26,7 +26,8 @@ typedef struct {
     const char *stage;
     double stage_began;
     uint64_t stage_total;
-    atomic_uint_fast64_t stage_done, stage_booked;
+    atomic_uint_fast64_t stage_done;
+    atomic_uint_fast64_t stage_scheduled; // keys that have been through `pace`
 } run_log;
 
 // Halts the run. Later failures are not reported, as they tend to follow from the first. Like the
@@ -49,7 +50,7 @@ bool is_clear(run_log *log);
 // NULL ends the stage.
 void begin_stage(run_log *log, const char *name, uint64_t total);
 void log_progress(run_log *log);
-// Waits until these keys of the stage are due at that many a second, and returns is_running.
+// Waits as long as it takes to keep the stage within `rate` keys a second. Returns is_running.
 bool pace(run_log *log, double rate, size_t keys);
 
 // Seconds since some fixed moment.

@@ -48,7 +48,7 @@ static marker parse(char *text) {
                     ? NEW
                     : OLD;
     if (read.phase != UNMARKED && hr_starts_with(text, "old=")) {
-        read.format = RELEASED_FORMAT;
+        read.format = V1_FORMAT;
     } else if (read.phase != UNMARKED && hr_starts_with(text, "v2 ") && read.attempt.serial &&
                read.attempt.serial < UINT32_MAX) {
         read.format = CURRENT_FORMAT;
@@ -96,8 +96,8 @@ bool has_receipt(const server *at) {
         return false;
     }
     // A full memcached evicts its marker like any other item that nobody reads.
-    bool is_excused = all->options->drops_strays || at->at_start.has_only_evicted;
-    return is_excused || (read->phase == COMMITTED && is_current_attempt(at));
+    bool needs_no_marker = all->options->drops_strays || at->at_start.has_only_evicted;
+    return needs_no_marker || (read->phase == COMMITTED && is_current_attempt(at));
 }
 
 static char *compose(const server *at, migrate_phase phase) {
@@ -159,12 +159,12 @@ static bool may_mark_again(server *at) {
 }
 
 bool marker_confirm(server *at) {
-    const protocol *speak = at->pool->protocol;
-    char *found = speak->read_marker(at);
+    const protocol *ops = at->pool->protocol;
+    char *found = ops->read_marker(at);
     bool ok = found && strcmp(found, at->marker.text) == 0;
     if (found && !ok) {
         ok = !found[0] && may_mark_again(at)
-                 ? speak->replace_marker(at, "", at->marker.text) == STORED
+                 ? ops->replace_marker(at, "", at->marker.text) == STORED
                  : marker_differs(at, found);
     }
     free(found);

@@ -16,14 +16,15 @@ typedef struct {
 
 durability higher_durability(durability one, durability other);
 
-// One try at a migration. Each has a higher serial than any before it, and so fences them.
+// One try at a migration. Each has a higher serial than any before it, and so fences them: a run
+// stops when it meets a newer marker.
 typedef struct {
     char name[ATTEMPT_SIZE]; // the serial, a hyphen and a random part
     uint64_t serial;
-    bool is_assumed; // the operator vouched for the new ring, and nothing was copied
+    bool is_assumed; // the operator said that clients use the new ring, and nothing was copied
 } attempt;
 
-typedef enum { NO_MARKER, RELEASED_FORMAT, CURRENT_FORMAT, UNKNOWN_FORMAT } marker_format;
+typedef enum { NO_MARKER, V1_FORMAT, CURRENT_FORMAT, UNKNOWN_FORMAT } marker_format;
 
 typedef struct {
     char *text; // "" for no marker; NULL if it could not be read
@@ -45,10 +46,12 @@ bool marker_matches(const server *at, ring_side from);
 // Whether its marker names the pool's attempt.
 bool is_current_attempt(const server *at);
 // A `copying` marker on a server that has neither restarted nor failed over since it was written.
+// Clients start only after every marker is committed, so it proves that they use the old ring.
 bool is_witness(const server *at);
 // Whether some migration has ended, with the server in the ring that clients were left on.
 bool is_left_in_use(const server *at);
-// Whether the server is known to have received every copy of the pool's attempt.
+// Whether the server is known to have received every copy of the pool's attempt. The receipt is a
+// `committed` marker, which is written only after those copies.
 bool has_receipt(const server *at);
 
 // For the pool's attempt. After the commit, a `copying` marker is no witness.

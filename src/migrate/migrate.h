@@ -20,7 +20,7 @@ typedef enum { UNMARKED, COPYING, COMMITTED, DONE } migrate_phase;
 extern const char *const migrate_phase_names[];
 
 // The ring that clients must use.
-typedef enum { TRUTH_UNKNOWN, TRUTH_OLD, TRUTH_NEW, TRUTH_IN_DOUBT } migrate_truth;
+typedef enum { RING_UNKNOWN, RING_OLD, RING_NEW, RING_IN_DOUBT } migrate_client_ring;
 
 // Why a value that no client can reach is kept.
 typedef enum {
@@ -45,7 +45,7 @@ typedef enum {
     CAUSE_STRAYS,
     CAUSE_OMITTED_SERVER,
     CAUSE_SUPERSEDED,
-    CAUSE_RELEASED_MARKER, // one that version 0.1.0 wrote
+    CAUSE_V1_MARKER, // one that version 0.1.0 wrote
     CAUSE_OTHER_MIGRATION,
     CAUSE_SWAPPED,
     CAUSE_WRONG_PHASE,
@@ -71,10 +71,11 @@ typedef struct {
     const hashring *rings[2];
     const char *ring_names[2]; // for messages
     migrate_mode mode;
-    // These act first, and MODE_NONE does no more. None is for a forecast or a status.
-    migrate_truth assumed;
-    migrate_kind rescues, discards; // nor are these for an apply
-    bool dry_run;                   // of a cleanup
+    // Overrides, which act before the mode; MODE_NONE does nothing else. Not for a forecast or a
+    // status, and the last two not for an apply.
+    migrate_client_ring assumed;
+    migrate_kind rescues, discards;
+    bool dry_run; // of a cleanup
 
     bool memcached, best_effort, drops_strays;
     uint32_t max_ttl; // under best_effort
@@ -168,13 +169,13 @@ typedef enum {
 typedef struct {
     migrate_outcome outcome;
     migrate_phase phase;
-    migrate_truth truth;
+    migrate_client_ring client_ring;
     bool commit_is_unfinished; // some server has yet to store it, so no client was started
     bool committed;            // by this run
     bool left_stopped, surveyed;
     uint64_t copied, sealed, removed, kept[KIND_COUNT];
     // The outage, as measured by an apply and as estimated by a forecast. 0 where there is none.
-    double gap_seconds, estimated_gap_seconds;
+    double outage_seconds, estimated_outage_seconds;
     double seal_seconds, seconds;
 } migrate_result;
 

@@ -6,12 +6,12 @@
 
 const char *const migrate_kind_names[] = {"", "old", "early", "late"};
 
-static bool is_text(hashring_key bytes, const char *text) {
+static bool equals(hashring_key bytes, const char *text) {
     return bytes.length == strlen(text) && memcmp(bytes.data, text, bytes.length) == 0;
 }
 
 bool is_marker(hashring_key name) {
-    return is_text(name, MARKER_KEY);
+    return equals(name, MARKER_KEY);
 }
 
 // Takes what comes before the first `end` off the front of `rest`. Its data is NULL if there is
@@ -43,7 +43,7 @@ parsed_name parse_name(hashring_key name) {
         bool has_numbers = read_number(take_part(&parsed.key, ':'), &parsed.number) &&
                            read_number(take_part(&attempt, '-'), &parsed.serial);
         for (parsed.kind = KIND_OLD; has_numbers && parsed.kind < KIND_COUNT; parsed.kind++) {
-            if (is_text(kind, migrate_kind_names[parsed.kind])) {
+            if (equals(kind, migrate_kind_names[parsed.kind])) {
                 return parsed;
             }
         }

@@ -34,8 +34,8 @@ static bool track(pool *all) {
 }
 
 // It scans only if the markers do not tell.
-static bool find_truth(run *self) {
-    return self->state.truth != TRUTH_UNKNOWN ||
+static bool find_client_ring(run *self) {
+    return self->state.client_ring != RING_UNKNOWN ||
            (survey(&self->all, false) && settle_by_data(&self->all, &self->state));
 }
 
@@ -82,7 +82,7 @@ static bool expect_receipts(run *self) {
 static void show_status(run *self) {
     if (self->state.phase == COMMITTED) {
         expect_receipts(self);
-    } else if (find_truth(self) && self->state.phase != COPYING &&
+    } else if (find_client_ring(self) && self->state.phase != COPYING &&
                (self->all.surveyed || survey(&self->all, false))) {
         list_renamed(&self->all);
     }
@@ -99,37 +99,37 @@ static bool check(run *self) {
     if (!check_servers(all)) {
         return false;
     }
-    bool are_fit = self->log.problem_count == earlier_problems;
+    bool servers_passed = self->log.problem_count == earlier_problems;
     double tracked_since = clock_now();
-    bool goes_on = are_fit ? track(all) : self->options->mode == MODE_FORECAST;
+    bool goes_on = servers_passed ? track(all) : self->options->mode == MODE_FORECAST;
     if (!goes_on || !survey(all, true)) {
         return false;
     }
     report_forecast(all, state);
-    if (state->truth == TRUTH_UNKNOWN) {
+    if (state->client_ring == RING_UNKNOWN) {
         settle_by_data(all, state);
     }
-    if (state->truth == TRUTH_NEW) {
+    if (state->client_ring == RING_NEW) {
         return refuse_in_this_phase(self, "is not needed: the data matches the second already");
     }
-    if (state->truth == TRUTH_OLD && check_purge(all, state) && !state->has_witness &&
+    if (state->client_ring == RING_OLD && check_purge(all, state) && !state->has_witness &&
         !self->options->assumed && !check_for_omitted_server(all)) {
-        state->truth = TRUTH_UNKNOWN;
+        state->client_ring = RING_UNKNOWN;
     }
     if (check_transfers(all) && self->options->mode == MODE_FORECAST) {
-        self->result.estimated_gap_seconds = estimate_gap(all, tracked_since);
+        self->result.estimated_outage_seconds = estimate_outage(all, tracked_since);
     }
     return list_renamed(all) && is_clear(&self->log);
 }
 
 static void forecast(run *self) {
-    if (self->state.truth == TRUTH_NEW) {
+    if (self->state.client_ring == RING_NEW) {
         show_status(self);
         return;
     }
     check(self);
     if (self->all.surveyed && !self->options->best_effort && is_running(&self->log)) {
-        name_clients(&self->all);
+        report_clients(&self->all);
     }
 }
 
@@ -156,7 +156,7 @@ static bool stop_and_commit(run *self) {
     bool ok = (self->options->best_effort || expect_no_clients(all)) && sync_remainder(all) &&
               confirm_servers(all) && commit(all, &self->state);
     self->result.committed = ok;
-    self->result.gap_seconds = ok && self->callbacks->stop ? clock_now() - stopped : 0;
+    self->result.outage_seconds = ok && self->callbacks->stop ? clock_now() - stopped : 0;
     return ok;
 }
 
@@ -182,13 +182,13 @@ static void give_up(run *self) {
     log_resume(&self->log, IS_IGNORED);
     bool is_latest = is_still_latest(all, &self->state);
     log_resume(&self->log, HALTS_ITSELF);
-    self->needs_attention = self->state.truth != TRUTH_OLD;
+    self->needs_attention = self->state.client_ring != RING_OLD;
     if (!self->needs_attention && self->result.left_stopped && self->callbacks->restart_old) {
-        self->needs_attention = self->result.left_stopped =
-            !run_hook(self, self->callbacks->restart_old);
+        self->result.left_stopped = !run_hook(self, self->callbacks->restart_old);
+        self->needs_attention = self->result.left_stopped;
     }
     log_resume(&self->log, IS_IGNORED);
-    if (is_latest && self->state.truth == TRUTH_OLD) {
+    if (is_latest && self->state.client_ring == RING_OLD) {
         withdraw_copies(all);
     }
 }
@@ -203,7 +203,7 @@ static void apply(run *self) {
         }
         return;
     }
-    if (self->state.truth == TRUTH_NEW) {
+    if (self->state.client_ring == RING_NEW) {
         refuse_in_this_phase(self, "is done already");
         return;
     }
@@ -229,45 +229,45 @@ static void clean_up(run *self) {
     pool *all = &self->all;
     migration_state *state = &self->state;
     bool acts = !self->options->dry_run;
-    if (!find_truth(self)) {
+    if (!find_client_ring(self)) {
         return;
     }
     if (state->phase == UNMARKED && !count_group(all, OUTGOING)) {
-        state->truth = TRUTH_NEW; // version 0.1.0 finished it, or no key moves
+        state->client_ring = RING_NEW; // version 0.1.0 finished it, or no key moves
         self->needs_attention = list_renamed(all) && count_group(all, RENAMED);
         return;
     }
-    if (state->truth != TRUTH_NEW || state->phase == UNMARKED) {
+    if (state->client_ring != RING_NEW || state->phase == UNMARKED) {
         refuse_in_this_phase(self, "is not committed, so there are no old copies");
         return;
     }
-    // While a witness is left, the old ring is still a way out.
+    // While a witness is left, the operator can still go back to the old ring.
     bool is_ready = check_servers(all) && is_clear(&self->log) &&
                     (!state->has_witness || state->phase == DONE || expect_receipts(self)) &&
                     (!acts || (complete_markers(all, state) && track_where_possible(all)));
-    choices *chosen = NULL;
-    if (is_ready && survey(all, false) && choose_copies(all, &chosen)) {
+    cleanup_plan *plans = NULL;
+    if (is_ready && survey(all, false) && plan_cleanup(all, &plans)) {
         if (!acts) {
-            check_replicas(all, chosen);
-            keep_unproved(all, chosen);
-        } else if (check_replicas(all, chosen) && make_durable(all, chosen)) {
+            check_replicas(all, plans);
+            keep_unproved(all, plans);
+        } else if (check_replicas(all, plans) && make_durable(all, plans)) {
             self->has_changed_servers = true;
-            if (delete_chosen(all, chosen) && keep_unproved(all, chosen) &&
+            if (delete_proved(all, plans) && keep_unproved(all, plans) &&
                 sweep_written_strays(all) && !has_sealed_keys(all)) {
                 mark_done(all, state);
             }
         }
     }
-    free_choices(all, chosen);
+    free_plans(all, plans);
     self->needs_attention |= is_clear(&self->log) && count_kept(all, KIND_NONE);
 }
 
 static void abort_migration(run *self) {
     pool *all = &self->all;
-    if (!find_truth(self)) {
+    if (!find_client_ring(self)) {
         return;
     }
-    if (self->state.truth == TRUTH_NEW) {
+    if (self->state.client_ring == RING_NEW) {
         refuse_in_this_phase(self, "is committed, so it is too late to abort");
         return;
     }
@@ -285,16 +285,17 @@ static void abort_migration(run *self) {
 
 static bool record_assumption(run *self) {
     pool *all = &self->all;
-    if (self->options->assumed == TRUTH_NEW) {
+    if (self->options->assumed == RING_NEW) {
         return mark(self, COMMITTED);
     }
-    // The other modes mark after their checks. On memcached, the marker licenses a purge.
+    // The other modes mark after their checks. On memcached, a later run deletes the strays that
+    // a `copying` marker explains, so they are checked first.
     return self->options->mode != MODE_NONE ||
            ((!self->options->memcached || (survey(all, false) && check_purge(all, &self->state))) &&
             mark(self, COPYING));
 }
 
-static bool follow_orders(run *self) {
+static bool apply_overrides(run *self) {
     const migrate_options *options = self->options;
     pool *all = &self->all;
     if (options->assumed && self->state.phase == UNMARKED && !record_assumption(self)) {
@@ -303,7 +304,7 @@ static bool follow_orders(run *self) {
     if (!options->rescues && !options->discards) {
         return true;
     }
-    if (!find_truth(self) || !(all->surveyed || survey(all, false))) {
+    if (!find_client_ring(self) || !(all->surveyed || survey(all, false))) {
         return false;
     }
     self->has_changed_servers = true;
@@ -320,21 +321,21 @@ static void carry_out(run *self) {
     self->state = read_state(&self->all);
     bool may_go_on = mode == MODE_FORECAST ? is_running(&self->log) : is_clear(&self->log);
     if (may_go_on && (accept_state(&self->all, &self->state) || mode == MODE_FORECAST) &&
-        follow_orders(self) && modes[mode]) {
+        apply_overrides(self) && modes[mode]) {
         modes[mode](self);
     }
-    if (self->log.was_fenced && self->state.truth == TRUTH_OLD) {
+    if (self->log.was_fenced && self->state.client_ring == RING_OLD) {
         log_resume(&self->log, IS_IGNORED);
         is_still_latest(&self->all, &self->state);
     }
 }
 
 static migrate_outcome outcome_of(const run *self) {
-    bool is_past_return = self->state.truth != TRUTH_OLD;
+    bool may_be_committed = self->state.client_ring != RING_OLD;
     bool was_to_start = self->options->mode == MODE_APPLY && self->state.phase == COMMITTED;
     if (self->needs_attention ||
         (self->log.has_problem &&
-         (was_to_start || (self->has_changed_servers && is_past_return)))) {
+         (was_to_start || (self->has_changed_servers && may_be_committed)))) {
         return OUTCOME_NEEDS_ATTENTION;
     }
     if (!self->log.has_problem) {
@@ -355,7 +356,7 @@ migrate_result migrate(const migrate_options *options, const migrate_callbacks *
     }
     result->outcome = outcome_of(&self);
     result->phase = self.state.phase;
-    result->truth = self.state.truth;
+    result->client_ring = self.state.client_ring;
     result->commit_is_unfinished = self.state.phase == COMMITTED && self.state.has_witness;
     pool_close(&self.all);
     result->seconds = clock_now() - began;

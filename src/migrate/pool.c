@@ -40,17 +40,17 @@ typedef struct {
     const hashring_node *node;
     ring_side side;
     server **owner;
-} member;
+} ring_node;
 
 // The old ring's come first, so that any two migrations from it mark the same server first.
 static int by_ring_and_name(const void *one, const void *other) {
-    const member *first = one;
-    const member *second = other;
+    const ring_node *first = one;
+    const ring_node *second = other;
     return first->side != second->side ? HR_ORDER(first->side, second->side)
                                        : strcmp(first->node->name, second->node->name);
 }
 
-static bool list_members(pool *all, member *members, size_t *count) {
+static bool list_nodes(pool *all, ring_node *nodes, size_t *count) {
     bool ok = true;
     for (ring_side side = OLD; ok && side <= NEW; side++) {
         const hashring *ring = all->options->rings[side];
@@ -59,36 +59,36 @@ static bool list_members(pool *all, member *members, size_t *count) {
         ok = owns && all->owners[side] && find_owning_nodes(ring, owns);
         for (size_t i = 0; ok && i < hashring_node_count(ring); i++) {
             if (owns[i]) {
-                members[(*count)++] =
-                    (member){hashring_node_at(ring, i), side, &all->owners[side][i]};
+                nodes[(*count)++] =
+                    (ring_node){hashring_node_at(ring, i), side, &all->owners[side][i]};
             }
         }
         free(owns);
     }
-    qsort(members, *count, sizeof *members, by_ring_and_name);
+    qsort(nodes, *count, sizeof *nodes, by_ring_and_name);
     return ok;
 }
 
-static bool add_servers(pool *all, const member *members, size_t count) {
+static bool add_servers(pool *all, const ring_node *nodes, size_t count) {
     hr_map by_address = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        const char *address = address_of(members[i].node);
+        const char *address = address_of(nodes[i].node);
         ok = hr_map_get_name(&by_address, address) ||
              (new_server(all, address) &&
               hr_map_put_name(&by_address, address, (uint32_t)all->count));
-        *members[i].owner = ok ? all->servers[hr_map_get_name(&by_address, address) - 1] : NULL;
+        *nodes[i].owner = ok ? all->servers[hr_map_get_name(&by_address, address) - 1] : NULL;
     }
     hr_map_free(&by_address);
     return ok;
 }
 
-// From the last to the first, which thus wins.
-static bool assign_credentials(const pool *all, const member *members, size_t count) {
+// In reverse order, so that the first entry that matches is the one that stays.
+static bool assign_credentials(const pool *all, const ring_node *nodes, size_t count) {
     for (size_t entry = all->options->credential_count; entry-- > 0;) {
         const migrate_credentials *given = &all->options->credentials[entry];
         bool is_used = false;
-        for (const member *each = members; each < members + count; each++) {
+        for (const ring_node *each = nodes; each < nodes + count; each++) {
             const char *address = address_of(each->node);
             if (strcmp(given->nodes, address) == 0 || fnmatch(given->nodes, address, 0) == 0 ||
                 fnmatch(given->nodes, each->node->name, 0) == 0) {
@@ -107,13 +107,13 @@ static bool assign_credentials(const pool *all, const member *members, size_t co
 }
 
 static bool connect_to(server *at) {
-    const protocol *speak = at->pool->protocol;
-    at->connected = speak->connect(at) && speak->read_usage(at, &at->at_start);
+    const protocol *ops = at->pool->protocol;
+    at->connected = ops->connect(at) && ops->read_usage(at, &at->at_start);
     return at->connected;
 }
 
 // A "move" between two names of one server, and then a cleanup, would delete the only copy.
-static void merge_twins(pool *all, const member *members, size_t member_count) {
+static void merge_aliases(pool *all, const ring_node *nodes, size_t node_count) {
     size_t count = 0;
     for (size_t i = 0; i < all->count; i++) {
         server *candidate = all->servers[i];
@@ -127,19 +127,20 @@ static void merge_twins(pool *all, const member *members, size_t member_count) {
             all->servers[count++] = candidate;
             continue;
         }
-        for (const member *each = members; each < members + member_count; each++) {
+        for (const ring_node *each = nodes; each < nodes + node_count; each++) {
             *each->owner = *each->owner == candidate ? all->servers[same] : *each->owner;
         }
         all->protocol->disconnect(candidate);
         free_server(candidate);
     }
-    all->servers[all->count = count] = NULL;
+    all->count = count;
+    all->servers[count] = NULL;
 }
 
 // The names are joined by commas, with %XX for what would confuse that.
-static bool name_nodes(pool *all, const member *members, size_t count) {
+static bool name_nodes(pool *all, const ring_node *nodes, size_t count) {
     hr_text *lists = HR_NEW(hr_text, 2 * all->count);
-    for (const member *each = members; lists && each < members + count; each++) {
+    for (const ring_node *each = nodes; lists && each < nodes + count; each++) {
         hr_text *list = &lists[2 * (*each->owner)->index + each->side];
         hr_text_puts(list, list->length ? "," : "");
         for (const char *letter = each->node->name; *letter; letter++) {
@@ -154,17 +155,17 @@ static bool name_nodes(pool *all, const member *members, size_t count) {
     return ok;
 }
 
-static bool gather_servers(pool *all, member *members) {
+static bool gather_servers(pool *all, ring_node *nodes) {
     size_t count = 0;
-    if (!list_members(all, members, &count) || !add_servers(all, members, count)) {
+    if (!list_nodes(all, nodes, &count) || !add_servers(all, nodes, count)) {
         return log_no_memory(all->log);
     }
-    if (!assign_credentials(all, members, count)) {
+    if (!assign_credentials(all, nodes, count)) {
         return false;
     }
     on_each_server(all, connect_to);
-    merge_twins(all, members, count);
-    return (name_nodes(all, members, count) || log_no_memory(all->log)) && start_pinging(all);
+    merge_aliases(all, nodes, count);
+    return (name_nodes(all, nodes, count) || log_no_memory(all->log)) && start_pinging(all);
 }
 
 bool pool_open(pool *all, const migrate_options *options, run_log *log) {
@@ -177,11 +178,10 @@ bool pool_open(pool *all, const migrate_options *options, run_log *log) {
                   .fingerprints = {hashring_fingerprint(options->rings[OLD]),
                                    hashring_fingerprint(options->rings[NEW])},
                   .servers = HR_NEW(server *, most + 1)};
-    member *members = HR_NEW(member, most);
-    bool ok = (members && all->servers) || log_no_memory(log);
-    ok = ok && members && check_rings(all) && network_open(&all->net) &&
-         gather_servers(all, members);
-    free(members);
+    ring_node *nodes = HR_NEW(ring_node, most);
+    bool ok = (nodes && all->servers) || log_no_memory(log);
+    ok = ok && nodes && check_rings(all) && network_open(&all->net) && gather_servers(all, nodes);
+    free(nodes);
     return ok;
 }
 

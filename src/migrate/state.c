@@ -29,13 +29,13 @@ static bool all_match(const pool *all, const marker *latest, ring_side from) {
     return true;
 }
 
-static migrate_truth truth_of(ring_side side) {
-    return side == OLD ? TRUTH_OLD : TRUTH_NEW;
+static migrate_client_ring client_ring_of(ring_side side) {
+    return side == OLD ? RING_OLD : RING_NEW;
 }
 
-static void set_truth(pool *all, migration_state *state, migrate_truth truth) {
-    state->truth = truth;
-    all->in_use = truth == TRUTH_NEW ? NEW : OLD;
+static void set_client_ring(pool *all, migration_state *state, migrate_client_ring client_ring) {
+    state->client_ring = client_ring;
+    all->in_use = client_ring == RING_NEW ? NEW : OLD;
 }
 
 migration_state read_state(pool *all) {
@@ -63,7 +63,7 @@ migration_state read_state(pool *all) {
     if (all_match(all, latest, OLD)) {
         state.phase = latest->phase;
         if (latest->phase != COPYING || (state.has_witness && all_read)) {
-            set_truth(all, &state, truth_of(latest->ring));
+            set_client_ring(all, &state, client_ring_of(latest->ring));
         }
     } else {
         state.is_swapped = all_match(all, latest, NEW);
@@ -71,11 +71,12 @@ migration_state read_state(pool *all) {
     return state;
 }
 
-// After a commit clients may have written by the new ring, so the old one cannot be vouched for.
+// After a commit clients may have written by the new ring, so the old one cannot be assumed.
 static bool contradicts_commit(const pool *all, const migration_state *state, ring_side assumed) {
     const marker *latest = &state->latest->marker;
-    uint64_t vouched = all->fingerprints[assumed];
-    if (state->phase != UNMARKED) { // unless no run has started them, or it was only assumed
+    uint64_t fingerprint = all->fingerprints[assumed];
+    if (state->phase != UNMARKED) {
+        // A commit can be undone if no run has started the clients, or if it was only assumed.
         bool can_go_back =
             latest->phase == COMMITTED && (state->has_witness || latest->attempt.is_assumed);
         return latest->ring == NEW && assumed == OLD && !can_go_back;
@@ -87,24 +88,24 @@ static bool contradicts_commit(const pool *all, const migration_state *state, ri
         return assumed == NEW;
     }
     // Version 0.1.0 committed: only the ring that it moved to may be the next migration's old one.
-    if (latest->format == RELEASED_FORMAT && assumed == OLD) {
-        return vouched != latest->fingerprints[NEW] || vouched == latest->fingerprints[OLD];
+    if (latest->format == V1_FORMAT && assumed == OLD) {
+        return fingerprint != latest->fingerprints[NEW] || fingerprint == latest->fingerprints[OLD];
     }
-    return vouched == latest->fingerprints[OLD] && vouched != latest->fingerprints[NEW];
+    return fingerprint == latest->fingerprints[OLD] && fingerprint != latest->fingerprints[NEW];
 }
 
 static bool refuse_markers(pool *all, migration_state *state) {
     const marker *latest = &state->latest->marker;
     const char *const *names = all->options->ring_names;
     const char *address = state->latest->address;
-    if (latest->format == RELEASED_FORMAT) {
-        state->truth = TRUTH_IN_DOUBT;
-        return log_refusal(all->log, CAUSE_RELEASED_MARKER,
+    if (latest->format == V1_FORMAT) {
+        state->client_ring = RING_IN_DOUBT;
+        return log_refusal(all->log, CAUSE_V1_MARKER,
                            "hashring 0.1.0 began a migration on %s, and its marker says phase=%s",
                            address, migrate_phase_names[latest->phase]);
     }
     if (state->is_swapped) {
-        state->truth = latest->phase == COMMITTED ? TRUTH_OLD : TRUTH_UNKNOWN;
+        state->client_ring = latest->phase == COMMITTED ? RING_OLD : RING_UNKNOWN;
         return log_refusal(all->log, CAUSE_SWAPPED,
                            "the rings are swapped: the servers are marked for a migration from %s "
                            "to %s",
@@ -117,7 +118,7 @@ static bool refuse_markers(pool *all, migration_state *state) {
 }
 
 bool accept_state(pool *all, migration_state *state) {
-    migrate_truth assumed = all->options->assumed;
+    migrate_client_ring assumed = all->options->assumed;
     const marker *latest = state->latest ? &state->latest->marker : NULL;
     if (latest && latest->format == UNKNOWN_FORMAT) {
         return log_refusal(all->log, CAUSE_OTHER,
@@ -132,7 +133,7 @@ bool accept_state(pool *all, migration_state *state) {
         return !latest || state->phase != UNMARKED || latest->phase == DONE ||
                refuse_markers(all, state);
     }
-    ring_side side = assumed == TRUTH_OLD ? OLD : NEW;
+    ring_side side = assumed == RING_OLD ? OLD : NEW;
     if (latest && contradicts_commit(all, state, side)) {
         return log_refusal(all->log, CAUSE_WRONG_PHASE,
                            "%s cannot be assumed: the marker on %s says that a migration from it "
@@ -145,10 +146,10 @@ bool accept_state(pool *all, migration_state *state) {
                     "the cleanup, --assume old takes this back",
                     all->options->ring_names[NEW]);
     }
-    if (state->truth != assumed || (side == OLD && !state->has_witness)) {
+    if (state->client_ring != assumed || (side == OLD && !state->has_witness)) {
         state->phase = UNMARKED; // until the new attempt begins
     }
-    set_truth(all, state, assumed);
+    set_client_ring(all, state, assumed);
     return true;
 }
 
@@ -169,12 +170,13 @@ static bool accept_unless_superseded(pool *all, migration_state *state, ring_sid
                            all->options->ring_names[side], last->address,
                            last->marker.fingerprints[last->marker.ring]);
     }
-    set_truth(all, state, truth_of(side));
+    set_client_ring(all, state, client_ring_of(side));
     return true;
 }
 
-// Stale copies are about as many as the keys that move. This many times more are live data.
-enum { LOPSIDED = 10 };
+// An earlier attempt leaves about as many stale copies as there are keys to move. Where there are
+// over this many times more, they are live data.
+enum { MOST_STALE_RATIO = 10 };
 
 bool settle_by_data(pool *all, migration_state *state) {
     const char *const *names = all->options->ring_names;
@@ -185,10 +187,10 @@ bool settle_by_data(pool *all, migration_state *state) {
         return accept_unless_superseded(all, state, NEW);
     }
     bool may_drop = all->options->drops_strays && all->options->mode != MODE_CLEANUP;
-    if (!strays || (may_drop && incoming <= LOPSIDED * outgoing)) {
+    if (!strays || (may_drop && incoming <= MOST_STALE_RATIO * outgoing)) {
         return accept_unless_superseded(all, state, OLD);
     }
-    state->truth = TRUTH_IN_DOUBT;
+    state->client_ring = RING_IN_DOUBT;
     const server *const *at = (const server *const *)all->servers;
     while (!(*at)->found.stray.size) {
         at++;
@@ -208,13 +210,13 @@ bool settle_by_data(pool *all, migration_state *state) {
 }
 
 bool begin_attempt(pool *all, migration_state *state, migrate_phase phase) {
-    uint32_t chance = 0;
-    if (getentropy(&chance, sizeof chance) != 0) {
+    uint32_t nonce = 0;
+    if (getentropy(&nonce, sizeof nonce) != 0) {
         return log_failure(all->log, CAUSE_OTHER, "the system gives no random numbers");
     }
     attempt *next = &all->attempt;
     *next = (attempt){.serial = next->serial + 1, .is_assumed = phase == COMMITTED};
-    snprintf(next->name, sizeof next->name, "%" PRIu64 "-%08" PRIx32, next->serial, chance);
+    snprintf(next->name, sizeof next->name, "%" PRIu64 "-%08" PRIx32, next->serial, nonce);
     // In order, so that of two runs that begin together only one gets past the first server.
     FOR_EACH_SERVER(at, all) {
         if (!is_running(all->log) || marker_write(at, phase) != STORED) {
@@ -239,7 +241,7 @@ bool is_still_latest(pool *all, migration_state *state) {
     if (is_replaced) {
         *state = read_state(all);
     } else if (!is_intact) {
-        state->truth = TRUTH_IN_DOUBT;
+        state->client_ring = RING_IN_DOUBT;
     }
     return is_intact && !is_replaced;
 }
@@ -257,11 +259,11 @@ static bool commit_on(server *at) {
 bool commit(pool *all, migration_state *state) {
     write_outcome first = marker_write(all->servers[0], COMMITTED);
     if (first != STORED) {
-        state->truth = first == MAYBE_STORED ? TRUTH_IN_DOUBT : state->truth;
+        state->client_ring = first == MAYBE_STORED ? RING_IN_DOUBT : state->client_ring;
         return false;
     }
     state->phase = COMMITTED;
-    set_truth(all, state, TRUTH_NEW);
+    set_client_ring(all, state, RING_NEW);
     log_resume(all->log, HALTS_ITSELF);
     state->has_witness = !on_each_server(all, commit_on);
     return !state->has_witness;

@@ -5,16 +5,16 @@
 #include "migrate/pool.h"
 
 typedef struct {
-    migrate_phase phase;  // UNMARKED if the latest markers are another migration's
-    migrate_truth truth;  // unknown if the markers alone do not tell
-    bool has_witness;     // so no run has started the clients on the new ring
-    const server *latest; // whose marker outranks the others; NULL if there is none
-    bool is_swapped;      // that marker is for the opposite direction
+    migrate_phase phase;             // UNMARKED if the latest markers are another migration's
+    migrate_client_ring client_ring; // unknown if the markers alone do not tell
+    bool has_witness;                // so no run has started the clients on the new ring
+    const server *latest;            // whose marker outranks the others; NULL if there is none
+    bool is_swapped;                 // that marker is for the opposite direction
 } migration_state;
 
-// Reads the servers that answer, even if others do not, since one commit settles the truth.
+// Reads the servers that answer, even if others do not, since one commit tells which ring to use.
 migration_state read_state(pool *all);
-// Refuses markers that forbid this run, and takes the operator's word where it may settle a doubt.
+// Refuses markers that forbid this run, and applies `assumed` where it may settle a doubt.
 bool accept_state(pool *all, migration_state *state);
 // After a survey, for when the markers do not tell. It refuses if the data does not either.
 bool settle_by_data(pool *all, migration_state *state);
@@ -22,7 +22,7 @@ bool settle_by_data(pool *all, migration_state *state);
 // Marks every server under a new attempt, which fences every earlier one.
 bool begin_attempt(pool *all, migration_state *state, migrate_phase phase);
 // After a failure. If another run has replaced a marker, it reads the state again. If none can be
-// read, another run may have committed, and the truth is in doubt.
+// read, another run may have committed, and the client ring is in doubt.
 bool is_still_latest(pool *all, migration_state *state);
 // The first server decides. True if every server has stored it.
 bool commit(pool *all, migration_state *state);

@@ -38,8 +38,10 @@ static bool sweep_if_stray(void *context, key_batch slice) {
     key_batch sealed = EMPTY_BATCH;
     for (size_t i = 0; i < slice.count; i++) {
         migrate_kind kind = parse_name(slice.keys[i]).kind;
-        if (kind == KIND_NONE || kind == KIND_OLD) {
-            batch_add(kind == KIND_OLD ? &sealed : &strays, slice.keys[i], slice.sizes[i]);
+        if (kind == KIND_NONE) {
+            batch_add(&strays, slice.keys[i], slice.sizes[i]);
+        } else if (kind == KIND_OLD) {
+            batch_add(&sealed, slice.keys[i], slice.sizes[i]);
         }
     }
     return note_if_present(at, sealed) &&
@@ -145,7 +147,7 @@ typedef struct {
     } * versions;
     size_t count, capacity;
     server *at;
-    uint64_t passed_over;
+    uint64_t skipped;
 } latest_values;
 
 static bool note_versions(void *context, key_batch batch) {
@@ -199,7 +201,7 @@ static bool rescue_all(void *context, key_batch batch) {
     key_batch wanted = {batch.keys, batch.sizes, 0};
     for (size_t i = 0; i < batch.count; i++) {
         if (trusts_receipts && is_proved_copy(batch.keys[i], owners[i])) {
-            latest->passed_over++;
+            latest->skipped++;
         } else if (is_latest(latest, batch.keys[i])) {
             batch_add(&wanted, batch.keys[i], batch.sizes[i]);
         }
@@ -234,11 +236,11 @@ bool rescue(pool *all) {
         }
     }
     begin_stage(all->log, NULL, 0);
-    if (latest.passed_over) {
+    if (latest.skipped) {
         log_warning(all->log,
                     "%" PRIu64 " old copies were passed over, since their new owners have lost "
                     "nothing since the commit%s",
-                    latest.passed_over,
+                    latest.skipped,
                     all->options->memcached ? ". To finish a best-effort copy, add --best-effort"
                                             : "");
     }

@@ -28,20 +28,20 @@ bool is_proved_copy(hashring_key name, const server *owner);
 
 // ---- cleanup.c
 
-typedef struct choices choices;
+typedef struct cleanup_plan cleanup_plan;
 
 // Begins tracking, except on a server so full that it might refuse.
 bool track_where_possible(pool *all);
 // Finds the proof for each old copy, and changes nothing. Free it even after a failure.
-bool choose_copies(pool *all, choices **chosen);
-void free_choices(pool *all, choices *chosen);
+bool plan_cleanup(pool *all, cleanup_plan **plans);
+void free_plans(pool *all, cleanup_plan *plans);
 // Refuses unless each destination has as many replicas as its sources had.
-bool check_replicas(pool *all, const choices *chosen);
+bool check_replicas(pool *all, const cleanup_plan *plans);
 // Makes each destination hold what it has now as durably as its sources held the old copies.
-bool make_durable(pool *all, choices *chosen);
-bool delete_chosen(pool *all, choices *chosen);
+bool make_durable(pool *all, cleanup_plan *plans);
+bool delete_proved(pool *all, cleanup_plan *plans);
 // Renames the strays that had no proof. A dry run only lists them.
-bool keep_unproved(pool *all, choices *chosen);
+bool keep_unproved(pool *all, cleanup_plan *plans);
 // Whether any key that the pool's attempt sealed is kept.
 bool has_sealed_keys(pool *all);
 

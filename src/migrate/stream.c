@@ -66,22 +66,22 @@ void network_close(network *net) {
     SSL_CTX_free(net->tls);
 }
 
-static bool lose(stream *line, migrate_cause cause, const char *reason) {
-    line->is_broken = true;
+static bool lose(stream *conn, migrate_cause cause, const char *reason) {
+    conn->is_broken = true;
     // A server that wants TLS, or a client certificate, just hangs up.
-    return log_failure(line->net->log, line->has_answered ? cause : CAUSE_PROTOCOL,
-                       "%s: lost the %s: %s", line->address, line->purpose, reason);
+    return log_failure(conn->net->log, conn->has_answered ? cause : CAUSE_PROTOCOL,
+                       "%s: lost the %s: %s", conn->address, conn->purpose, reason);
 }
 
-static bool wait_for(stream *line, short events, double seconds) {
-    int count = poll_for(line->descriptor, events, seconds);
+static bool wait_for(stream *conn, short events, double seconds) {
+    int count = poll_for(conn->descriptor, events, seconds);
     char reason[64];
     if (count == 0) {
         snprintf(reason, sizeof reason, "no answer within the timeout of %g s", seconds);
-        line->has_answered |= !line->tls;
-        return lose(line, CAUSE_TIMEOUT, reason);
+        conn->has_answered |= !conn->tls;
+        return lose(conn, CAUSE_TIMEOUT, reason);
     }
-    return count > 0 || errno == EINTR || lose(line, CAUSE_UNREACHABLE, strerror(errno));
+    return count > 0 || errno == EINTR || lose(conn, CAUSE_UNREACHABLE, strerror(errno));
 }
 
 // What one attempt to read or write came to.
@@ -89,158 +89,158 @@ typedef struct {
     size_t moved;
     short awaited;       // the event to wait for, if it would have blocked
     const char *problem; // NULL unless it failed
-} progress;
+} io_result;
 
-static progress judge(const stream *line, ssize_t result, short direction) {
+static io_result interpret(const stream *conn, ssize_t result, short direction) {
     if (result > 0) {
-        return (progress){.moved = (size_t)result};
+        return (io_result){.moved = (size_t)result};
     }
-    int error = line->tls ? SSL_get_error(line->tls, (int)result) : SSL_ERROR_SYSCALL;
+    int error = conn->tls ? SSL_get_error(conn->tls, (int)result) : SSL_ERROR_SYSCALL;
     if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) {
-        return (progress){.awaited = error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT};
+        return (io_result){.awaited = error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT};
     }
     if (error != SSL_ERROR_SYSCALL) {
-        return (progress){.problem = tls_problem()};
+        return (io_result){.problem = tls_problem()};
     }
     if (result < 0 && (errno == EAGAIN || errno == EINTR)) {
-        return (progress){.awaited = direction};
+        return (io_result){.awaited = direction};
     }
-    return (progress){.problem = result < 0 ? strerror(errno) : "the server closed it"};
+    return (io_result){.problem = result < 0 ? strerror(errno) : "the server closed it"};
 }
 
-static progress try_writing(stream *line, const char *data, size_t length) {
+static io_result try_writing(stream *conn, const char *data, size_t length) {
     length = HR_MIN(length, INT_MAX); // the limit of SSL_write, and of write on macOS
-    if (line->tls) {
+    if (conn->tls) {
         ERR_clear_error();
-        return judge(line, SSL_write(line->tls, data, (int)length), POLLOUT);
+        return interpret(conn, SSL_write(conn->tls, data, (int)length), POLLOUT);
     }
-    return judge(line, write(line->descriptor, data, length), POLLOUT);
+    return interpret(conn, write(conn->descriptor, data, length), POLLOUT);
 }
 
-static progress try_reading(stream *line) {
-    byte_queue *in = &line->in;
-    if (line->out.failed || !queue_grow(in, READ_BYTES)) {
-        return (progress){.problem = "out of memory"};
+static io_result try_reading(stream *conn) {
+    byte_queue *in = &conn->in;
+    if (conn->out.failed || !queue_grow(in, READ_BYTES)) {
+        return (io_result){.problem = "out of memory"};
     }
-    if (line->tls) {
+    if (conn->tls) {
         ERR_clear_error();
     }
     char *room = in->data + in->end;
-    progress made = judge(line,
-                          line->tls ? SSL_read(line->tls, room, READ_BYTES)
-                                    : read(line->descriptor, room, READ_BYTES),
-                          POLLIN);
-    in->end += made.moved;
-    line->has_answered |= made.moved > 0;
-    return made;
+    io_result io = interpret(conn,
+                             conn->tls ? SSL_read(conn->tls, room, READ_BYTES)
+                                       : read(conn->descriptor, room, READ_BYTES),
+                             POLLIN);
+    in->end += io.moved;
+    conn->has_answered |= io.moved > 0;
+    return io;
 }
 
 // Writes what it can of `pending`, and reads what it can. It waits if it can do neither.
-static bool pump(stream *line, byte_queue *pending) {
-    if (line->is_broken) {
+static bool pump(stream *conn, byte_queue *pending) {
+    if (conn->is_broken) {
         return false;
     }
-    progress sent = {0};
-    if (pending->start < pending->end && !line->out.failed) {
-        sent = try_writing(line, pending->data + pending->start, pending->end - pending->start);
+    io_result sent = {0};
+    if (pending->start < pending->end && !conn->out.failed) {
+        sent = try_writing(conn, pending->data + pending->start, pending->end - pending->start);
         pending->start += sent.moved;
     }
     // Also after a failed write, since the server may have said why it hung up.
-    progress received = try_reading(line);
+    io_result received = try_reading(conn);
     if (sent.moved || received.moved) {
         return true;
     }
     if (received.problem || sent.problem) {
-        return lose(line, CAUSE_UNREACHABLE, received.problem ? received.problem : sent.problem);
+        return lose(conn, CAUSE_UNREACHABLE, received.problem ? received.problem : sent.problem);
     }
-    return wait_for(line, (short)(sent.awaited | received.awaited), line->net->options->timeout);
+    return wait_for(conn, (short)(sent.awaited | received.awaited), conn->net->options->timeout);
 }
 
-bool stream_receive(stream *line) {
-    size_t had = line->in.end - line->in.start;
-    while (pump(line, &line->out)) {
-        if (line->out.start == line->out.end) {
-            line->out.start = line->out.end = 0;
+bool stream_receive(stream *conn) {
+    size_t had = conn->in.end - conn->in.start;
+    while (pump(conn, &conn->out)) {
+        if (conn->out.start == conn->out.end) {
+            conn->out.start = conn->out.end = 0;
         }
-        if (line->in.end - line->in.start > had) {
+        if (conn->in.end - conn->in.start > had) {
             return true;
         }
     }
-    line->out.start = line->out.end = 0;
+    conn->out.start = conn->out.end = 0;
     return false;
 }
 
-bool stream_receive_ready(stream *line) {
-    const char *problem = line->is_broken ? NULL : try_reading(line).problem;
-    return problem ? lose(line, CAUSE_UNREACHABLE, problem) : !line->is_broken;
+bool stream_receive_ready(stream *conn) {
+    const char *problem = conn->is_broken ? NULL : try_reading(conn).problem;
+    return problem ? lose(conn, CAUSE_UNREACHABLE, problem) : !conn->is_broken;
 }
 
-static void drain(stream *line, byte_queue *pending) {
-    while (pending->start < pending->end && pump(line, pending)) {
+static void drain(stream *conn, byte_queue *pending) {
+    while (pending->start < pending->end && pump(conn, pending)) {
     }
     pending->start = pending->end = 0;
 }
 
-void stream_flush(stream *line) {
-    drain(line, &line->out);
+void stream_flush(stream *conn) {
+    drain(conn, &conn->out);
 }
 
-void stream_send(stream *line, const void *data, size_t length) {
+void stream_send(stream *conn, const void *data, size_t length) {
     if (length <= LARGEST_COPIED) {
-        queue_add(&line->out, data, length);
+        queue_add(&conn->out, data, length);
     } else {
-        stream_flush(line);
-        drain(line, &(byte_queue){.data = (char *)data, .end = length});
+        stream_flush(conn);
+        drain(conn, &(byte_queue){.data = (char *)data, .end = length});
     }
 }
 
-static bool start_tls(stream *line, const char *host) {
-    const migrate_options *options = line->net->options;
+static bool start_tls(stream *conn, const char *host) {
+    const migrate_options *options = conn->net->options;
     const char *name = options->tls.sni ? options->tls.sni : host;
-    line->tls = SSL_new(line->net->tls);
-    bool ok = line->tls && SSL_set_fd(line->tls, line->descriptor);
+    conn->tls = SSL_new(conn->net->tls);
+    bool ok = conn->tls && SSL_set_fd(conn->tls, conn->descriptor);
     // An IP address is checked against the certificate, but is no name to send.
-    if (ok && !X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(line->tls), name)) {
-        ok = SSL_set1_host(line->tls, name) && SSL_set_tlsext_host_name(line->tls, name);
+    if (ok && !X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(conn->tls), name)) {
+        ok = SSL_set1_host(conn->tls, name) && SSL_set_tlsext_host_name(conn->tls, name);
     }
-    progress made = {.problem = ok ? NULL : tls_problem()};
-    while (!made.problem && !made.moved) {
+    io_result io = {.problem = ok ? NULL : tls_problem()};
+    while (!io.problem && !io.moved) {
         ERR_clear_error();
-        made = judge(line, SSL_connect(line->tls), POLLIN);
-        if (made.awaited && !wait_for(line, made.awaited, options->connect_timeout)) {
+        io = interpret(conn, SSL_connect(conn->tls), POLLIN);
+        if (io.awaited && !wait_for(conn, io.awaited, options->connect_timeout)) {
             return false;
         }
     }
-    long verdict = ok && !options->tls.insecure ? SSL_get_verify_result(line->tls) : X509_V_OK;
+    long verdict = ok && !options->tls.insecure ? SSL_get_verify_result(conn->tls) : X509_V_OK;
     if (verdict != X509_V_OK) {
-        return log_failure(line->net->log, CAUSE_CERTIFICATE,
-                           "%s: its TLS certificate cannot be trusted for %s: %s", line->address,
+        return log_failure(conn->net->log, CAUSE_CERTIFICATE,
+                           "%s: its TLS certificate cannot be trusted for %s: %s", conn->address,
                            name, X509_verify_cert_error_string(verdict));
     }
-    return !made.problem ||
-           log_failure(line->net->log, CAUSE_PROTOCOL, "%s: the TLS handshake failed: %s",
-                       line->address, made.problem);
+    return !io.problem ||
+           log_failure(conn->net->log, CAUSE_PROTOCOL, "%s: the TLS handshake failed: %s",
+                       conn->address, io.problem);
 }
 
-bool stream_open(stream *line, const network *net, const char *address, const char *default_port,
+bool stream_open(stream *conn, const network *net, const char *address, const char *default_port,
                  const char *purpose) {
     char host[HOST_SIZE];
-    *line = (stream){.net = net,
+    *conn = (stream){.net = net,
                      .address = address,
                      .purpose = purpose,
                      .descriptor = open_socket(net, address, default_port, host)};
     // Neither server offers TLS on a Unix socket.
-    bool ok = line->descriptor >= 0 && (!net->tls || !host[0] || start_tls(line, host));
-    line->is_broken = !ok;
+    bool ok = conn->descriptor >= 0 && (!net->tls || !host[0] || start_tls(conn, host));
+    conn->is_broken = !ok;
     return ok;
 }
 
-void stream_close(stream *line) {
-    SSL_free(line->tls);
-    if (line->net && line->descriptor >= 0) {
-        close(line->descriptor);
+void stream_close(stream *conn) {
+    SSL_free(conn->tls);
+    if (conn->net && conn->descriptor >= 0) {
+        close(conn->descriptor);
     }
-    free(line->in.data);
-    free(line->out.data);
-    *line = (stream){.is_broken = true};
+    free(conn->in.data);
+    free(conn->out.data);
+    *conn = (stream){.is_broken = true};
 }

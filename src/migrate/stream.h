@@ -44,17 +44,17 @@ typedef struct {
 } stream;
 
 // Close it even after a failure. A call that returns false has logged why.
-bool stream_open(stream *line, const network *net, const char *address, const char *default_port,
+bool stream_open(stream *conn, const network *net, const char *address, const char *default_port,
                  const char *purpose);
-void stream_close(stream *line);
+void stream_close(stream *conn);
 // Sends from `out` until something more has come into `in`.
-bool stream_receive(stream *line);
+bool stream_receive(stream *conn);
 // Takes in what has come, without waiting.
-bool stream_receive_ready(stream *line);
+bool stream_receive_ready(stream *conn);
 // Sends all of `out`.
-void stream_flush(stream *line);
+void stream_flush(stream *conn);
 // Like adding to `out`, but a large piece is sent at once instead of being copied.
-void stream_send(stream *line, const void *data, size_t length);
+void stream_send(stream *conn, const void *data, size_t length);
 
 // ---- socket.c
 

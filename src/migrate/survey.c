@@ -130,7 +130,8 @@ bool survey(pool *all, bool measures) {
         plan_samples(all);
     }
     begin_stage(all->log, "Scanning", expected);
-    return all->surveyed = on_each_server_with(all, survey_server, &measures);
+    all->surveyed = on_each_server_with(all, survey_server, &measures);
+    return all->surveyed;
 }
 
 uint64_t count_keys(const pool *all) {

@@ -109,12 +109,17 @@ bool on_each_server_with(pool *all, bool (*job)(server *at, void *context), void
     return ok;
 }
 
-static bool call(server *at, void *job) {
-    return (*(bool (**)(server *))job)(at);
+typedef struct {
+    bool (*job)(server *at);
+} plain_job;
+
+static bool run_plain_job(server *at, void *context) {
+    const plain_job *plain = context;
+    return plain->job(at);
 }
 
 bool on_each_server(pool *all, bool (*job)(server *at)) {
-    return on_each_server_with(all, call, (void *)&job);
+    return on_each_server_with(all, run_plain_job, &(plain_job){job});
 }
 
 static size_t slice_length(const server *at, key_batch rest, const slicing *work) {

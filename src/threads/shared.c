@@ -1,5 +1,5 @@
-// Publishing rings to running threads. Each reader names the ring that it holds in a hazard slot of
-// its own, and a replaced ring is freed once no slot names it.
+// Publishing rings to running threads. Each reader names the ring that it holds in a hazard pointer
+// of its own, and a replaced ring is freed once no reader names it.
 #include "ring/ring.h"
 
 #include <pthread.h>

@@ -25,24 +25,24 @@ static bool needs_base64(hashring_key key) {
 }
 
 // Begins a command, and returns the flag that its key needs.
-static const char *send_key(stream *line, const char *command, hashring_key key) {
-    if (line->tls && line->out.end - line->out.start > HALF_A_RECORD) {
-        stream_flush(line);
+static const char *send_key(stream *conn, const char *command, hashring_key key) {
+    if (conn->tls && conn->out.end - conn->out.start > HALF_A_RECORD) {
+        stream_flush(conn);
     }
-    memcached_send(line, "%s ", command);
+    memcached_send(conn, "%s ", command);
     if (!needs_base64(key)) {
-        queue_add(&line->out, key.data, key.length);
+        queue_add(&conn->out, key.data, key.length);
         return "";
     }
     hr_text encoded = {0};
     hr_base64_append(&encoded, key);
-    queue_add(&line->out, encoded.bytes ? encoded.bytes : "", encoded.length);
-    line->out.failed |= encoded.failed;
+    queue_add(&conn->out, encoded.bytes ? encoded.bytes : "", encoded.length);
+    conn->out.failed |= encoded.failed;
     free(encoded.bytes);
     return " b";
 }
 
-static bool expect_nameable(const server *at, key_batch batch) {
+static bool expect_valid_keys(const server *at, key_batch batch) {
     for (size_t i = 0; i < batch.count; i++) {
         if (batch.keys[i].length > LONGEST_BASE64_KEY && needs_base64(batch.keys[i])) {
             return log_refusal(at->pool->log, CAUSE_OTHER,
@@ -56,7 +56,7 @@ static bool expect_nameable(const server *at, key_batch batch) {
 
 // An item that is too large is refused, and takes the one already there with it.
 bool memcached_check_keys(server *from, key_batch moving, server *const targets[]) {
-    expect_nameable(from, moving);
+    expect_valid_keys(from, moving);
     for (size_t i = 0; i < moving.count; i++) {
         uint64_t limit = link_of(targets[i])->item_limit;
         if (limit < link_of(from)->item_limit && moving.sizes[i] > limit) {
@@ -69,12 +69,12 @@ bool memcached_check_keys(server *from, key_batch moving, server *const targets[
     return true;
 }
 
-static bool receive_item(stream *line, item *read, byte_queue *values) {
-    const char *reply = memcached_read_line(line);
+static bool receive_item(stream *conn, item *read, byte_queue *values) {
+    const char *reply = memcached_read_line(conn);
     *read = (item){0};
     bool has_value = reply && hr_starts_with(reply, "VA ");
     if (!reply || !(has_value || hr_starts_with(reply, "HD"))) {
-        return (reply && hr_starts_with(reply, "EN")) || memcached_reject(line, reply, "mg");
+        return (reply && hr_starts_with(reply, "EN")) || memcached_reject(conn, reply, "mg");
     }
     const char *ttl = find_field(reply, "t");
     *read = (item){.found = true,
@@ -86,27 +86,27 @@ static bool receive_item(stream *line, item *read, byte_queue *values) {
                    .flags = number_field(reply, "f"),
                    .cas = number_field(reply, "c"),
                    .ttl = ttl ? strtoll(ttl, NULL, 10) : 0};
-    const char *value = has_value ? memcached_read_value(line, read->length) : "";
+    const char *value = has_value ? memcached_read_value(conn, read->length) : "";
     if (value && values) {
         queue_add(values, value, read->length);
     } else if (value) {
         XXH128_hash_t digest = XXH3_128bits(value, read->length);
         memcpy(read->digest, &digest, sizeof read->digest);
     }
-    return value && (!values || !values->failed || log_no_memory(line->net->log));
+    return value && (!values || !values->failed || log_no_memory(conn->net->log));
 }
 
 // Reading an invalidated item wins the right to refresh it. Invalidating it again gives that back
 // to the clients, who use the item for as long as there is no commit.
 static bool return_tokens(server *at, key_batch batch, const item items[]) {
-    stream *line = &link_of(at)->main;
+    stream *conn = &link_of(at)->main;
     bool ok = true;
     lock_server(at);
     for (size_t i = 0; ok && at->pool->in_use == OLD && i < batch.count; i++) {
         if (items[i].gave_token) {
-            memcached_send(line, "%s I C%" PRIu64 "\r\n", send_key(line, "md", batch.keys[i]),
+            memcached_send(conn, "%s I C%" PRIu64 "\r\n", send_key(conn, "md", batch.keys[i]),
                            items[i].cas);
-            ok = memcached_read_line(line) != NULL;
+            ok = memcached_read_line(conn) != NULL;
         }
     }
     return unlock_server(at, ok);
@@ -114,17 +114,17 @@ static bool return_tokens(server *at, key_batch batch, const item items[]) {
 
 static bool read_items(server *at, key_batch batch, const char *flags, item items[],
                        byte_queue *values) {
-    if (!expect_nameable(at, batch)) {
+    if (!expect_valid_keys(at, batch)) {
         return false;
     }
-    stream *line = &link_of(at)->main;
+    stream *conn = &link_of(at)->main;
     lock_server(at);
     for (size_t i = 0; i < batch.count; i++) {
-        memcached_send(line, "%s %s\r\n", send_key(line, "mg", batch.keys[i]), flags);
+        memcached_send(conn, "%s %s\r\n", send_key(conn, "mg", batch.keys[i]), flags);
     }
     bool ok = true;
     for (size_t i = 0; ok && i < batch.count; i++) {
-        ok = receive_item(line, &items[i], values);
+        ok = receive_item(conn, &items[i], values);
     }
     return unlock_server(at, ok);
 }
@@ -139,36 +139,36 @@ bool memcached_read_cas(server *at, key_batch batch, item items[]) {
 }
 
 // A server that was started with -C gives 0, which is no number to ask for.
-static void send_cas(stream *line, uint64_t cas) {
+static void send_cas(stream *conn, uint64_t cas) {
     if (cas) {
-        memcached_send(line, " C%" PRIu64, cas);
+        memcached_send(conn, " C%" PRIu64, cas);
     }
 }
 
 // It replaces the item if that was `found`, and otherwise adds it.
 static void send_item(server *to, hashring_key key, const item *copy, const char *value) {
-    stream *line = &link_of(to)->main;
+    stream *conn = &link_of(to)->main;
     int64_t ttl = copy->ttl == NO_EXPIRY ? 0 : copy->ttl;
     if (ttl > LONGEST_RELATIVE_TTL) {
         ttl = HR_MIN(ttl + (int64_t)(link_of(to)->clock_offset + clock_now()), INT32_MAX);
     }
-    const char *flag = send_key(line, "ms", key);
-    memcached_send(line, " %zu%s F%" PRIu64 " T%" PRId64 "%s", copy->length, flag, copy->flags, ttl,
+    const char *flag = send_key(conn, "ms", key);
+    memcached_send(conn, " %zu%s F%" PRIu64 " T%" PRId64 "%s", copy->length, flag, copy->flags, ttl,
                    copy->found ? "" : " ME");
-    send_cas(line, copy->found ? copy->cas : 0);
-    memcached_send(line, "\r\n");
-    stream_send(line, value, copy->length);
-    memcached_send(line, "\r\n");
-    if (line->tls && copy->length > HALF_A_RECORD) {
-        stream_flush(line);
+    send_cas(conn, copy->found ? copy->cas : 0);
+    memcached_send(conn, "\r\n");
+    stream_send(conn, value, copy->length);
+    memcached_send(conn, "\r\n");
+    if (conn->tls && copy->length > HALF_A_RECORD) {
+        stream_flush(conn);
     }
 }
 
 typedef enum { FAILED, WENT_THROUGH, MISSED, CONFLICTED } status;
 
 static status receive_status(server *at, const char *command) {
-    stream *line = &link_of(at)->main;
-    const char *reply = memcached_read_line(line);
+    stream *conn = &link_of(at)->main;
+    const char *reply = memcached_read_line(conn);
     bool stores = strcmp(command, "ms") == 0;
     link_of(at)->expected_writes += stores; // in cmd_set, whatever comes of it
     if (reply && hr_starts_with(reply, "HD")) {
@@ -181,7 +181,7 @@ static status receive_status(server *at, const char *command) {
     if (reply && (hr_starts_with(reply, "NS") || hr_starts_with(reply, "EX"))) {
         return CONFLICTED;
     }
-    memcached_reject(line, reply, command);
+    memcached_reject(conn, reply, command);
     return FAILED;
 }
 
@@ -226,13 +226,13 @@ bool memcached_add(server *from, key_batch batch, server *const targets[]) {
 }
 
 bool memcached_delete(server *at, key_batch batch, item items[]) {
-    stream *line = &link_of(at)->main;
+    stream *conn = &link_of(at)->main;
     lock_server(at);
     for (size_t i = 0; i < batch.count; i++) {
         if (items[i].found) {
-            memcached_send(line, "%s", send_key(line, "md", batch.keys[i]));
-            send_cas(line, items[i].cas);
-            memcached_send(line, "\r\n");
+            memcached_send(conn, "%s", send_key(conn, "md", batch.keys[i]));
+            send_cas(conn, items[i].cas);
+            memcached_send(conn, "\r\n");
         }
     }
     status last = WENT_THROUGH;
@@ -251,7 +251,8 @@ static char *read_marker_item(server *at, item *read) {
     byte_queue text = {0};
     bool ok = read_items(at, (key_batch){&MARKER_NAME, NULL, 1}, "v c", read, &text);
     queue_add(&text, "", 1);
-    if (!ok || (text.failed && !log_no_memory(at->pool->log))) {
+    ok = ok && (!text.failed || log_no_memory(at->pool->log));
+    if (!ok) {
         free(text.data);
         return NULL;
     }

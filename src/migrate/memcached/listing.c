@@ -20,12 +20,12 @@ static hashring_key percent_decode(char *text) {
 }
 
 // The first line of the listing. A server runs one crawl at a time, and none while it rehashes.
-static char *begin_listing(stream *line, const server *at) {
+static char *begin_listing(stream *conn, const server *at) {
     for (double deadline = clock_now() + at->pool->options->timeout;; sleep_for(retry_interval)) {
-        memcached_send(line, "lru_crawler metadump hash\r\n");
-        char *reply = memcached_read_line(line);
+        memcached_send(conn, "lru_crawler metadump hash\r\n");
+        char *reply = memcached_read_line(conn);
         if (hr_equal(reply, "OK")) { // from 1.6.43
-            reply = memcached_read_line(line);
+            reply = memcached_read_line(conn);
         }
         bool is_locked = reply && hr_starts_with(reply, "ERROR locked");
         bool is_busy = is_locked || (reply && hr_starts_with(reply, "BUSY"));
@@ -33,32 +33,32 @@ static char *begin_listing(stream *line, const server *at) {
             return reply;
         }
         if (is_locked) { // whether an END follows depends on the version
-            stream_close(line);
-            if (!memcached_open(line, at)) {
+            stream_close(conn);
+            if (!memcached_open(conn, at)) {
                 return NULL;
             }
         }
     }
 }
 
-static bool read_listing(stream *line, const server *at, key_list *keys) {
+static bool read_listing(stream *conn, const server *at, key_list *keys) {
     run_log *log = at->pool->log;
-    char *reply = begin_listing(line, at);
-    for (; reply && hr_starts_with(reply, "key="); reply = memcached_read_line(line)) {
+    char *reply = begin_listing(conn, at);
+    for (; reply && hr_starts_with(reply, "key="); reply = memcached_read_line(conn)) {
         uint64_t size = number_field(reply, "size=");
         if (!list_add(log, keys, percent_decode(reply + 4), size) || !is_running(log)) {
             return false;
         }
     }
-    return hr_equal(reply, "END") || memcached_reject(line, reply, "lru_crawler metadump");
+    return hr_equal(reply, "END") || memcached_reject(conn, reply, "lru_crawler metadump");
 }
 
 // The listing is read to its end first, on its own connection, as a slow reader stalls the crawler.
 bool memcached_scan(server *at, key_visitor *visit, void *context) {
-    stream line;
+    stream conn;
     key_list keys = {0};
-    bool ok = memcached_open(&line, at) && read_listing(&line, at, &keys);
-    stream_close(&line);
+    bool ok = memcached_open(&conn, at) && read_listing(&conn, at, &keys);
+    stream_close(&conn);
     ok = ok && list_walk(at->pool->log, &keys, visit, context);
     list_clear(&keys);
     return ok;

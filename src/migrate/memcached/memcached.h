@@ -22,14 +22,14 @@ static inline memcached_link *link_of(const server *at) {
 // ---- connection.c. What is read lasts until the next read, and is NULL after a failure.
 
 // Logs in. Close the stream even after a failure.
-bool memcached_open(stream *line, const server *at);
+bool memcached_open(stream *conn, const server *at);
 // Queues a short piece of a request. Reading sends it.
-void memcached_send(stream *line, const char *format, ...) HR_PRINTF(2, 3);
+void memcached_send(stream *conn, const char *format, ...) HR_PRINTF(2, 3);
 // Without its ending.
-char *memcached_read_line(stream *line);
-const char *memcached_read_value(stream *line, size_t length);
+char *memcached_read_line(stream *conn);
+const char *memcached_read_value(stream *conn, size_t length);
 // Fails, and gives up the connection.
-bool memcached_reject(stream *line, const char *reply, const char *what);
+bool memcached_reject(stream *conn, const char *reply, const char *what);
 
 // ---- items.c
 

@@ -5,16 +5,16 @@
 
 // The whole reply, to free; or NULL.
 static char *read_stats(server *at, const char *group) {
-    stream *line = &link_of(at)->main;
+    stream *conn = &link_of(at)->main;
     hr_text text = {0};
     lock_server(at);
-    memcached_send(line, "stats%s\r\n", group);
+    memcached_send(conn, "stats%s\r\n", group);
     const char *reply;
-    while ((reply = memcached_read_line(line)) && hr_starts_with(reply, "STAT ")) {
+    while ((reply = memcached_read_line(conn)) && hr_starts_with(reply, "STAT ")) {
         hr_text_printf(&text, "%s\n", reply + strlen("STAT "));
     }
     char *stats = hr_text_finish(&text, NULL);
-    bool ok = hr_equal(reply, "END") || memcached_reject(line, reply, "stats");
+    bool ok = hr_equal(reply, "END") || memcached_reject(conn, reply, "stats");
     if (!unlock_server(at, ok && (stats || log_no_memory(at->pool->log)))) {
         free(stats);
         return NULL;

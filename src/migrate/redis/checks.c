@@ -12,27 +12,27 @@ enum {
 
 // twemproxy with redis_auth stores in database 0, whatever its redis_db says.
 void redis_check_pool(pool *all) {
-    const server *crowded = NULL;
+    const server *shared = NULL;
     uint64_t keys = 0;
     FOR_EACH_SERVER(at, all) {
         if (is_in_ring(at, OLD)) {
             keys += at->at_start.keys - (at->marker.format != NO_MARKER);
-            crowded = !crowded && redis_other_database(at) >= 0 ? at : crowded;
+            shared = !shared && redis_other_database(at) >= 0 ? at : shared;
         }
     }
-    if (crowded && !keys && !all->options->has_database) {
+    if (shared && !keys && !all->options->has_database) {
         log_refusal(all->log, CAUSE_DATABASE,
                     "the rings' redis_db is %u, which is empty, while %s has keys in database %ld; "
                     "twemproxy ignores redis_db if it has redis_auth",
-                    all->database, crowded->address, redis_other_database(crowded));
-    } else if (crowded) {
+                    all->database, shared->address, redis_other_database(shared));
+    } else if (shared) {
         log_warning(all->log, "only database %u moves; others, such as %ld on %s, are left alone",
-                    all->database, redis_other_database(crowded), crowded->address);
+                    all->database, redis_other_database(shared), shared->address);
     }
 }
 
 // A transaction that is discarded shows which commands are allowed, and runs none of them.
-static bool check_commands(connection *line) {
+static bool check_commands(connection *conn) {
     const struct {
         const char *rule;
         const char *const *words;
@@ -53,36 +53,36 @@ static bool check_commands(connection *line) {
         {"+client|tracking", REDIS_WORDS("CLIENT", "TRACKING", "OFF")},
         {"+subscribe and the channel &" CHANNEL, REDIS_WORDS("SUBSCRIBE", CHANNEL)},
     };
-    if (!REDIS_ASK(line, "WATCH", TRIAL_KEY) || !REDIS_ASK(line, "MULTI") ||
-        !REDIS_ASK(line, "EXEC") || !REDIS_ASK(line, "MULTI")) {
+    if (!REDIS_ASK(conn, "WATCH", TRIAL_KEY) || !REDIS_ASK(conn, "MULTI") ||
+        !REDIS_ASK(conn, "EXEC") || !REDIS_ASK(conn, "MULTI")) {
         return false;
     }
     for (size_t i = 0; i < HR_COUNT(needed); i++) {
-        redis_queue_words(line, needed[i].words);
+        redis_queue_words(conn, needed[i].words);
     }
     bool ok = true;
     for (size_t i = 0; i < HR_COUNT(needed); i++) {
-        const reply *queued = redis_receive(line);
+        const reply *queued = redis_receive(conn);
         if (is_unavailable(queued)) {
-            ok = log_refusal(line->at->pool->log, CAUSE_OTHER,
-                             "%s refuses %s (%.200s); an ACL user needs %s", line->at->address,
+            ok = log_refusal(conn->at->pool->log, CAUSE_OTHER,
+                             "%s refuses %s (%.200s); an ACL user needs %s", conn->at->address,
                              needed[i].words[0], queued->text, needed[i].rule);
         }
     }
-    if (!REDIS_ASK(line, "DISCARD")) {
-        log_halt(line->at->pool->log); // since every later command would only be queued
+    if (!REDIS_ASK(conn, "DISCARD")) {
+        log_halt(conn->at->pool->log); // since every later command would only be queued
         return false;
     }
     return ok;
 }
 
 // Each library is a list of names and values.
-static bool read_functions(connection *line) {
-    const reply *libraries = REDIS_TRY(line, "FUNCTION", "LIST", "WITHCODE");
+static bool read_functions(connection *conn) {
+    const reply *libraries = REDIS_TRY(conn, "FUNCTION", "LIST", "WITHCODE");
     if (hr_starts_with(libraries->text, "NOPERM")) {
-        return log_refusal(line->at->pool->log, CAUSE_OTHER,
+        return log_refusal(conn->at->pool->log, CAUSE_OTHER,
                            "%s refuses FUNCTION LIST; an ACL user needs +function|list",
-                           line->at->address);
+                           conn->at->address);
     }
     bool ok = true;
     for (size_t i = 0; ok && libraries->items && i < libraries->length; i++) {
@@ -97,35 +97,35 @@ static bool read_functions(connection *line) {
                 digest |= (uint32_t)XXH3_64bits(value.data, value.length);
             }
         }
-        ok = hr_map_put_name(&link_of(line->at)->functions, name, digest);
+        ok = hr_map_put_name(&link_of(conn->at)->functions, name, digest);
     }
-    return ok || log_no_memory(line->at->pool->log);
+    return ok || log_no_memory(conn->at->pool->log);
 }
 
-static void read_settings(connection *line) {
-    const char *bulk = redis_setting(line, "proto-max-bulk-len");
-    const char *buffer = redis_setting(line, "client-query-buffer-limit");
-    const char *events = redis_setting(line, "notify-keyspace-events");
-    link_of(line->at)->payload_limit =
+static void read_settings(connection *conn) {
+    const char *bulk = redis_setting(conn, "proto-max-bulk-len");
+    const char *buffer = redis_setting(conn, "client-query-buffer-limit");
+    const char *events = redis_setting(conn, "notify-keyspace-events");
+    link_of(conn->at)->payload_limit =
         HR_MIN(bulk ? strtoull(bulk, NULL, 10) : UINT64_MAX,
                buffer ? strtoull(buffer, NULL, 10) - COMMAND_BYTES : UINT64_MAX);
     if (events && strpbrk(events, "KE")) {
-        log_warning(line->at->pool->log,
+        log_warning(conn->at->pool->log,
                     "%s has notify-keyspace-events on: its subscribers will see moving keys "
                     "restored, renamed and deleted, although they live on",
-                    line->at->address);
+                    conn->at->address);
     }
 }
 
 bool redis_check_server(server *at) {
     bool moves_keys =
         at->pool->options->mode == MODE_APPLY || at->pool->options->mode == MODE_FORECAST;
-    connection *line = redis_lock(at);
-    read_settings(line);
-    if (!link_of(at)->is_unfit && check_commands(line) && moves_keys) {
-        read_functions(line);
+    connection *conn = redis_lock(at);
+    read_settings(conn);
+    if (!link_of(at)->is_unsupported && check_commands(conn) && moves_keys) {
+        read_functions(conn);
     }
-    return redis_unlock(at, !line->stream.is_broken);
+    return redis_unlock(at, !conn->stream.is_broken);
 }
 
 static void compare_functions(const server *from, const server *to) {
@@ -188,12 +188,12 @@ static void check_room_to_seal(const server *from) {
 }
 
 bool redis_check_source(server *from) {
-    if (link_of(from)->is_unfit) {
+    if (link_of(from)->is_unsupported) {
         return true;
     }
     check_room_to_seal(from);
     FOR_EACH_SERVER(to, from->pool) {
-        if (from->found.to[to->index].keys && !link_of(to)->is_unfit) {
+        if (from->found.to[to->index].keys && !link_of(to)->is_unsupported) {
             compare_functions(from, to);
             compare_clocks(from, to);
             compare_durability(from, to);

@@ -13,8 +13,8 @@ static bool may_write(const server *at, const char *entry, const migrate_client 
 }
 
 bool redis_list_clients(server *at, client_list *clients) {
-    connection *line = redis_lock(at);
-    const reply *list = REDIS_ASK(line, "CLIENT", "LIST");
+    connection *conn = redis_lock(at);
+    const reply *list = REDIS_ASK(conn, "CLIENT", "LIST");
     char *text = list ? strdup(list->text) : NULL;
     bool ok = redis_unlock(at, list && (text || log_no_memory(at->pool->log)));
     char *rest = text;

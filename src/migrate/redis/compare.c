@@ -20,26 +20,26 @@ typedef struct {
 } summary;
 
 static bool summarise(server *at, key_batch batch, summary summaries[]) {
-    connection *line = redis_lock(at);
+    connection *conn = redis_lock(at);
     for (size_t i = 0; i < batch.count; i++) {
-        redis_queue_on(line, "TYPE", NULL, batch.keys[i]);
-        redis_queue_expiry(line, batch.keys[i]);
-        redis_queue_on(line, "DUMP", NULL, batch.keys[i]);
+        redis_queue_on(conn, "TYPE", NULL, batch.keys[i]);
+        redis_queue_expiry(conn, batch.keys[i]);
+        redis_queue_on(conn, "DUMP", NULL, batch.keys[i]);
     }
     bool ok = true;
     for (size_t i = 0; i < batch.count; i++) {
-        const reply *type = redis_receive(line);
-        const reply *expiry = redis_receive(line);
+        const reply *type = redis_receive(conn);
+        const reply *expiry = redis_receive(conn);
         long long deadline = redis_expiry_in(at, expiry);
-        const reply *payload = redis_receive(line);
-        ok = ok && redis_accept(line, type, "TYPE") && redis_accept(line, expiry, "PTTL") &&
-             redis_accept(line, payload, "DUMP");
+        const reply *payload = redis_receive(conn);
+        ok = ok && redis_accept(conn, type, "TYPE") && redis_accept(conn, expiry, "PTTL") &&
+             redis_accept(conn, payload, "DUMP");
         bool exists = payload->type == REDIS_REPLY_STRING && payload->length > TRAILER_BYTES;
         summaries[i] = (summary){
             exists, strcmp(type->text, "hash") == 0, strcmp(type->text, "set") == 0, deadline,
             XXH3_128bits(payload->text, exists ? payload->length - TRAILER_BYTES : 0)};
-        if (line->replies.bytes > HELD_BYTES) {
-            hr_arena_free(&line->replies);
+        if (conn->replies.bytes > HELD_BYTES) {
+            hr_arena_free(&conn->replies);
         }
     }
     return redis_unlock(at, ok);
@@ -65,31 +65,31 @@ typedef struct {
     size_t count, capacity;
 } member_list;
 
-static bool read_deadlines(connection *line, hashring_key name, const reply *page, member added[]) {
+static bool read_deadlines(connection *conn, hashring_key name, const reply *page, member added[]) {
     size_t count = page->length / 2;
-    redis_begin(line, 4 + count, "HPEXPIRETIME");
-    redis_add(line, name);
-    redis_add_text(line, "FIELDS");
-    redis_add_number(line, count);
+    redis_begin(conn, 4 + count, "HPEXPIRETIME");
+    redis_add(conn, name);
+    redis_add_text(conn, "FIELDS");
+    redis_add_number(conn, count);
     for (size_t i = 0; i < count; i++) {
-        redis_add(line, reply_bytes(&page->items[2 * i]));
+        redis_add(conn, reply_bytes(&page->items[2 * i]));
     }
-    const reply *deadlines = redis_receive(line);
+    const reply *deadlines = redis_receive(conn);
     for (size_t i = 0; i < count; i++) {
         const reply *deadline = reply_item(deadlines, i);
         bool lasts = deadline->type != REDIS_REPLY_INTEGER || deadline->number == NO_EXPIRY;
         added[i].deadline = lasts ? LLONG_MAX : deadline->number;
     }
     return hr_starts_with(deadlines->text, "WRONGTYPE") ||
-           redis_accept(line, deadlines, "HPEXPIRETIME");
+           redis_accept(conn, deadlines, "HPEXPIRETIME");
 }
 
-static bool add_members(connection *line, hashring_key name, bool is_hash, const reply *page,
+static bool add_members(connection *conn, hashring_key name, bool is_hash, const reply *page,
                         member_list *members) {
     size_t width = is_hash ? 2 : 1;
     size_t count = page->type == REDIS_REPLY_ARRAY ? page->length / width : 0;
     if (!HR_RESERVE(members->items, members->capacity, members->count + count + 1)) {
-        return log_no_memory(line->at->pool->log);
+        return log_no_memory(conn->at->pool->log);
     }
     member *added = members->items + members->count;
     members->count += count;
@@ -100,8 +100,8 @@ static bool add_members(connection *line, hashring_key name, bool is_hash, const
                                  XXH3_128bits(last.data, last.length)};
         added[i] = (member){XXH3_128bits(parts, sizeof parts), LLONG_MAX};
     }
-    return !is_hash || !count || !link_of(line->at)->has_field_expiry ||
-           read_deadlines(line, name, page, added);
+    return !is_hash || !count || !link_of(conn->at)->has_field_expiry ||
+           read_deadlines(conn, name, page, added);
 }
 
 // A key that has changed its type meanwhile has no members.
@@ -110,17 +110,17 @@ static bool read_members(server *at, hashring_key name, bool is_hash, member_lis
     char cursor[64] = "0";
     bool ok;
     do {
-        connection *line = redis_lock(at);
-        redis_begin(line, 5, command);
-        redis_add(line, name);
-        redis_add_text(line, cursor);
-        redis_add_text(line, "COUNT");
-        redis_add_text(line, "1000");
-        const reply *page = redis_receive(line);
+        connection *conn = redis_lock(at);
+        redis_begin(conn, 5, command);
+        redis_add(conn, name);
+        redis_add_text(conn, cursor);
+        redis_add_text(conn, "COUNT");
+        redis_add_text(conn, "1000");
+        const reply *page = redis_receive(conn);
         snprintf(cursor, sizeof cursor, "%s", reply_item(page, 0)->text);
         ok = redis_unlock(at, hr_starts_with(page->text, "WRONGTYPE") ||
-                                  (redis_accept(line, page, command) &&
-                                   add_members(line, name, is_hash, reply_item(page, 1), members)));
+                                  (redis_accept(conn, page, command) &&
+                                   add_members(conn, name, is_hash, reply_item(page, 1), members)));
     } while (ok && cursor[0] && strcmp(cursor, "0") != 0);
     return ok;
 }

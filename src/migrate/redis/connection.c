@@ -61,7 +61,7 @@ static void leave_to_arena(void *object) {
     (void)object;
 }
 
-static redisReader *new_reader(connection *line) {
+static redisReader *new_reader(connection *conn) {
     static redisReplyObjectFunctions makers = {.createString = make_string,
                                                .createArray = make_array,
                                                .createInteger = make_integer,
@@ -69,23 +69,23 @@ static redisReader *new_reader(connection *line) {
                                                .freeObject = leave_to_arena};
     redisReader *reader = redisReaderCreateWithFunctions(&makers);
     if (reader) {
-        reader->privdata = &line->replies;
+        reader->privdata = &conn->replies;
     }
     return reader;
 }
 
 // A reader holds on to the room that a large reply took.
-static void renew_reader(connection *line) {
-    redisReader *used = line->reader;
-    redisReader *fresh = new_reader(line);
+static void renew_reader(connection *conn) {
+    redisReader *used = conn->reader;
+    redisReader *fresh = new_reader(conn);
     if (fresh) {
         redisReaderFeed(fresh, used->buf + used->pos, used->len - used->pos);
         redisReaderFree(used);
-        line->reader = fresh;
+        conn->reader = fresh;
     }
 }
 
-static void add_header(connection *line, char kind, uint64_t number) {
+static void add_header(connection *conn, char kind, uint64_t number) {
     char text[24];
     char *start = text + sizeof text;
     *--start = '\n';
@@ -94,81 +94,81 @@ static void add_header(connection *line, char kind, uint64_t number) {
         *--start = (char)('0' + number % 10);
     } while (number /= 10);
     *--start = kind;
-    queue_add(&line->stream.out, start, (size_t)(text + sizeof text - start));
+    queue_add(&conn->stream.out, start, (size_t)(text + sizeof text - start));
 }
 
-void redis_add_joined(connection *line, hashring_key head, hashring_key tail) {
-    add_header(line, '$', head.length + tail.length);
-    queue_add(&line->stream.out, head.data, head.length);
-    stream_send(&line->stream, tail.data, tail.length);
-    queue_add(&line->stream.out, "\r\n", 2);
+void redis_add_joined(connection *conn, hashring_key head, hashring_key tail) {
+    add_header(conn, '$', head.length + tail.length);
+    queue_add(&conn->stream.out, head.data, head.length);
+    stream_send(&conn->stream, tail.data, tail.length);
+    queue_add(&conn->stream.out, "\r\n", 2);
 }
 
-void redis_add(connection *line, hashring_key word) {
-    redis_add_joined(line, (hashring_key){"", 0}, word);
+void redis_add(connection *conn, hashring_key word) {
+    redis_add_joined(conn, (hashring_key){"", 0}, word);
 }
 
-void redis_add_text(connection *line, const char *word) {
-    redis_add(line, (hashring_key){word, strlen(word)});
+void redis_add_text(connection *conn, const char *word) {
+    redis_add(conn, (hashring_key){word, strlen(word)});
 }
 
-void redis_add_number(connection *line, uint64_t number) {
+void redis_add_number(connection *conn, uint64_t number) {
     char digits[HR_DECIMAL_SIZE];
-    redis_add_text(line, hr_decimal(number, digits));
+    redis_add_text(conn, hr_decimal(number, digits));
 }
 
-void redis_begin(connection *line, size_t count, const char *name) {
-    add_header(line, '*', count);
-    redis_add_text(line, name);
+void redis_begin(connection *conn, size_t count, const char *name) {
+    add_header(conn, '*', count);
+    redis_add_text(conn, name);
 }
 
-void redis_queue_on(connection *line, const char *name, const char *subcommand, hashring_key key) {
-    redis_begin(line, subcommand ? 3 : 2, name);
+void redis_queue_on(connection *conn, const char *name, const char *subcommand, hashring_key key) {
+    redis_begin(conn, subcommand ? 3 : 2, name);
     if (subcommand) {
-        redis_add_text(line, subcommand);
+        redis_add_text(conn, subcommand);
     }
-    redis_add(line, key);
+    redis_add(conn, key);
 }
 
-void redis_queue_words(connection *line, const char *const words[]) {
+void redis_queue_words(connection *conn, const char *const words[]) {
     size_t count = 0;
     while (words[count]) {
         count++;
     }
-    add_header(line, '*', count);
+    add_header(conn, '*', count);
     for (size_t i = 0; i < count; i++) {
-        redis_add_text(line, words[i]);
+        redis_add_text(conn, words[i]);
     }
 }
 
-const reply *redis_receive_ready(connection *line) {
-    byte_queue *in = &line->stream.in;
+const reply *redis_receive_ready(connection *conn) {
+    byte_queue *in = &conn->stream.in;
     void *parsed = NULL;
-    while (!line->stream.is_broken) {
-        if (redisReaderGetReply(line->reader, &parsed) != REDIS_OK) {
-            line->stream.is_broken = true;
-            log_failure(line->at->pool->log, CAUSE_PROTOCOL,
-                        "%s: it does not answer as Redis does: %s", line->at->address,
-                        line->reader->errstr);
+    while (!conn->stream.is_broken) {
+        if (redisReaderGetReply(conn->reader, &parsed) != REDIS_OK) {
+            conn->stream.is_broken = true;
+            log_failure(conn->at->pool->log, CAUSE_PROTOCOL,
+                        "%s: it does not answer as Redis does: %s", conn->at->address,
+                        conn->reader->errstr);
         } else if (parsed || in->start == in->end) {
             if (parsed && reply_bytes(parsed).length > LARGE_REPLY) {
-                renew_reader(line);
+                renew_reader(conn);
             }
             return parsed;
         } else {
             size_t length = HR_MIN(in->end - in->start, FED_BYTES);
-            redisReaderFeed(line->reader, in->data + in->start, length);
+            redisReaderFeed(conn->reader, in->data + in->start, length);
             in->start += length;
         }
     }
-    line->stream.out.start = line->stream.out.end = 0;
+    conn->stream.out.start = conn->stream.out.end = 0;
     return &broken;
 }
 
-const reply *redis_receive(connection *line) {
+const reply *redis_receive(connection *conn) {
     const reply *next;
-    while (!(next = redis_receive_ready(line))) {
-        stream_receive(&line->stream);
+    while (!(next = redis_receive_ready(conn))) {
+        stream_receive(&conn->stream);
     }
     return next;
 }
@@ -178,12 +178,12 @@ bool is_unavailable(const reply *answer) {
            (hr_starts_with(answer->text, "NOPERM") || strcasestr(answer->text, "ERR unknown "));
 }
 
-bool redis_accept(connection *line, const reply *answer, const char *what) {
+bool redis_accept(connection *conn, const reply *answer, const char *what) {
     if (!is_error(answer) || answer == &broken) {
         return answer != &broken;
     }
-    run_log *log = line->at->pool->log;
-    const char *address = line->at->address;
+    run_log *log = conn->at->pool->log;
+    const char *address = conn->at->address;
     if (is_running(log) && (is_unavailable(answer) || hr_starts_with(answer->text, "OOM"))) {
         return log_refusal(log, CAUSE_OTHER, "%s refuses %s: %.300s", address, what, answer->text);
     }
@@ -192,47 +192,47 @@ bool redis_accept(connection *line, const reply *answer, const char *what) {
                        "%s: %s failed: %.300s", address, what, answer->text);
 }
 
-const reply *redis_ask_words(connection *line, const char *const words[]) {
-    redis_queue_words(line, words);
-    const reply *answer = redis_receive(line);
-    return redis_accept(line, answer, words[0]) ? answer : NULL;
+const reply *redis_ask_words(connection *conn, const char *const words[]) {
+    redis_queue_words(conn, words);
+    const reply *answer = redis_receive(conn);
+    return redis_accept(conn, answer, words[0]) ? answer : NULL;
 }
 
 // The password goes only to a server that speaks Redis and, unless there is a user, asks for one.
-static bool log_in(connection *line) {
-    const migrate_credentials *given = &line->at->credentials;
-    run_log *log = line->at->pool->log;
-    const reply *pong = REDIS_TRY(line, "PING");
+static bool log_in(connection *conn) {
+    const migrate_credentials *given = &conn->at->credentials;
+    run_log *log = conn->at->pool->log;
+    const reply *pong = REDIS_TRY(conn, "PING");
     bool asks = hr_starts_with(pong->text, "NOAUTH") || hr_starts_with(pong->text, "NOPERM");
-    if (!asks && !redis_accept(line, pong, "PING")) {
+    if (!asks && !redis_accept(conn, pong, "PING")) {
         return false;
     }
     if (asks && !given->user && !given->password) {
-        return log_failure(log, CAUSE_CREDENTIALS, "%s: it needs a password", line->at->address);
+        return log_failure(log, CAUSE_CREDENTIALS, "%s: it needs a password", conn->at->address);
     }
     const char *password = given->password ? given->password : "";
-    const reply *verdict = given->user ? REDIS_TRY(line, "AUTH", given->user, password)
-                           : asks      ? REDIS_TRY(line, "AUTH", password)
+    const reply *verdict = given->user ? REDIS_TRY(conn, "AUTH", given->user, password)
+                           : asks      ? REDIS_TRY(conn, "AUTH", password)
                                        : pong;
     // Its reply is never shown, as that can quote the arguments.
     return !is_error(verdict) ||
            log_failure(log, CAUSE_CREDENTIALS, "%s: it did not accept the user and password",
-                       line->at->address);
+                       conn->at->address);
 }
 
-bool redis_open(connection *line, server *at, const char *purpose) {
-    *line = (connection){.at = at, .reader = new_reader(line)};
-    if (!line->reader) {
+bool redis_open(connection *conn, server *at, const char *purpose) {
+    *conn = (connection){.at = at, .reader = new_reader(conn)};
+    if (!conn->reader) {
         return log_no_memory(at->pool->log);
     }
-    return stream_open(&line->stream, &at->pool->net, at->address, "6379", purpose) && log_in(line);
+    return stream_open(&conn->stream, &at->pool->net, at->address, "6379", purpose) && log_in(conn);
 }
 
-void redis_close(connection *line) {
-    stream_close(&line->stream);
-    if (line->reader) {
-        redisReaderFree(line->reader);
+void redis_close(connection *conn) {
+    stream_close(&conn->stream);
+    if (conn->reader) {
+        redisReaderFree(conn->reader);
     }
-    hr_arena_free(&line->replies);
-    line->reader = NULL;
+    hr_arena_free(&conn->replies);
+    conn->reader = NULL;
 }

@@ -37,31 +37,31 @@ typedef struct {
 } connection;
 
 // Logs in. Close it even after a failure.
-bool redis_open(connection *line, server *at, const char *purpose);
-void redis_close(connection *line);
+bool redis_open(connection *conn, server *at, const char *purpose);
+void redis_close(connection *conn);
 
 // Starts a command of `count` words, the first of which is `name`. Add the others in order.
-void redis_begin(connection *line, size_t count, const char *name);
-void redis_add(connection *line, hashring_key word);
-void redis_add_joined(connection *line, hashring_key head, hashring_key tail);
-void redis_add_text(connection *line, const char *word);
-void redis_add_number(connection *line, uint64_t number);
+void redis_begin(connection *conn, size_t count, const char *name);
+void redis_add(connection *conn, hashring_key word);
+void redis_add_joined(connection *conn, hashring_key head, hashring_key tail);
+void redis_add_text(connection *conn, const char *word);
+void redis_add_number(connection *conn, uint64_t number);
 // Queues `name`, then `subcommand` unless it is NULL, then the key.
-void redis_queue_on(connection *line, const char *name, const char *subcommand, hashring_key key);
-void redis_queue_words(connection *line, const char *const words[]);
+void redis_queue_on(connection *conn, const char *name, const char *subcommand, hashring_key key);
+void redis_queue_words(connection *conn, const char *const words[]);
 
 // The next reply, after sending what is queued. A broken connection gives error replies.
-const reply *redis_receive(connection *line);
+const reply *redis_receive(connection *conn);
 // The next one that has come already, or NULL.
-const reply *redis_receive_ready(connection *line);
+const reply *redis_receive_ready(connection *conn);
 // Whether it is no error. If it is, that is logged as the failure of `what`.
-bool redis_accept(connection *line, const reply *answer, const char *what);
+bool redis_accept(connection *conn, const reply *answer, const char *what);
 
 #define REDIS_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 // One command. REDIS_TRY returns an error reply, where REDIS_ASK logs it and returns NULL.
-#define REDIS_TRY(line, ...)                                                                       \
-    (redis_queue_words(line, REDIS_WORDS(__VA_ARGS__)), redis_receive(line))
-#define REDIS_ASK(line, ...) redis_ask_words(line, REDIS_WORDS(__VA_ARGS__))
-const reply *redis_ask_words(connection *line, const char *const words[]);
+#define REDIS_TRY(conn, ...)                                                                       \
+    (redis_queue_words(conn, REDIS_WORDS(__VA_ARGS__)), redis_receive(conn))
+#define REDIS_ASK(conn, ...) redis_ask_words(conn, REDIS_WORDS(__VA_ARGS__))
+const reply *redis_ask_words(connection *conn, const char *const words[]);
 
 #endif

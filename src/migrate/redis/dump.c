@@ -20,9 +20,9 @@ bool redis_scan(server *at, key_visitor *visit, void *context) {
     char cursor[64] = "0";
     bool ok;
     do {
-        connection *line = redis_lock(at);
-        const reply *page = REDIS_ASK(line, "SCAN", cursor, "COUNT", "1000");
-        hr_arena replies = redis_take_replies(line);
+        connection *conn = redis_lock(at);
+        const reply *page = REDIS_ASK(conn, "SCAN", cursor, "COUNT", "1000");
+        hr_arena replies = redis_take_replies(conn);
         redis_unlock(at, true);
         snprintf(cursor, sizeof cursor, "%s", page ? reply_item(page, 0)->text : "");
         ok = page &&
@@ -35,28 +35,28 @@ bool redis_scan(server *at, key_visitor *visit, void *context) {
 }
 
 bool redis_measure(server *at, key_batch batch) {
-    connection *line = redis_lock(at);
+    connection *conn = redis_lock(at);
     size_t asked = at->lacks_sizes ? 0 : batch.count;
     for (size_t i = 0; i < asked; i++) {
         // The default of five samples can be wrong tenfold; no limit could stall the server.
-        redis_begin(line, 5, "MEMORY");
-        redis_add_text(line, "USAGE");
-        redis_add(line, batch.keys[i]);
-        redis_add_text(line, "SAMPLES");
-        redis_add_text(line, "1000000");
+        redis_begin(conn, 5, "MEMORY");
+        redis_add_text(conn, "USAGE");
+        redis_add(conn, batch.keys[i]);
+        redis_add_text(conn, "SAMPLES");
+        redis_add_text(conn, "1000000");
     }
     for (size_t i = 0; i < batch.count; i++) {
-        const reply *size = i < asked ? redis_receive(line) : NULL;
+        const reply *size = i < asked ? redis_receive(conn) : NULL;
         if (size && is_error(size)) {
             at->lacks_sizes = true;
         }
         batch.sizes[i] = size && !is_error(size) ? (uint64_t)size->number : 1;
     }
-    return redis_unlock(at, !line->stream.is_broken);
+    return redis_unlock(at, !conn->stream.is_broken);
 }
 
-void redis_queue_expiry(connection *line, hashring_key name) {
-    redis_queue_on(line, link_of(line->at)->has_expire_time ? "PEXPIRETIME" : "PTTL", NULL, name);
+void redis_queue_expiry(connection *conn, hashring_key name) {
+    redis_queue_on(conn, link_of(conn->at)->has_expire_time ? "PEXPIRETIME" : "PTTL", NULL, name);
 }
 
 long long redis_expiry_in(const server *at, const reply *answer) {
@@ -64,17 +64,17 @@ long long redis_expiry_in(const server *at, const reply *answer) {
     return answer->number + (is_relative ? redis_now(at) : 0);
 }
 
-// Where no key has an expiry, one question saves one for each key. A key that gains an expiry after
-// this is reported and synced again, as it would be after its own question.
-static bool may_have_expiries(connection *line, size_t key_count) {
-    redis_link *link = link_of(line->at);
+// If the database has no expiries, one INFO saves asking for each key's. A key that gains one later
+// is reported and synced again, like any other that changes after it is read.
+static bool may_have_expiries(connection *conn, size_t key_count) {
+    redis_link *link = link_of(conn->at);
     if (link->had_expiries || key_count < WORTH_A_ROUND_TRIP) {
         return true;
     }
     char name[32];
     char counts[128];
-    snprintf(name, sizeof name, "db%u:", line->at->pool->database);
-    copy_field(REDIS_TRY(line, "INFO", "keyspace")->text, name, counts, sizeof counts);
+    snprintf(name, sizeof name, "db%u:", conn->at->pool->database);
+    copy_field(REDIS_TRY(conn, "INFO", "keyspace")->text, name, counts, sizeof counts);
     return link->had_expiries = !strstr(counts, ",expires=0,");
 }
 
@@ -90,51 +90,53 @@ static long long use_before_trial(const redis_link *link, hashring_key name, lon
 
 bool redis_dump(server *from, key_batch batch, dump dumps[], hr_arena *replies) {
     const redis_link *link = link_of(from);
-    connection *line = redis_lock(from);
-    bool asks_expiry = may_have_expiries(line, batch.count);
+    connection *conn = redis_lock(from);
+    bool asks_expiry = may_have_expiries(conn, batch.count);
     for (size_t i = 0; i < batch.count; i++) {
         // Ahead of DUMP, which counts as a use.
-        redis_queue_on(line, "OBJECT", link->counts_frequency ? "FREQ" : "IDLETIME", batch.keys[i]);
+        redis_queue_on(conn, "OBJECT", link->counts_frequency ? "FREQ" : "IDLETIME", batch.keys[i]);
         if (asks_expiry) {
-            redis_queue_expiry(line, batch.keys[i]);
+            redis_queue_expiry(conn, batch.keys[i]);
         }
-        redis_queue_on(line, "DUMP", NULL, batch.keys[i]);
+        redis_queue_on(conn, "DUMP", NULL, batch.keys[i]);
     }
-    redis_queue_on(line, "GET", NULL, MARKER_NAME);
+    redis_queue_on(conn, "GET", NULL, MARKER_NAME);
     bool ok = true;
     for (size_t i = 0; i < batch.count; i++) {
-        const reply *use = redis_receive(line);
-        const reply *expiry = asks_expiry ? redis_receive(line) : &(reply){.number = NO_EXPIRY};
+        const reply *use = redis_receive(conn);
+        const reply *expiry = asks_expiry ? redis_receive(conn) : &(reply){.number = NO_EXPIRY};
         dumps[i] = (dump){.expiry = redis_expiry_in(from, expiry),
                           .use = use->type == REDIS_REPLY_INTEGER ? use->number : -1,
                           .from = from};
         dumps[i].use = use_before_trial(link, batch.keys[i], dumps[i].use);
-        const reply *payload = redis_receive(line);
-        ok = ok && redis_accept(line, expiry, "PTTL") && redis_accept(line, payload, "DUMP");
+        const reply *payload = redis_receive(conn);
+        ok = ok && redis_accept(conn, expiry, "PTTL") && redis_accept(conn, payload, "DUMP");
         if (payload->type == REDIS_REPLY_STRING && dumps[i].expiry != NO_KEY) {
             dumps[i].payload = reply_bytes(payload);
         }
     }
     // SWAPDB is not reported, and would make keys look deleted.
-    bool is_marked = strcmp(redis_receive(line)->text, from->marker.text) == 0;
-    *replies = redis_take_replies(line);
-    return redis_unlock(from, ok && (is_marked || link->is_unfit || marker_confirm(from)));
+    bool is_marked = strcmp(redis_receive(conn)->text, from->marker.text) == 0;
+    *replies = redis_take_replies(conn);
+    return redis_unlock(from, ok && (is_marked || link->is_unsupported || marker_confirm(from)));
 }
 
-void redis_queue_restore(connection *line, hashring_key key, const dump *copy) {
+void redis_queue_restore(connection *conn, hashring_key key, const dump *copy) {
     bool expires = copy->expiry != NO_EXPIRY;
-    long long expiry = expires ? copy->expiry + redis_clock_shift(copy->from, line->at) : 0;
+    // To RESTORE, 0 is no expiry.
+    long long expiry =
+        expires ? HR_MAX(copy->expiry + redis_clock_shift(copy->from, conn->at), 1) : 0;
     bool has_frequency = link_of(copy->from)->counts_frequency;
     bool has_use = copy->use > 0 || (copy->use == 0 && has_frequency);
-    redis_begin(line, 4 + (size_t)expires + (has_use ? 2 : 0), "RESTORE");
-    redis_add(line, key);
-    redis_add_number(line, (uint64_t)HR_MAX(expiry, expires)); // 0 is for ever
-    redis_add(line, copy->payload);
+    redis_begin(conn, 4 + (size_t)expires + (has_use ? 2 : 0), "RESTORE");
+    redis_add(conn, key);
+    redis_add_number(conn, (uint64_t)expiry);
+    redis_add(conn, copy->payload);
     if (expires) {
-        redis_add_text(line, "ABSTTL");
+        redis_add_text(conn, "ABSTTL");
     }
     if (has_use) {
-        redis_add_text(line, has_frequency ? "FREQ" : "IDLETIME");
-        redis_add_number(line, (uint64_t)copy->use);
+        redis_add_text(conn, has_frequency ? "FREQ" : "IDLETIME");
+        redis_add_number(conn, (uint64_t)copy->use);
     }
 }

@@ -13,52 +13,52 @@
 enum { MOST_WATCHED = 96 }; // WATCH takes quadratic time
 
 char *redis_read_marker(server *at) {
-    connection *line = redis_lock(at);
-    const reply *found = link_of(at)->is_unfit ? NULL : REDIS_ASK(line, "GET", MARKER_KEY);
-    bool ok = found || link_of(at)->is_unfit;
+    connection *conn = redis_lock(at);
+    const reply *found = link_of(at)->is_unsupported ? NULL : REDIS_ASK(conn, "GET", MARKER_KEY);
+    bool ok = found || link_of(at)->is_unsupported;
     char *text = ok ? strdup(found ? found->text : "") : NULL;
     redis_unlock(at, !ok || text || log_no_memory(at->pool->log));
     return text;
 }
 
 // Follows a queued WATCH. Another run may have written `alternative`, which is as good.
-static bool expect_marker(connection *line, const char *expected, const char *alternative) {
-    redis_queue_on(line, "GET", NULL, MARKER_NAME);
-    const reply *watching = redis_receive(line);
-    const reply *found = redis_receive(line);
-    return redis_accept(line, watching, "WATCH") && redis_accept(line, found, "GET") &&
+static bool expect_marker(connection *conn, const char *expected, const char *alternative) {
+    redis_queue_on(conn, "GET", NULL, MARKER_NAME);
+    const reply *watching = redis_receive(conn);
+    const reply *found = redis_receive(conn);
+    return redis_accept(conn, watching, "WATCH") && redis_accept(conn, found, "GET") &&
            (strcmp(found->text, expected) == 0 || strcmp(found->text, alternative) == 0 ||
-            marker_differs(line->at, found->text));
+            marker_differs(conn->at, found->text));
 }
 
 // Ends a transaction of that many commands. Returns their replies, nil if a watched key has
 // changed, or NULL.
-static const reply *execute(connection *line, size_t count) {
-    redis_begin(line, 1, "EXEC");
+static const reply *execute(connection *conn, size_t count) {
+    redis_begin(conn, 1, "EXEC");
     bool ok = true;
     const reply *last = NULL;
     for (size_t i = 0; i < count + 2; i++) {
-        last = redis_receive(line);
-        ok = ok && redis_accept(line, last, "a transaction");
+        last = redis_receive(conn);
+        ok = ok && redis_accept(conn, last, "a transaction");
     }
     return ok ? last : NULL;
 }
 
 write_outcome redis_replace_marker(server *at, const char *expected, const char *text) {
-    connection *line = redis_lock(at);
+    connection *conn = redis_lock(at);
     const reply *results = NULL;
     bool was_sent;
     do {
-        redis_queue_on(line, "WATCH", NULL, MARKER_NAME);
-        was_sent = expect_marker(line, expected, text);
+        redis_queue_on(conn, "WATCH", NULL, MARKER_NAME);
+        was_sent = expect_marker(conn, expected, text);
         if (was_sent) {
-            redis_begin(line, 1, "MULTI");
-            redis_queue_words(line, REDIS_WORDS("SET", MARKER_KEY, text));
-            results = execute(line, 1);
+            redis_begin(conn, 1, "MULTI");
+            redis_queue_words(conn, REDIS_WORDS("SET", MARKER_KEY, text));
+            results = execute(conn, 1);
         }
     } while (was_sent && results && results->type == REDIS_REPLY_NIL);
-    write_outcome outcome = was_sent && line->stream.is_broken ? MAYBE_STORED : NOT_STORED;
-    if (was_sent && results && redis_accept(line, reply_item(results, 0), "SET")) {
+    write_outcome outcome = was_sent && conn->stream.is_broken ? MAYBE_STORED : NOT_STORED;
+    if (was_sent && results && redis_accept(conn, reply_item(results, 0), "SET")) {
         outcome = STORED;
     }
     redis_unlock(at, true);
@@ -76,7 +76,8 @@ static migrate_kind kind_of(const server *at, key_action action) {
     return action == SEAL ? KIND_OLD : at->pool->in_use == OLD ? KIND_EARLY : KIND_LATE;
 }
 
-// Only one run seals, so it can count. Any run may keep a key, so those take the time.
+// Only one run of an attempt seals, so a counter will do. Any run may keep a key, so those numbers
+// come from the clock.
 static uint64_t next_number(server *at, migrate_kind kind) {
     uint64_t *last = &link_of(at)->last_numbers[kind];
     struct timespec now = {0};
@@ -88,25 +89,25 @@ static uint64_t next_number(server *at, migrate_kind kind) {
 }
 
 static bool restores(const key_edit *edit) {
-    return edit->copy && edit->copy->payload.data && !edit->was_passed_over;
+    return edit->copy && edit->copy->payload.data && !edit->was_skipped;
 }
 
 // Returns how many commands it queued.
-static size_t queue_edit(connection *line, const key_edit *edit, step *next) {
+static size_t queue_edit(connection *conn, const key_edit *edit, step *next) {
     if (next->action == DELETE) {
-        redis_queue_on(line, "UNLINK", NULL, edit->name);
+        redis_queue_on(conn, "UNLINK", NULL, edit->name);
     } else if (next->action != LEAVE) {
-        migrate_kind kind = kind_of(line->at, next->action);
+        migrate_kind kind = kind_of(conn->at, next->action);
         char prefix[PREFIX_SIZE];
-        next->number = next_number(line->at, kind);
-        redis_begin(line, 3, "RENAMENX");
-        redis_add(line, edit->name);
-        redis_add_joined(line,
-                         write_prefix(prefix, line->at->pool->attempt.name, kind, next->number),
+        next->number = next_number(conn->at, kind);
+        redis_begin(conn, 3, "RENAMENX");
+        redis_add(conn, edit->name);
+        redis_add_joined(conn,
+                         write_prefix(prefix, conn->at->pool->attempt.name, kind, next->number),
                          edit->name);
     }
     if (restores(edit)) {
-        redis_queue_restore(line, edit->name, edit->copy);
+        redis_queue_restore(conn, edit->name, edit->copy);
     }
     return (size_t)(next->action != LEAVE) + restores(edit);
 }
@@ -124,15 +125,15 @@ static bool note_renamed(server *at, hashring_key key, const step *taken) {
     return ok;
 }
 
-static bool fail_edit(connection *line, const key_edit *edit, const reply *result) {
-    return log_failure(line->at->pool->log, CAUSE_OTHER, "%s: cannot store or rename %s: %.300s",
-                       line->at->address, quote_key(edit->name).text,
+static bool fail_edit(connection *conn, const key_edit *edit, const reply *result) {
+    return log_failure(conn->at->pool->log, CAUSE_OTHER, "%s: cannot store or rename %s: %.300s",
+                       conn->at->address, quote_key(edit->name).text,
                        is_error(result) ? result->text : "its new name is taken");
 }
 
-static bool read_results(connection *line, key_edit edits[], const step steps[], size_t count,
+static bool read_results(connection *conn, key_edit edits[], const step steps[], size_t count,
                          const reply *results, uint32_t epoch) {
-    server *at = line->at;
+    server *at = conn->at;
     uint64_t done[KEEP + 1] = {0};
     uint64_t restored = 0;
     bool ok = true;
@@ -147,14 +148,14 @@ static bool read_results(connection *line, key_edit edits[], const step steps[],
                        (action == DELETE && !is_error(result)))) {
             forget_touch(at, edits[i].name, epoch);
         } else if (result) {
-            ok = ok && fail_edit(line, &edits[i], result);
+            ok = ok && fail_edit(conn, &edits[i], result);
         }
         if (restores(&edits[i])) {
             result = reply_item(results, next++);
-            edits[i].was_in_the_way = action == LEAVE && hr_starts_with(result->text, "BUSYKEY");
+            edits[i].key_existed = action == LEAVE && hr_starts_with(result->text, "BUSYKEY");
             restored += !is_error(result);
-            ok = ok && (!is_error(result) || edits[i].was_in_the_way ||
-                        fail_edit(line, &edits[i], result));
+            ok = ok &&
+                 (!is_error(result) || edits[i].key_existed || fail_edit(conn, &edits[i], result));
         }
     }
     at->pool->removed += done[DELETE];
@@ -167,48 +168,48 @@ static bool depends_on_touch(const key_edit *edit) {
     return edit->if_untouched != edit->if_touched;
 }
 
-static bool watch(connection *line, const key_edit edits[], step steps[], size_t count,
+static bool watch(connection *conn, const key_edit edits[], step steps[], size_t count,
                   uint32_t since_epoch) {
     size_t watched = 0;
     for (size_t i = 0; i < count; i++) {
         steps[i].is_watched =
-            depends_on_touch(&edits[i]) && !is_touched(line->at, edits[i].name, since_epoch);
+            depends_on_touch(&edits[i]) && !is_touched(conn->at, edits[i].name, since_epoch);
         watched += steps[i].is_watched;
     }
-    redis_begin(line, 2 + watched, "WATCH");
-    redis_add(line, MARKER_NAME);
+    redis_begin(conn, 2 + watched, "WATCH");
+    redis_add(conn, MARKER_NAME);
     for (size_t i = 0; i < count; i++) {
         if (steps[i].is_watched) {
-            redis_add(line, edits[i].name);
+            redis_add(conn, edits[i].name);
         }
     }
-    const char *marker_text = line->at->marker.text;
-    return expect_marker(line, marker_text, marker_text) &&
-           (!watched || redis_barrier_after_reply(line->at));
+    const char *marker_text = conn->at->marker.text;
+    return expect_marker(conn, marker_text, marker_text) &&
+           (!watched || redis_barrier_after_reply(conn->at));
 }
 
 // Each retry follows a report, and so watches fewer keys than the one before. The exception is a
 // key that has expired and awaits its removal.
-static bool transact(connection *line, key_edit edits[], size_t count, uint32_t since_epoch) {
-    server *at = line->at;
+static bool transact(connection *conn, key_edit edits[], size_t count, uint32_t since_epoch) {
+    server *at = conn->at;
     step steps[BATCH_KEYS];
     double deadline = clock_now() + at->pool->options->timeout;
-    while (watch(line, edits, steps, count, since_epoch)) {
+    while (watch(conn, edits, steps, count, since_epoch)) {
         uint32_t epoch = begin_epoch(at);
         size_t commands = 0;
-        redis_begin(line, 1, "MULTI");
+        redis_begin(conn, 1, "MULTI");
         for (size_t i = 0; i < count; i++) {
             key_edit *edit = &edits[i];
             bool is_ours = steps[i].is_watched && !is_touched(at, edit->name, since_epoch);
             steps[i].action = is_ours ? edit->if_untouched : edit->if_touched;
-            edit->was_passed_over = depends_on_touch(edit) && steps[i].action == LEAVE;
-            commands += queue_edit(line, edit, &steps[i]);
+            edit->was_skipped = depends_on_touch(edit) && steps[i].action == LEAVE;
+            commands += queue_edit(conn, edit, &steps[i]);
         }
-        const reply *results = execute(line, commands);
+        const reply *results = execute(conn, commands);
         if (!results || results->type != REDIS_REPLY_NIL) {
-            return results && read_results(line, edits, steps, count, results, epoch);
+            return results && read_results(conn, edits, steps, count, results, epoch);
         }
-        hr_arena_free(&line->replies);
+        hr_arena_free(&conn->replies);
         if (clock_now() > deadline) {
             return log_failure(at->pool->log, CAUSE_TIMEOUT,
                                "%s: no transaction got through within the timeout", at->address);

@@ -30,7 +30,7 @@ static bool sweep_once(server *at, key_batch *pending, bool deletes, bool is_las
     ok = ok && redis_edit(at, edits, count, epoch);
     pending->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (edits[i].was_passed_over) {
+        if (edits[i].was_skipped) {
             batch_add(pending, edits[i].name, 0);
         }
     }
@@ -66,8 +66,9 @@ static bool replace_copies(server *to, key_edit edits[], size_t count) {
         ok = sweep_touched(to, edits, count) && redis_edit(to, edits, count, 0);
         size_t left = 0;
         for (size_t i = 0; i < count; i++) {
-            edits[left] = edits[i];
-            left += edits[i].was_passed_over;
+            if (edits[i].was_skipped) {
+                edits[left++] = edits[i];
+            }
         }
         count = left;
     }
@@ -79,7 +80,7 @@ static bool add_copies(server *to, key_edit edits[], size_t count) {
     bool ok = redis_edit(to, edits, count, 0);
     for (size_t i = 0; ok && i < count; i++) {
         server *from = to->pool->servers[edits[i].copy->from->index];
-        ok = !edits[i].was_in_the_way || to->pool->in_use == NEW || note_dirty(from, edits[i].name);
+        ok = !edits[i].key_existed || to->pool->in_use == NEW || note_dirty(from, edits[i].name);
     }
     return ok;
 }
@@ -112,8 +113,8 @@ static bool write_to(server *to, key_batch batch, server *const targets[], const
     to->received_copies = true;
     bool ok = write(to, edits, count);
     // A server that hides its limits just hangs up on a payload that exceeds them.
-    connection *line = redis_lock(to);
-    if (!ok && line->stream.is_broken && length > LARGE_PAYLOAD) {
+    connection *conn = redis_lock(to);
+    if (!ok && conn->stream.is_broken && length > LARGE_PAYLOAD) {
         log_refusal(to->pool->log, CAUSE_OTHER,
                     "%s was being sent %s, of %zu bytes; see that its proto-max-bulk-len and "
                     "client-query-buffer-limit allow that",
@@ -164,12 +165,12 @@ bool redis_withdraw(server *at, key_batch batch) {
 // No client writes to a renamed key, so this needs no guard, and works on a server that is full.
 bool redis_remove(server *at, key_batch batch, migrate_kind kind) {
     (void)kind;
-    connection *line = redis_lock(at);
-    redis_begin(line, 1 + batch.count, "UNLINK");
+    connection *conn = redis_lock(at);
+    redis_begin(conn, 1 + batch.count, "UNLINK");
     for (size_t i = 0; i < batch.count; i++) {
-        redis_add(line, batch.keys[i]);
+        redis_add(conn, batch.keys[i]);
     }
-    const reply *removed = redis_receive(line);
+    const reply *removed = redis_receive(conn);
     at->pool->removed += (uint64_t)removed->number;
-    return redis_unlock(at, redis_accept(line, removed, "UNLINK"));
+    return redis_unlock(at, redis_accept(conn, removed, "UNLINK"));
 }

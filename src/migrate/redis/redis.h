@@ -13,11 +13,11 @@
 // A key that never exists, on which commands are tried without changing anything.
 #define TRIAL_KEY "__hashring_migration__trial"
 
-enum { MOST_SAMPLES = 32 };
+enum { MOST_SAMPLES = 32, TYPE_SIZE = 64 };
 
 // The smallest moving key of one type and encoding, to try on the destinations.
 typedef struct {
-    char type[64];
+    char type[TYPE_SIZE];
     hr_text name;
     uint64_t size;
     long long use; // from before the trial, which counts as a use
@@ -36,7 +36,8 @@ typedef struct {
     char *info; // as it was on connecting
     char run_id[48], version[64];
     double clock_offset; // from clock_now to the server's Unix time
-    bool has_expire_time, has_field_expiry, counts_frequency, is_unfit;
+    bool has_expire_time, has_field_expiry, counts_frequency;
+    bool is_unsupported;   // a replica or a cluster node, which only a forecast reads
     persistence snapshots; // as far as CONFIG tells
     uint64_t payload_limit;
     hr_map functions; // a digest of each library's code, by its name
@@ -68,16 +69,16 @@ static inline bool redis_unlock(server *at, bool result) {
 }
 
 // Takes over the replies so far, which then outlast the lock.
-static inline hr_arena redis_take_replies(connection *line) {
-    hr_arena taken = line->replies;
-    line->replies = (hr_arena){0};
+static inline hr_arena redis_take_replies(connection *conn) {
+    hr_arena taken = conn->replies;
+    conn->replies = (hr_arena){0};
     return taken;
 }
 
 // ---- server.c
 
 // NULL if the server hides CONFIG, as hosted ones do.
-const char *redis_setting(connection *line, const char *name);
+const char *redis_setting(connection *conn, const char *name);
 // What to add to a time on one server's clock to have it on the other's, in milliseconds. It is 0
 // where the difference is within what can be measured.
 long long redis_clock_shift(const server *from, const server *to);
@@ -96,12 +97,12 @@ typedef struct {
     const server *from;
 } dump;
 
-void redis_queue_expiry(connection *line, hashring_key name);
+void redis_queue_expiry(connection *conn, hashring_key name);
 // On the server's clock; or NO_EXPIRY or NO_KEY.
 long long redis_expiry_in(const server *at, const reply *answer);
 // The payloads last until `replies` is freed.
 bool redis_dump(server *from, key_batch batch, dump dumps[], hr_arena *replies);
-void redis_queue_restore(connection *line, hashring_key key, const dump *copy);
+void redis_queue_restore(connection *conn, hashring_key key, const dump *copy);
 
 bool redis_scan(server *at, key_visitor *visit, void *context);
 bool redis_measure(server *at, key_batch batch);
@@ -122,9 +123,9 @@ typedef enum { LEAVE, DELETE, SEAL, KEEP } key_action;
 typedef struct {
     hashring_key name;
     key_action if_untouched, if_touched;
-    const dump *copy;     // to restore afterwards; may be NULL
-    bool was_passed_over; // it was touched, and if_touched is LEAVE
-    bool was_in_the_way;  // the copy met a key that was left
+    const dump *copy; // to restore afterwards; may be NULL
+    bool was_skipped; // it was touched, and if_touched is LEAVE
+    bool key_existed; // the copy met a key that was left
 } key_edit;
 
 // Keys count as touched by the reports from `since_epoch` on.

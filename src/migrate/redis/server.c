@@ -5,8 +5,8 @@
 
 static const double clock_tolerance = 0.005;
 
-const char *redis_setting(connection *line, const char *name) {
-    const reply *value = reply_item(REDIS_TRY(line, "CONFIG", "GET", name), 1);
+const char *redis_setting(connection *conn, const char *name) {
+    const reply *value = reply_item(REDIS_TRY(conn, "CONFIG", "GET", name), 1);
     return value->type == REDIS_REPLY_STRING ? value->text : NULL;
 }
 
@@ -21,11 +21,11 @@ long long redis_now(const server *at) {
 }
 
 // The quickest of a few round trips gives the tightest bound.
-static bool read_clock(connection *line) {
-    server *at = line->at;
+static bool read_clock(connection *conn) {
+    server *at = conn->at;
     for (int trip = 0; trip < 3; trip++) {
         double sent = clock_now();
-        const reply *time = REDIS_ASK(line, "TIME");
+        const reply *time = REDIS_ASK(conn, "TIME");
         double taken = clock_now() - sent;
         if (!time) {
             return false;
@@ -40,16 +40,16 @@ static bool read_clock(connection *line) {
     return true;
 }
 
-static bool read_info(connection *line) {
-    redis_link *link = link_of(line->at);
-    run_log *log = line->at->pool->log;
-    const reply *info = REDIS_TRY(line, "INFO");
-    if (line->stream.is_broken) {
+static bool read_info(connection *conn) {
+    redis_link *link = link_of(conn->at);
+    run_log *log = conn->at->pool->log;
+    const reply *info = REDIS_TRY(conn, "INFO");
+    if (conn->stream.is_broken) {
         return log_refusal(log, CAUSE_OTHER,
                            "%s did not answer INFO; the rings must name the servers, not a proxy",
-                           line->at->address);
+                           conn->at->address);
     }
-    if (!redis_accept(line, info, "INFO")) {
+    if (!redis_accept(conn, info, "INFO")) {
         return false;
     }
     copy_field(info->text, "run_id:", link->run_id, sizeof link->run_id);
@@ -63,7 +63,7 @@ static bool read_info(connection *line) {
     if (!link->run_id[0]) {
         return log_failure(log, CAUSE_OTHER,
                            "%s: INFO gives no run_id to tell it from other servers",
-                           line->at->address);
+                           conn->at->address);
     }
     return (link->info = strdup(info->text)) || log_no_memory(log);
 }
@@ -74,7 +74,7 @@ static bool expect_standalone_primary(server *at) {
     run_log *log = at->pool->log;
     char primary[256];
     copy_field(link->info, "master_host:", primary, sizeof primary);
-    link->is_unfit = true;
+    link->is_unsupported = true;
     if (number_field(link->info, "cluster_enabled:")) {
         log_refusal(log, CAUSE_OTHER,
                     "%s is in cluster mode, where Redis moves keys itself: use redis-cli --cluster "
@@ -86,9 +86,9 @@ static bool expect_standalone_primary(server *at) {
     } else if (!field_is(link->info, "role:", "master")) {
         return log_refusal(log, CAUSE_UNREACHABLE, "%s is a sentinel, not a primary", at->address);
     } else {
-        link->is_unfit = false;
+        link->is_unsupported = false;
     }
-    return !link->is_unfit || at->pool->options->mode == MODE_FORECAST;
+    return !link->is_unsupported || at->pool->options->mode == MODE_FORECAST;
 }
 
 long redis_other_database(const server *at) {
@@ -102,25 +102,25 @@ long redis_other_database(const server *at) {
     return -1;
 }
 
-static bool select_database(connection *line) {
-    const pool *all = line->at->pool;
-    long other = redis_other_database(line->at);
+static bool select_database(connection *conn) {
+    const pool *all = conn->at->pool;
+    long other = redis_other_database(conn->at);
     if (other >= 0 && !all->has_database) {
         return log_refusal(all->log, CAUSE_DATABASE, "%s has keys in database %ld",
-                           line->at->address, other);
+                           conn->at->address, other);
     }
     char digits[HR_DECIMAL_SIZE];
-    return !all->database || REDIS_ASK(line, "SELECT", hr_decimal(all->database, digits));
+    return !all->database || REDIS_ASK(conn, "SELECT", hr_decimal(all->database, digits));
 }
 
-static void read_abilities(connection *line) {
-    redis_link *link = link_of(line->at);
-    link->has_expire_time = !is_error(REDIS_TRY(line, "PEXPIRETIME", TRIAL_KEY)); // Redis 7.0
+static void read_abilities(connection *conn) {
+    redis_link *link = link_of(conn->at);
+    link->has_expire_time = !is_error(REDIS_TRY(conn, "PEXPIRETIME", TRIAL_KEY)); // Redis 7.0
     // Redis 7.4 and Valkey 9. A user who may not ask is told so when it matters.
-    const reply *deadlines = REDIS_TRY(line, "HPEXPIRETIME", TRIAL_KEY, "FIELDS", "1", "field");
+    const reply *deadlines = REDIS_TRY(conn, "HPEXPIRETIME", TRIAL_KEY, "FIELDS", "1", "field");
     link->has_field_expiry = !strcasestr(deadlines->text, "unknown command");
-    REDIS_TRY(line, "CLIENT", "NO-TOUCH", "ON"); // from Redis 7.2, our reads are not uses
-    const char *schedule = redis_setting(line, "save");
+    REDIS_TRY(conn, "CLIENT", "NO-TOUCH", "ON"); // from Redis 7.2, our reads are not uses
+    const char *schedule = redis_setting(conn, "save");
     link->snapshots = !schedule ? UNKNOWN_PERSISTENCE : schedule[0] ? SNAPSHOTS : NO_PERSISTENCE;
 }
 
@@ -130,12 +130,12 @@ static bool connect_to(server *at) {
         return log_no_memory(at->pool->log);
     }
     pthread_mutex_init(&link->tracking_lock, NULL);
-    connection *line = redis_lock(at);
-    bool ok = redis_open(line, at, "connection") && read_info(line) &&
-              expect_standalone_primary(at) && select_database(line) && read_clock(line) &&
-              REDIS_ASK(line, "CLIENT", "SETNAME", CLIENT_NAME);
+    connection *conn = redis_lock(at);
+    bool ok = redis_open(conn, at, "connection") && read_info(conn) &&
+              expect_standalone_primary(at) && select_database(conn) && read_clock(conn) &&
+              REDIS_ASK(conn, "CLIENT", "SETNAME", CLIENT_NAME);
     if (ok) {
-        read_abilities(line);
+        read_abilities(conn);
     }
     return redis_unlock(at, ok);
 }
@@ -156,8 +156,8 @@ static void disconnect(server *at) {
 }
 
 static void ping(server *at) {
-    connection *line = redis_lock(at);
-    REDIS_TRY(line, "PING");
+    connection *conn = redis_lock(at);
+    REDIS_TRY(conn, "PING");
     redis_unlock(at, true);
 }
 
@@ -178,8 +178,8 @@ static persistence persistence_in(const server *at, const char *info) {
 }
 
 static bool read_usage(server *at, usage *now) {
-    connection *line = redis_lock(at);
-    const reply *answer = REDIS_ASK(line, "INFO");
+    connection *conn = redis_lock(at);
+    const reply *answer = REDIS_ASK(conn, "INFO");
     const char *info = answer ? answer->text : "";
     char keys[32];
     snprintf(keys, sizeof keys, "db%u:keys=", at->pool->database);
@@ -190,9 +190,10 @@ static bool read_usage(server *at, usage *now) {
                 .evictions = number_field(info, "evicted_keys:"),
                 .durability = {number_field(info, "connected_slaves:"), persistence_in(at, info)}};
     copy_field(info, "master_replid:", now->replication_id, sizeof now->replication_id);
-    return redis_unlock(at, answer && (link_of(at)->is_unfit || field_is(info, "role:", "master") ||
-                                       log_failure(at->pool->log, CAUSE_UNREACHABLE,
-                                                   "%s is no longer a primary", at->address)));
+    return redis_unlock(at, answer &&
+                                (link_of(at)->is_unsupported || field_is(info, "role:", "master") ||
+                                 log_failure(at->pool->log, CAUSE_UNREACHABLE,
+                                             "%s is no longer a primary", at->address)));
 }
 
 const protocol redis_protocol = {

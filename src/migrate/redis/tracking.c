@@ -73,16 +73,17 @@ static void *keep_reading(void *context) {
 }
 
 // Returns the connection's id, or 0.
-static uint64_t subscribe(connection *line) {
+static uint64_t subscribe(connection *conn) {
     // Behind a balancer or a name with several addresses, it could be watching another server.
-    const reply *info = REDIS_ASK(line, "INFO", "server");
-    if (info && !field_is(info->text, "run_id:", link_of(line->at)->run_id)) {
-        return log_failure(line->at->pool->log, CAUSE_OTHER,
-                           "%s: a second connection reached a different server", line->at->address);
+    const reply *info = REDIS_ASK(conn, "INFO", "server");
+    if (info && !field_is(info->text, "run_id:", link_of(conn->at)->run_id)) {
+        log_failure(conn->at->pool->log, CAUSE_OTHER,
+                    "%s: a second connection reached a different server", conn->at->address);
+        return 0;
     }
-    const reply *id = info ? REDIS_ASK(line, "CLIENT", "ID") : NULL;
-    bool ok = id && REDIS_ASK(line, "CLIENT", "SETNAME", CLIENT_NAME) &&
-              REDIS_ASK(line, "SUBSCRIBE", CHANNEL);
+    const reply *id = info ? REDIS_ASK(conn, "CLIENT", "ID") : NULL;
+    bool ok = id && REDIS_ASK(conn, "CLIENT", "SETNAME", CLIENT_NAME) &&
+              REDIS_ASK(conn, "SUBSCRIBE", CHANNEL);
     return ok ? (uint64_t)id->number : 0;
 }
 
@@ -94,8 +95,8 @@ bool redis_track(server *at) {
     uint64_t id =
         redis_open(&link->tracking, at, "tracking connection") ? subscribe(&link->tracking) : 0;
     char digits[HR_DECIMAL_SIZE];
-    connection *line = redis_lock(at);
-    link->is_tracking = id && REDIS_ASK(line, "CLIENT", "TRACKING", "ON", "REDIRECT",
+    connection *conn = redis_lock(at);
+    link->is_tracking = id && REDIS_ASK(conn, "CLIENT", "TRACKING", "ON", "REDIRECT",
                                         hr_decimal(id, digits), "BCAST", "NOLOOP");
     link->has_tracker =
         link->is_tracking && start_thread(at->pool->log, &link->tracker, keep_reading, at);
@@ -118,7 +119,8 @@ bool redis_barrier(server *at) {
     return wait_for_reports(at, 2);
 }
 
-// That reply's turn is over before the server reads anything sent after it.
+// One round trip is enough here: the turn that gave the reply has ended before the server reads
+// anything that is sent after it.
 bool redis_barrier_after_reply(server *at) {
     return wait_for_reports(at, 1);
 }

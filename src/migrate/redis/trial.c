@@ -47,19 +47,23 @@ static bool note_type(server *from, hashring_key key, uint64_t size, const char 
 }
 
 static bool read_types(server *from, key_batch moving) {
-    connection *line = redis_lock(from);
+    connection *conn = redis_lock(from);
     for (size_t i = 0; i < moving.count; i++) {
-        redis_queue_on(line, "TYPE", NULL, moving.keys[i]);
-        redis_queue_on(line, "OBJECT", "ENCODING", moving.keys[i]);
+        redis_queue_on(conn, "TYPE", NULL, moving.keys[i]);
+        redis_queue_on(conn, "OBJECT", "ENCODING", moving.keys[i]);
     }
     bool ok = true;
     for (size_t i = 0; i < moving.count; i++) {
-        const reply *type = redis_receive(line);
-        const reply *encoding = redis_receive(line);
-        char both[sizeof(sample){0}.type];
+        const reply *type = redis_receive(conn);
+        const reply *encoding = redis_receive(conn);
+        char both[TYPE_SIZE];
         // All of a string's encodings are dumped as one type.
         bool is_plain = strcmp(type->text, "string") == 0 || encoding->type != REDIS_REPLY_STRING;
-        snprintf(both, sizeof both, is_plain ? "%s%.0s" : "%s (%s)", type->text, encoding->text);
+        if (is_plain) {
+            snprintf(both, sizeof both, "%s", type->text);
+        } else {
+            snprintf(both, sizeof both, "%s (%s)", type->text, encoding->text);
+        }
         if (!is_error(type) && strcmp(type->text, "none") != 0) {
             ok = ok && note_type(from, moving.keys[i], moving.sizes[i], both);
         }
@@ -69,7 +73,7 @@ static bool read_types(server *from, key_batch moving) {
         }
     }
     link_of(from)->typed_keys += moving.count;
-    return redis_unlock(from, ok && !line->stream.is_broken);
+    return redis_unlock(from, ok && !conn->stream.is_broken);
 }
 
 // Between servers of one version, the types of the first keys will do. A forecast counts streams.
@@ -89,13 +93,13 @@ bool redis_check_keys(server *from, key_batch moving, server *const targets[]) {
 
 // With an expiry in the past, the server reads the payload and stores nothing.
 static bool try_on(server *to, const server *from, const sample *tried, hashring_key payload) {
-    connection *line = redis_lock(to);
-    redis_queue_restore(line, (hashring_key){TRIAL_KEY, strlen(TRIAL_KEY)},
+    connection *conn = redis_lock(to);
+    redis_queue_restore(conn, (hashring_key){TRIAL_KEY, strlen(TRIAL_KEY)},
                         &(dump){payload, .expiry = 0, .use = -1, .from = to});
-    const reply *verdict = redis_receive(line);
+    const reply *verdict = redis_receive(conn);
     if (!is_error(verdict) || is_unavailable(verdict) || hr_starts_with(verdict->text, "OOM") ||
-        line->stream.is_broken) {
-        return redis_unlock(to, redis_accept(line, verdict, "RESTORE"));
+        conn->stream.is_broken) {
+        return redis_unlock(to, redis_accept(conn, verdict, "RESTORE"));
     }
     log_refusal(to->pool->log, CAUSE_OTHER,
                 "%s (%s) does not accept a %s from %s (%s): %.200s. A destination needs its "
@@ -112,7 +116,7 @@ static bool try_sample(server *from, sample *tried) {
     hr_arena replies = {0};
     bool ok = true;
     FOR_EACH_SERVER(to, from->pool) {
-        if (!ok || !from->found.to[to->index].keys || link_of(to)->is_unfit ||
+        if (!ok || !from->found.to[to->index].keys || link_of(to)->is_unsupported ||
             (tried->size > LARGEST_NEEDLESS_TRIAL && is_same_version(from, to))) {
             continue;
         }
