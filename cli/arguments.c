@@ -1,8 +1,8 @@
 // Parsing a command's arguments, and printing its help, both from its description.
 #include "cli.h"
+#include "format/document.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 
 enum { MOST_OPTIONS = 48, FIRST_LONG = 256 };
@@ -133,20 +133,16 @@ bool cli_flag(const cli_arguments *arguments, const char *name) {
 }
 
 uint32_t cli_whole_number(const char *what, const char *text, uint32_t least, uint32_t most) {
-    char *end;
-    unsigned long long number = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)text[0]) || *end || number < least || number > most) {
+    uint32_t number;
+    if (!hr_parse_u32(text, &number) || number < least || number > most) {
         cli_fail_usage("%s is \"%s\"; it must be a whole number from %u up to the limit of %u",
                        what, text, least, most);
     }
-    return (uint32_t)number;
+    return number;
 }
 
 bool cli_parse_decimal(const char *text, double *number) {
-    char *end;
-    errno = 0;
-    *number = strtod(text, &end);
-    return *text && !*end && !errno && *number >= 0 && !text[strspn(text, "0123456789.eE+-")];
+    return hr_parse_decimal(text, number) && *number >= 0;
 }
 
 double cli_decimal(const char *what, const char *text) {

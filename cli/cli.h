@@ -77,6 +77,10 @@ void cli_free_kept(void);
 
 // "-" is stdin, which only one argument may name.
 FILE *cli_open(const char *path);
+// Returns NULL, with the cause in errno, where that would exit.
+FILE *cli_try_open(const char *path);
+// Accepts NULL, and leaves stdin open.
+void cli_close(FILE *stream);
 const char *cli_file_name(const char *path);
 // `options` may be NULL.
 hashring *cli_read_ring(const char *path, const hashring_read_options *options);

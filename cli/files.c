@@ -13,17 +13,27 @@ const char *cli_file_name(const char *path) {
     return is_stdin(path) ? "stdin" : path;
 }
 
-FILE *cli_open(const char *path) {
+FILE *cli_try_open(const char *path) {
     static bool stdin_taken;
     if (is_stdin(path) && stdin_taken) {
         cli_fail_usage("only one input can come from stdin");
     }
     stdin_taken = stdin_taken || is_stdin(path);
-    FILE *stream = is_stdin(path) ? stdin : fopen(path, "rbe");
+    return is_stdin(path) ? stdin : fopen(path, "rbe");
+}
+
+FILE *cli_open(const char *path) {
+    FILE *stream = cli_try_open(path);
     if (!stream) {
         cli_fail("cannot read %s: %s", path, strerror(errno));
     }
     return stream;
+}
+
+void cli_close(FILE *stream) {
+    if (stream && stream != stdin) {
+        fclose(stream);
+    }
 }
 
 hashring *cli_read_ring(const char *path, const hashring_read_options *options) {
@@ -33,9 +43,7 @@ hashring *cli_read_ring(const char *path, const hashring_read_options *options) 
     hashring_error error;
     FILE *stream = cli_open(path);
     hashring *ring = hashring_read(stream, &named, &error);
-    if (stream != stdin) {
-        fclose(stream);
-    }
+    cli_close(stream);
     cli_require(ring, &error);
     return ring;
 }

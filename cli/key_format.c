@@ -1,9 +1,6 @@
 // --hex, and Cassandra's serialisation of partition keys for --key-type.
 #include "keys.h"
 
-#include <ctype.h>
-#include <errno.h>
-
 const cli_option cli_key_options[] = {
     CLI_KEY_LIST_OPTIONS,
     {.name = "key-type",
@@ -74,18 +71,16 @@ static const char *decode_uuid(const char *text, size_t length, size_t width, ui
 
 static const char *decode_integer(const char *text, size_t length, size_t width, uint8_t *bytes,
                                   size_t *size) {
-    char digits[32] = "";
-    memcpy(digits, text, length < sizeof digits ? length : 0);
-    char *end;
-    errno = 0;
-    long long value = strtoll(digits, &end, 10);
-    long long most = (long long)(UINT64_MAX >> (65 - 8 * width));
-    if (length == 0 || end != digits + length || isspace((unsigned char)digits[0]) || errno ||
-        value > most || value < -most - 1) {
+    bool is_negative = length && text[0] == '-';
+    size_t sign = is_negative || (length && text[0] == '+');
+    hr_u128 most = ((hr_u128)1 << (8 * width - 1)) - (is_negative ? 0 : 1);
+    hr_u128 magnitude;
+    if (!hr_parse_number(text + sign, length - sign, most, &magnitude)) {
         return "is not an integer within the range of its type";
     }
+    uint64_t value = is_negative ? -(uint64_t)magnitude : (uint64_t)magnitude;
     for (*size = 0; *size < width; ++*size) {
-        bytes[*size] = (uint8_t)((unsigned long long)value >> 8 * (width - 1 - *size));
+        bytes[*size] = (uint8_t)(value >> 8 * (width - 1 - *size));
     }
     return NULL;
 }

@@ -1,8 +1,9 @@
 // Allocation that ends the command instead of failing.
+#include "base/memory.h"
 #include "cli.h"
 
 static void **kept;
-static size_t kept_count;
+static size_t kept_count, kept_capacity;
 
 static void *checked(void *memory) {
     if (!memory) {
@@ -22,8 +23,8 @@ void *cli_resize(void *memory, size_t count, size_t size) {
 }
 
 void *cli_keep(size_t count, size_t size) {
-    if ((kept_count & (kept_count - 1)) == 0) {
-        kept = cli_resize(kept, 2 * kept_count, sizeof *kept);
+    if (!HR_RESERVE(kept, kept_capacity, kept_count + 1)) {
+        cli_fail("out of memory");
     }
     return kept[kept_count++] = cli_allocate(count, size);
 }
@@ -38,4 +39,5 @@ void cli_free_kept(void) {
     }
     free(kept);
     kept = NULL;
+    kept_capacity = 0;
 }

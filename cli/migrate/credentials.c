@@ -26,12 +26,10 @@ static bool read_file(migration *run, const char *path, migrate_credentials *rea
     const char *option = strcmp(read->nodes, "*") ? "--node-auth file for " : "--auth-file";
     const char *nodes = strcmp(read->nodes, "*") ? read->nodes : "";
     char *text = cli_keep(MOST_BYTES + 1, 1);
-    FILE *file = strcmp(path, "-") == 0 ? cli_open(path) : fopen(path, "rbe");
+    FILE *file = cli_try_open(path);
     size_t length = file ? fread(text, 1, MOST_BYTES, file) : 0;
     int error = !file || ferror(file) ? errno : 0;
-    if (file && file != stdin) {
-        fclose(file);
-    }
+    cli_close(file);
     if (error) {
         return report_problem(run, "cannot read the %s%s: %s", option, nodes, strerror(error));
     }

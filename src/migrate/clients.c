@@ -3,15 +3,12 @@
 #include "migrate/checks.h"
 #include "migrate/protocol.h"
 
-#include <fnmatch.h>
-
 // Long enough for a connection that is closing to be gone.
 static const double client_grace = 0.1;
 
 bool add_client(const server *at, client_list *clients, const migrate_client *client) {
     for (const char *const *pattern = at->pool->options->allowed_clients; *pattern; pattern++) {
-        if (strcmp(*pattern, client->address) == 0 || fnmatch(*pattern, client->address, 0) == 0 ||
-            fnmatch(*pattern, client->name, 0) == 0) {
+        if (glob_matches(*pattern, client->address, client->name)) {
             return true;
         }
     }

@@ -83,15 +83,18 @@ static bool add_servers(pool *all, const ring_node *nodes, size_t count) {
     return ok;
 }
 
+bool glob_matches(const char *glob, const char *address, const char *name) {
+    return strcmp(glob, address) == 0 || fnmatch(glob, address, 0) == 0 ||
+           fnmatch(glob, name, 0) == 0;
+}
+
 // In reverse order, so that the first entry that matches is the one that stays.
 static bool assign_credentials(const pool *all, const ring_node *nodes, size_t count) {
     for (size_t entry = all->options->credential_count; entry-- > 0;) {
         const migrate_credentials *given = &all->options->credentials[entry];
         bool is_used = false;
         for (const ring_node *each = nodes; each < nodes + count; each++) {
-            const char *address = address_of(each->node);
-            if (strcmp(given->nodes, address) == 0 || fnmatch(given->nodes, address, 0) == 0 ||
-                fnmatch(given->nodes, each->node->name, 0) == 0) {
+            if (glob_matches(given->nodes, address_of(each->node), each->node->name)) {
                 (*each->owner)->credentials = *given;
                 is_used = true;
             }

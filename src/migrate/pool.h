@@ -73,6 +73,8 @@ struct pool {
 bool pool_open(pool *all, const migrate_options *options, run_log *log);
 void pool_disconnect(pool *all);
 void pool_close(pool *all);
+// On either. An address also matches itself, although the brackets of IPv6 are special in a glob.
+bool glob_matches(const char *glob, const char *address, const char *name);
 
 static inline bool is_in_ring(const server *at, ring_side side) {
     return at->nodes[side][0] != '\0';

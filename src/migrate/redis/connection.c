@@ -86,15 +86,11 @@ static void renew_reader(connection *conn) {
 }
 
 static void add_header(connection *conn, char kind, uint64_t number) {
-    char text[24];
-    char *start = text + sizeof text;
-    *--start = '\n';
-    *--start = '\r';
-    do {
-        *--start = (char)('0' + number % 10);
-    } while (number /= 10);
-    *--start = kind;
-    queue_add(&conn->stream.out, start, (size_t)(text + sizeof text - start));
+    char digits[HR_DECIMAL_SIZE];
+    const char *text = hr_decimal(number, digits);
+    queue_add(&conn->stream.out, &kind, 1);
+    queue_add(&conn->stream.out, text, strlen(text));
+    queue_add(&conn->stream.out, "\r\n", 2);
 }
 
 void redis_add_joined(connection *conn, hashring_key head, hashring_key tail) {
