@@ -29,18 +29,26 @@ static hashring_status read_server(hr_draft *draft, const hr_line *line, hashrin
                       "it reads %.*s as %u, and so do we",
                       (int)HR_MIN(digits, 64), figure.text, (unsigned)weight);
     }
-    if (draft->node_count && draft->nodes[0].name &&
-        !strchr(draft->nodes[0].name, ':') != !memchr(name.text, ':', name.length) &&
-        !draft->line) {
-        draft->line = line->number;
-        hr_draft_warn(draft, line->number,
-                      "of this server and the first, only one has a port; is the other a heading?");
-    }
     hashring_node *node;
     HR_TRY(hr_draft_add_node(draft, (hr_origin){.line = line->number}, &node, error));
     node->name = hr_arena_bytes(&draft->arena, name.text, name.length);
     node->weight = (double)weight;
     return HASHRING_OK;
+}
+
+static bool has_port(const hashring_node *node) {
+    return node->name && strchr(node->name, ':');
+}
+
+static void warn_of_heading(const hr_draft *draft) {
+    for (size_t i = 1; i < draft->node_count; i++) {
+        if (has_port(&draft->nodes[i]) != has_port(&draft->nodes[0])) {
+            hr_draft_warn(
+                draft, draft->origins[i].line,
+                "of this server and the first, only one has a port; is the other a heading?");
+            return;
+        }
+    }
 }
 
 hashring_status hr_import_ketama(hr_draft *draft, hashring_error *error) {
@@ -54,5 +62,6 @@ hashring_status hr_import_ketama(hr_draft *draft, hashring_error *error) {
             HR_TRY(read_server(draft, &line, error));
         }
     }
+    warn_of_heading(draft);
     return HASHRING_OK;
 }
