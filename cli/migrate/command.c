@@ -1,14 +1,20 @@
 #include "command.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
-static hashring *load_ring(migration *run, ring_side side) {
-    const char *path = run->arguments->operands[side];
+// Not cli_read_ring, since a failure and any warnings belong in the run's report.
+static hashring *load_ring(migration *run, ring_side side, hashring_warn_fn *warn) {
+    hashring_read_options options = {
+        .name = run->options.ring_names[side], .warn = warn, .context = run};
+    FILE *stream = cli_try_open(run->arguments->operands[side]);
+    if (!stream) {
+        report_problem(run, "cannot read %s: %s", options.name, strerror(errno));
+        return NULL;
+    }
     hashring_error error;
-    hashring *ring =
-        strcmp(path, "-") == 0
-            ? hashring_read(cli_open(path), &(hashring_read_options){.name = "stdin"}, &error)
-            : hashring_load(path, &error);
+    hashring *ring = hashring_read(stream, &options, &error);
+    cli_close(stream);
     if (!ring) {
         report_problem(run, "%s", error.message);
     }
@@ -33,8 +39,8 @@ static int run_command(const cli_arguments *arguments) {
     callbacks.stop = run.stop ? run_stop_command : NULL;
     callbacks.start = run.start ? run_start_command : NULL;
     callbacks.restart_old = run.restart_old ? run_restart_command : NULL;
-    hashring *before = read_credentials(&run) ? load_ring(&run, OLD) : NULL;
-    hashring *after = before ? load_ring(&run, NEW) : NULL;
+    hashring *before = read_credentials(&run) ? load_ring(&run, OLD, callbacks.warning) : NULL;
+    hashring *after = before ? load_ring(&run, NEW, callbacks.warning) : NULL;
     migrate_result result = {.outcome = OUTCOME_FAILED};
     if (after) {
         allow_descriptors(hashring_node_count(before) + hashring_node_count(after));

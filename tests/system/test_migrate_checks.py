@@ -393,3 +393,11 @@ def test_the_help_and_the_manual_agree():
     manual = (ROOT / "docs/resharding.md").read_text()
     options = [line.split()[0] for line in text.splitlines() if line.startswith("      --")]
     assert len(options) > 20 and [option for option in options if option not in manual] == []
+
+
+def test_what_is_wrong_with_a_ring_file_is_reported():
+    rings = write("old.yaml", "nodes: ['a,weight=2']"), "absent.yaml"
+    assert "warning: old.yaml, line 1: " in migrate(rings=rings, status=1).stderr
+    result = report(rings=rings, status=1)
+    assert "command's syntax" in result["warnings"][0]
+    assert result["problems"] == ["cannot read absent.yaml: No such file or directory"]
