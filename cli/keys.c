@@ -101,9 +101,14 @@ static size_t split_lines(cli_keys *keys) {
 }
 
 static bool parse_load(char *text, size_t length, double *load) {
-    hr_u128 whole;
-    if (hr_parse_number(text, length, UINT64_MAX, &whole)) { // the usual case, and strtod is slow
-        *load = (double)(uint64_t)whole;
+    // Most loads are whole numbers, for which strtod is slow, and even hr_parse_number shows.
+    uint64_t whole = 0;
+    size_t digits = 0;
+    for (; digits < length && digits < 18 && text[digits] >= '0' && text[digits] <= '9'; digits++) {
+        whole = whole * 10 + (uint64_t)(text[digits] - '0');
+    }
+    *load = (double)whole;
+    if (digits && digits == length) {
         return true;
     }
     hashring_key trimmed = cli_without_spaces((hashring_key){text, length});

@@ -86,11 +86,13 @@ static void renew_reader(connection *conn) {
 }
 
 static void add_header(connection *conn, char kind, uint64_t number) {
-    char digits[HR_DECIMAL_SIZE];
-    const char *text = hr_decimal(number, digits);
-    queue_add(&conn->stream.out, &kind, 1);
-    queue_add(&conn->stream.out, text, strlen(text));
-    queue_add(&conn->stream.out, "\r\n", 2);
+    // In one piece, as every word has a header. The line ending replaces the digits' NUL.
+    char text[HR_DECIMAL_SIZE + 1];
+    char *start = hr_decimal(number, text) - 1;
+    *start = kind;
+    text[HR_DECIMAL_SIZE - 1] = '\r';
+    text[HR_DECIMAL_SIZE] = '\n';
+    queue_add(&conn->stream.out, start, (size_t)(text + sizeof text - start));
 }
 
 void redis_add_joined(connection *conn, hashring_key head, hashring_key tail) {
