@@ -1,8 +1,9 @@
 // Allocation that ends the command instead of failing.
+#include "base/memory.h"
 #include "cli.h"
 
 static void **kept;
-static size_t kept_count;
+static size_t kept_count, kept_capacity;
 
 static void *checked(void *memory) {
     if (!memory) {
@@ -16,12 +17,14 @@ void *cli_allocate(size_t count, size_t size) {
 }
 
 void *cli_resize(void *memory, size_t count, size_t size) {
-    return checked(reallocarray(memory, count ? count : 1, size));
+    size_t bytes;
+    bool overflows = __builtin_mul_overflow(count ? count : 1, size, &bytes);
+    return checked(overflows ? NULL : realloc(memory, bytes));
 }
 
 void *cli_keep(size_t count, size_t size) {
-    if ((kept_count & (kept_count - 1)) == 0) {
-        kept = cli_resize(kept, 2 * kept_count, sizeof *kept);
+    if (!HR_RESERVE(kept, kept_capacity, kept_count + 1)) {
+        cli_fail("out of memory");
     }
     return kept[kept_count++] = cli_allocate(count, size);
 }
@@ -36,4 +39,5 @@ void cli_free_kept(void) {
     }
     free(kept);
     kept = NULL;
+    kept_capacity = 0;
 }
