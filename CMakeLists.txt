@@ -32,6 +32,10 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${HASHRING_WERROR}>:-Werror>)
+# Enums are our integer constants, which recent clang would not let meet a double.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-Wenum-float-conversion HASHRING_WARNS_OF_ENUMS)
+add_compile_options($<$<BOOL:${HASHRING_WARNS_OF_ENUMS}>:-Wno-enum-float-conversion>)
 
 include(GNUInstallDirs)
 if(NOT HASHRING_CORE_ONLY)

@@ -46,8 +46,7 @@ static hashring *load_ring(void) {
     }
     for (size_t i = 0; ring && i < hashring_node_count(ring); i++) {
         const hashring_node *node = hashring_node_at(ring, i);
-        hashring_set_user_data(ring, node->name,
-                               server_at(node->address ? node->address : node->name), NULL);
+        hashring_set_user_data(ring, node->name, server_at(hashring_node_address(node)), NULL);
     }
     return ring;
 }

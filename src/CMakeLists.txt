@@ -19,7 +19,7 @@ function(hashring_library name type)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   # Peers' point counts depend on each floating-point step being rounded as written.
   target_compile_options(${name} PRIVATE
-    -fno-fast-math -ffp-contract=off -fno-semantic-interposition)
+    -fno-fast-math -ffp-contract=off $<$<NOT:$<PLATFORM_ID:Darwin>>:-fno-semantic-interposition>)
   target_compile_definitions(${name} PRIVATE $<$<NOT:$<STREQUAL:${type},SHARED>>:HASHRING_HIDDEN>)
   target_link_libraries(${name} PRIVATE m $<$<PLATFORM_ID:Windows>:ws2_32>)
 endfunction()

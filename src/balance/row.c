@@ -1,36 +1,25 @@
 #include "balance/row.h"
 
-// Deals the copies to the zones a round at a time, until a round cannot be finished.
-static void deal_rounds(hr_row *row, const hr_balance_problem *problem) {
-    row->optional = problem->copies;
-    while (row->optional) {
-        uint32_t open_zones = 0;
-        for (hr_zone *zone = row->zones; zone < row->zones + problem->zone_count; zone++) {
-            zone->most += zone->most < zone->nodes;
-            open_zones += zone->most - zone->least;
-        }
-        if (open_zones == 0 || open_zones > row->optional) {
-            return;
-        }
-        for (hr_zone *zone = row->zones; zone < row->zones + problem->zone_count; zone++) {
-            zone->least = zone->most;
-        }
-        row->optional -= open_zones;
-    }
-}
+#include "placement/zone_rule.h"
 
 bool hr_row_init(hr_row *row, const hr_balance_problem *problem, hr_arena *scratch) {
     *row = (hr_row){.zone_of = problem->zones};
     row->zones = hr_arena_alloc(scratch, problem->zone_count, sizeof *row->zones);
     row->holds = hr_arena_alloc(scratch, problem->node_count + 1, sizeof *row->holds);
     row->members = hr_arena_alloc(scratch, problem->node_count, sizeof *row->members);
+    uint32_t *sizes = hr_arena_alloc(scratch, problem->zone_count, sizeof *sizes);
     if (scratch->failed) {
         return false;
     }
     for (uint32_t node = 1; node <= problem->node_count; node++) {
-        row->zones[problem->zones[node]].nodes += problem->weights[node] > 0;
+        sizes[problem->zones[node]] += problem->weights[node] > 0;
     }
-    deal_rounds(row, problem);
+    hr_deal deal = hr_deal_copies(sizes, problem->zone_count, problem->copies);
+    row->optional = deal.left_over;
+    for (uint32_t zone = 0; zone < problem->zone_count; zone++) {
+        row->zones[zone] = (hr_zone){.least = hr_fewest_in_zone(deal, sizes[zone]),
+                                     .most = hr_most_in_zone(deal, sizes[zone])};
+    }
     return true;
 }
 

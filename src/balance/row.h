@@ -1,4 +1,5 @@
-// The zone rule, applied to the owners of one partition (a row of the assignment) at a time.
+// The rule of placement/zone_rule.h, applied to the owners of one partition (a row of the
+// assignment) at a time.
 //
 // An even spread gives each zone `least` copies, and `optional` of the zones one more, up to their
 // `most`. A row whose every node fitted when it was added can therefore always be completed.
@@ -10,7 +11,6 @@
 #include "base/memory.h"
 
 typedef struct {
-    uint32_t nodes; // with weight
     uint32_t least, most;
     uint32_t held; // by the current row
 } hr_zone;

@@ -73,7 +73,7 @@ static bool add_servers(pool *all, const ring_node *nodes, size_t count) {
     hr_map by_address = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        const char *address = address_of(nodes[i].node);
+        const char *address = hashring_node_address(nodes[i].node);
         ok = hr_map_get_name(&by_address, address) ||
              (new_server(all, address) &&
               hr_map_put_name(&by_address, address, (uint32_t)all->count));
@@ -94,7 +94,7 @@ static bool assign_credentials(const pool *all, const ring_node *nodes, size_t c
         const migrate_credentials *given = &all->options->credentials[entry];
         bool is_used = false;
         for (const ring_node *each = nodes; each < nodes + count; each++) {
-            if (glob_matches(given->nodes, address_of(each->node), each->node->name)) {
+            if (glob_matches(given->nodes, hashring_node_address(each->node), each->node->name)) {
                 (*each->owner)->credentials = *given;
                 is_used = true;
             }

@@ -93,7 +93,6 @@ void report_pool(pool *all, migrate_result *result);
 
 // Refuses rings between which keys cannot be moved, and chooses the database.
 bool check_rings(pool *all);
-const char *address_of(const hashring_node *node);
 // Sets a flag for each node that has, or may have, keys.
 bool find_owning_nodes(const hashring *ring, bool owns[]);
 // The owners of at most BATCH_KEYS keys that are stored on `at`; NULL for none. A renamed key has

@@ -16,10 +16,6 @@ static const char *source_value(const hashring *ring, const char *name) {
     return NULL;
 }
 
-const char *address_of(const hashring_node *node) {
-    return node->address ? node->address : node->name;
-}
-
 // Weight 0 does not settle it: a drain may be partial, and libmemcached reads 0 as 1.
 bool find_owning_nodes(const hashring *ring, bool owns[]) {
     bool all_own = true;
@@ -47,7 +43,7 @@ static bool may_hold_password(const char *address) {
 static bool check_addresses(const pool *all, ring_side side) {
     const hashring *ring = all->options->rings[side];
     for (size_t i = 0; i < hashring_node_count(ring); i++) {
-        if (may_hold_password(address_of(hashring_node_at(ring, i)))) {
+        if (may_hold_password(hashring_node_address(hashring_node_at(ring, i)))) {
             return log_refusal(all->log, CAUSE_CREDENTIALS,
                                "%s: the address of node %zu is not host:port or a socket's path; "
                                "write one of those, without a scheme or a password",
