@@ -1,4 +1,5 @@
 // The peers' schemes against libmemcached itself, and against their own hash with a binary search.
+#include "base/xxh.h"
 #include "baseline.h"
 
 #include <libmemcached/memcached.h>
@@ -135,6 +136,45 @@ static void time_cassandra(void) {
     hashring_free(ring);
 }
 
+// Lamping and Veach's five lines.
+HR_INLINE size_t jump_as_published(hashring_key key) {
+    uint64_t random = XXH64(key.data, key.length, 0);
+    int64_t bucket = 0;
+    for (int64_t next = 0; next < NODES;) {
+        bucket = next;
+        random = random * 2862933555777941757 + 1;
+        next = (int64_t)((double)(bucket + 1) * (0x1p31 / (double)(int64_t)((random >> 33) + 1)));
+    }
+    return (size_t)bucket;
+}
+
+__attribute__((flatten)) static uintptr_t pass_jump(const void *subject, const hashring_key *keys) {
+    (void)subject;
+    uintptr_t sum = 0;
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        sum += jump_as_published(keys[i]);
+    }
+    return sum;
+}
+
+static void time_jump(void) {
+    hashring *ring = make_ring((hashring_config){.scheme = "jump"}, NODES, 0);
+    const hashring_key *keys = keys_of_length(USUAL_LENGTH);
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        if (hashring_node_at(ring, jump_as_published(keys[i])) !=
+            hashring_get_node(ring, keys[i].data, keys[i].length)) {
+            must(NULL, &(hashring_error){.message = "the paper disagrees with the ring"});
+        }
+    }
+    contender all[] = {{pass_get_node, ring, 0}, {pass_get_nodes, ring, 0}, {pass_jump, NULL, 0}};
+    race(all, HR_COUNT(all), keys);
+    print_row("`jump`, single", all[0].best / KEY_COUNT, "the paper's function",
+              all[2].best / KEY_COUNT, FASTER, 2);
+    print_row("`jump`, batch", all[1].best / KEY_COUNT, "the paper's function",
+              all[2].best / KEY_COUNT, FASTER, 2);
+    hashring_free(ring);
+}
+
 void bench_peers(void) {
     static const struct {
         const char *scheme;
@@ -151,4 +191,5 @@ void bench_peers(void) {
                             rings[i].hash, rings[i].target);
     }
     time_cassandra();
+    time_jump();
 }

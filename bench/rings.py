@@ -15,6 +15,7 @@ SCHEMES: dict[str, dict[str, Any]] = {
                                  "ketama", "nginx", "redis-cluster", "envoy"]},
     "cassandra": {"copies": 3},
     "riak": {"options": {"ring_size": 16384}},
+    "jump": {},
 }
 
 

@@ -56,7 +56,7 @@ extern const hr_hash hr_hash_md5, hr_hash_md5_64, hr_hash_md5_32, hr_hash_md5_fi
 extern const hr_hash hr_hash_murmur2, hr_hash_murmur2_64, hr_hash_murmur3_32, hr_hash_murmur3_128;
 extern const hr_hash hr_hash_crc32, hr_hash_crc32_15_bits, hr_hash_crc16_uncut, hr_hash_redis_slot;
 extern const hr_hash hr_hash_lookup3, hr_hash_cassandra_murmur3, hr_hash_cassandra_md5;
-extern const hr_hash hr_hash_riak;
+extern const hr_hash hr_hash_riak, hr_hash_md5_first_two_words, hr_hash_murmur3_128_low;
 // These read bytes as `char`, so each comes signed and unsigned.
 extern const hr_hash hr_hash_fnv1_32_signed, hr_hash_fnv1_32_unsigned;
 extern const hr_hash hr_hash_fnv1a_32_signed, hr_hash_fnv1a_32_unsigned;

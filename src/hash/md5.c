@@ -70,6 +70,10 @@ static hr_u128 md5_first_word_from(const hr_md5_digest *digest) {
     return hr_position32(digest->words[0]);
 }
 
+static hr_u128 md5_first_two_words_from(const hr_md5_digest *digest) {
+    return hr_position64((uint64_t)digest->words[1] << 32 | digest->words[0]);
+}
+
 // RandomPartitioner's token is the digest's absolute value, 0 to 2^127 inclusive. It is doubled to
 // fill the ring, and the one value that would overflow takes the odd position at the very top.
 static hr_u128 cassandra_md5_from(const hr_md5_digest *digest) {
@@ -99,3 +103,4 @@ DEFINE_MD5_HASH(md5_64, "md5_64", 64, hr_md5);
 DEFINE_MD5_HASH(md5_32, "md5_32", 32, hr_md5);
 DEFINE_MD5_HASH(md5_first_word, "md5_first_word", 32, digest_of);
 DEFINE_MD5_HASH(cassandra_md5, "cassandra_md5", 128, hr_md5);
+DEFINE_MD5_HASH(md5_first_two_words, "md5_first_two_words", 64, hr_md5);

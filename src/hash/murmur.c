@@ -109,3 +109,4 @@ HR_DEFINE_HASH(murmur2_64, "murmur2_64", 64, murmur2_64(key, length));
 HR_DEFINE_HASH(murmur3_32, "murmur3_32", 32, murmur3_32(key, length));
 HR_DEFINE_HASH(murmur3_128, "murmur3_128", 128, murmur3_128(key, length, false));
 HR_DEFINE_HASH(cassandra_murmur3, "cassandra_murmur3", 64, cassandra_murmur3(key, length));
+HR_DEFINE_HASH(murmur3_128_low, "murmur3_128_low", 64, (uint64_t)murmur3_128(key, length, false));

@@ -30,6 +30,8 @@ static const struct {
     {"scheme: cassandra, hash: md5, replicas: 2", WIDE_TOKENS},
     {"scheme: redis-cluster", SLOTS},
     {"scheme: riak, options: {ring_size: 16}", RIAK},
+    {"scheme: jump", PLAIN},
+    {"scheme: jump, hash: crc32, options: {variant: guava}", PLAIN},
 };
 
 const char *example_name(size_t index) {

@@ -113,7 +113,7 @@ static size_t check_each(const char *pattern, void (*check)(const char *folder))
 }
 
 TEST(ring_files_give_the_real_answers) {
-    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/ring.yaml", check_ring_file), 50);
+    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/ring.yaml", check_ring_file), 54);
 }
 
 TEST(imports_give_the_real_answers) {

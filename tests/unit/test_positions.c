@@ -63,7 +63,7 @@ TEST(the_end_of_an_arc_belongs_to_it) {
         hashring_arcs *arcs = hashring_arcs_new(ring, NULL);
         bool is_narrow = strstr(example_name(example), "twemproxy, hash: crc32");
         for (const hashring_arc *arc;
-             !is_narrow && (arc = hashring_arcs_next(arcs)) && !arc->start_key.data;) {
+             arcs && !is_narrow && (arc = hashring_arcs_next(arcs)) && !arc->start_key.data;) {
             const hashring_node *found[WIDTH];
             assert_int_equal(
                 hashring_get_replicas_by_position(ring, arc->end, found, hashring_copies(ring)),
