@@ -53,6 +53,7 @@ words format_words(const char *format, ...) HR_PRINTF(1, 2);
 #define TEXT(...) (format_words(__VA_ARGS__).text)
 
 void bench_ring(void);
+void time_walks(void); // some of its rows
 void bench_peers(void);
 void bench_balanced(void);
 void bench_threads(void);

@@ -223,6 +223,7 @@ void bench_ring(void) {
     time_replicas(0);
     time_replicas(3);
     time_rare_zone();
+    time_walks();
     time_building();
     measure_memory(0, 28);
     measure_memory(3, 30);

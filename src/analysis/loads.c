@@ -42,7 +42,7 @@ static void add_list(const meter *state, const uint16_t *owners, const uint16_t 
     }
 }
 
-static void add_exception(const meter *state, hr_location location, double amount) {
+static void add_exception(const meter *state, const hr_location *location, double amount) {
     size_t wanted = state->copies + 1;
     size_t found = hr_replicas_at(&state->ring->placement, location, state->pinned_nodes, wanted);
     for (size_t i = 0; i < wanted; i++) {
@@ -61,7 +61,7 @@ static void add_batch(void *context, const hashring_key *keys, const double *amo
     for (size_t i = 0; i < count; i++) {
         double amount = amounts ? amounts[i] : 1;
         if (HR_UNLIKELY(locations[i].pinned || locations[i].refused)) {
-            add_exception(state, locations[i], amount);
+            add_exception(state, &locations[i], amount);
         } else {
             state->by_cell[locations[i].cell] += amount;
         }

@@ -46,9 +46,10 @@ static uint64_t digest(const hr_placement *placement) {
     return hr_digest_cells(placement, 0);
 }
 
-static hr_bound bound(const hr_placement *placement, size_t cell) {
+static void bound(const hr_placement *placement, size_t cell, hr_bound *end) {
     uint64_t next = (uint64_t)(cell + 1) << 1 << placement->partitions.shift;
-    return (hr_bound){.last = hr_join(next - 1, UINT64_MAX), .upto = hr_share_upto(next - 1)};
+    end->last = hr_join(next - 1, UINT64_MAX);
+    end->upto = hr_share_upto(next - 1);
 }
 
 static const hashring_node *get_node_by_hash(const hr_placement *placement, uint64_t hash) {
@@ -59,10 +60,18 @@ static const hashring_node *get_node_by_hash(const hr_placement *placement, uint
 
 HR_DEFINE_XXH3_GET_NODE(get_node, get_node_by_hash)
 
+HR_NOINLINE __attribute__((flatten)) static size_t copy_any_list(const hr_placement *placement,
+                                                                 const void *key, size_t length,
+                                                                 const hashring_node *nodes[],
+                                                                 size_t count) {
+    size_t cell = find(placement, hr_position64(XXH3_64bits(key, length)), (hashring_key){0});
+    return hr_replicas_at(placement, &(hr_location){.cell = cell}, nodes, count);
+}
+
 HR_INLINE size_t copy_list(const hr_placement *placement, const void *key, size_t length,
                            const hashring_node *nodes[], size_t count, size_t width) {
     if (HR_UNLIKELY(length > HR_SHORT_KEY || count < width)) {
-        return placement->general->get_replicas(placement, key, length, nodes, count);
+        return copy_any_list(placement, key, length, nodes, count);
     }
     size_t first =
         find(placement, hr_position64(XXH3_64bits(key, length)), (hashring_key){0}) * width;

@@ -48,8 +48,10 @@ void hr_next_piece_of_lists(hr_pieces *pieces) {
     pieces->end_cell = cell + 1;
     pieces->is_last = pieces->end_cell == lists->cells;
     if (placement->ops->bound) {
-        pieces->bound = placement->ops->bound(placement, cell);
-        pieces->bound.upto = pieces->is_last ? 1 : pieces->bound.upto;
+        placement->ops->bound(placement, cell, &pieces->bound);
+    }
+    if (pieces->is_last) {
+        pieces->bound.upto = 1;
     }
     if (pieces->wants_successors && placement->roster->live > 1) {
         pieces->successor = find_successor(pieces);

@@ -64,21 +64,21 @@ void hr_start_walk(const hr_placement *placement, hr_location location, hr_walk 
     walk_lists(placement, all, false, walk);
 }
 
-size_t hr_list_by_walking(const hr_placement *placement, hr_location location,
+size_t hr_list_by_walking(const hr_placement *placement, const hr_location *location,
                           const hashring_node *nodes[], size_t count) {
     const hr_lists *lists = &placement->lists;
     hr_walk walk;
     if (lists->owners) { // a pinned key's other copies come from its cell's own list
-        hr_circle own = {.owners = hr_list_of(lists, location.cell), .length = lists->width};
+        hr_circle own = {.owners = hr_list_of(lists, location->cell), .length = lists->width};
         walk_lists(placement, own, hr_roster_is_zoned(placement->roster), &walk);
         count = HR_MIN(count, lists->width);
     } else {
-        hr_start_walk(placement, location, &walk, NULL);
+        hr_start_walk(placement, *location, &walk, NULL);
     }
     size_t found = 0;
-    if (location.pinned && count) {
-        hr_walk_take(&walk, location.pinned);
-        nodes[found++] = hr_node_of(placement, location.pinned);
+    if (location->pinned && count) {
+        hr_walk_take(&walk, location->pinned);
+        nodes[found++] = hr_node_of(placement, location->pinned);
     }
     for (uint16_t owner; found < count && (owner = hr_walk_next(&walk)) != 0;) {
         nodes[found++] = hr_node_of(placement, owner);

@@ -58,7 +58,8 @@ typedef struct {
     // Works out what follows from the parts that a scheme filled in, or that were copied. False
     // when memory runs out.
     bool (*finish)(hr_placement *);
-    hr_bound (*bound)(const hr_placement *, size_t cell); // without it there are no arcs
+    void (*bound)(const hr_placement *, size_t cell,
+                  hr_bound *);    // into a zeroed one; without it, no arcs
     const char *why_incomparable; // why its cells cannot be laid over another ring's
     bool numbers_cells;           // users know a position by the number of its cell
     bool orders_keys;             // keys are not hashed, so arcs run between keys and do not wrap
@@ -66,8 +67,10 @@ typedef struct {
     void (*speed_up)(const hr_placement *, hr_lookups *lookups);
 
     // For a kind whose cells are more than a row of stored lists.
-    size_t (*list)(const hr_placement *, hr_u128 position, size_t cell,
-                   const hashring_node *nodes[], size_t count); // if it has no lists
+    // If it stores none: the lists of keys that have no pin, `width` entries apart. They are all as
+    // long as it returns.
+    size_t (*list)(const hr_placement *, const hr_location *, size_t count,
+                   const hashring_node *nodes[], size_t width);
     void (*start_walk)(const hr_placement *, hr_location, hr_walk *, hr_queues *);
     size_t (*neighbour)(const hr_placement *, size_t cell, bool forward);
     hashring_status (*prepare_pieces)(hr_pieces *, size_t width, hashring_error *);
@@ -100,8 +103,10 @@ struct hr_placement {
     union {
         struct {
             hr_table table;
-            struct hr_rare *rare;               // NULL unless some zones are
-            size_t replicas;                    // as configured; 0 if a list has only the primary
+            struct hr_rare *rare; // NULL unless some zones are
+            size_t replicas;      // as configured; 0 if a list has only the primary
+            // From the roster: the longest list, the longest that lists.c can make, and zones.
+            size_t longest, longest_nearby, zones;
             size_t changed, zones_at_last_look; // since rare zones were looked for
         } points;
         struct {
@@ -153,21 +158,27 @@ HR_INLINE uint16_t hr_primary_of(const hr_placement *placement, size_t cell) {
     return owner;
 }
 
+HR_INLINE hr_bound hr_bound_of(const hr_placement *placement, size_t cell) {
+    hr_bound end = {0};
+    placement->ops->bound(placement, cell, &end);
+    return end;
+}
+
 // The general way to a preference list, which can begin with a pin.
-size_t hr_list_by_walking(const hr_placement *placement, hr_location location,
+size_t hr_list_by_walking(const hr_placement *placement, const hr_location *location,
                           const hashring_node *nodes[], size_t count);
 
 // The preference list, as hashring_get_replicas gives it.
-HR_INLINE size_t hr_replicas_at(const hr_placement *placement, hr_location location,
+HR_INLINE size_t hr_replicas_at(const hr_placement *placement, const hr_location *location,
                                 const hashring_node *nodes[], size_t count) {
-    if (location.refused || location.pinned) {
-        return location.refused ? 0 : hr_list_by_walking(placement, location, nodes, count);
+    if (location->refused || location->pinned) {
+        return location->refused ? 0 : hr_list_by_walking(placement, location, nodes, count);
     }
     if (!placement->lists.owners) {
-        return placement->ops->list(placement, location.position, location.cell, nodes, count);
+        return placement->ops->list(placement, location, 1, nodes, count);
     }
     hr_member *const *members = placement->members;
-    const uint16_t *list = hr_list_of(&placement->lists, location.cell);
+    const uint16_t *list = hr_list_of(&placement->lists, location->cell);
     count = list[0] ? HR_MIN(count, placement->lists.width) : 0;
     for (size_t i = 0; i < count; i++) {
         nodes[i] = (const hashring_node *)members[list[i]];

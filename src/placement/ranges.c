@@ -70,12 +70,22 @@ static uint64_t digest(const hr_placement *placement) {
     return hr_mix(sum, 0);
 }
 
-static hr_bound bound(const hr_placement *placement, size_t cell) {
-    if (cell + 1 == placement->lists.cells) {
-        return (hr_bound){.last = HR_U128_MAX, .upto = 1};
-    }
-    return (hr_bound){.limit = &placement->ranges.starts[cell + 1],
-                      .upto = hr_share_upto(hr_high(placement->ranges.prefixes[cell + 1]))};
+static void bound(const hr_placement *placement, size_t cell, hr_bound *end) {
+    bool is_last = cell + 1 == placement->lists.cells;
+    end->last = is_last ? HR_U128_MAX : 0;
+    end->limit = is_last ? NULL : &placement->ranges.starts[cell + 1];
+    end->upto = is_last ? 1 : hr_share_upto(hr_high(placement->ranges.prefixes[cell + 1]));
+}
+
+__attribute__((flatten)) static const hashring_node *get_node(const hr_placement *placement,
+                                                              const void *key, size_t length) {
+    size_t cell = find(placement, hr_key_prefix(key, length), (hashring_key){key, length});
+    return hr_node_of(placement, hr_primary_of(placement, cell));
+}
+
+static void speed_up(const hr_placement *placement, hr_lookups *lookups) {
+    (void)placement;
+    lookups->get_node = get_node;
 }
 
 const hr_placement_ops hr_range_ops = {
@@ -86,4 +96,5 @@ const hr_placement_ops hr_range_ops = {
     .bound = bound,
     .numbers_cells = true,
     .orders_keys = true,
+    .speed_up = speed_up,
 };

@@ -24,11 +24,11 @@ static uint64_t digest(const hr_placement *placement) {
     return hr_digest_cells(placement, 1);
 }
 
-static hr_bound bound(const hr_placement *placement, size_t cell) {
+static void bound(const hr_placement *placement, size_t cell, hr_bound *end) {
     size_t extra = HR_MIN(cell + 1, placement->residues.with_extra_value);
-    return (hr_bound){.last = cell,
-                      .upto = (double)(cell + 1) * placement->residues.share_of_each +
-                              (double)extra * placement->residues.share_of_value};
+    end->last = cell;
+    end->upto = (double)(cell + 1) * placement->residues.share_of_each +
+                (double)extra * placement->residues.share_of_value;
 }
 
 HR_INLINE const hashring_node *node_by_hash(const hr_placement *placement, uint64_t hash) {

@@ -85,27 +85,34 @@ static size_t mark_seen(hr_walk *walk, uint16_t owner) {
 // The next unseen owner whose zone this round has not used; 0 at the end of the circle.
 static uint16_t scan(hr_walk *walk, hr_circle *circle) {
     const hr_table *table = circle->table;
-    while (circle->distance < circle->length) {
-        size_t distance = circle->distance++;
+    const uint16_t *zone_of = walk->zone_of;
+    // Only the whole circle meets owners in the order that the queues need.
+    const bool can_wait = walk->queues && !circle->without_count;
+    size_t passed = circle->passed;
+    for (size_t distance = circle->distance; distance < circle->length; distance++) {
         size_t cell = circle->start + distance;
         cell -= cell >= circle->length ? circle->length : 0;
         uint16_t owner = table ? hr_table_owner(table, cell) : circle->owners[cell];
-        bool is_new =
-            !hr_set_has(walk->seen, owner) && owner && !(table && hr_table_is_hidden(table, cell));
-        bool is_early =
-            is_new && walk->zone_of && hr_set_has(walk->zones_used, walk->zone_of[owner]);
-        // Only the whole circle meets owners in the order that the queues need.
-        if (is_early && (!walk->queues || circle->without_count)) {
+        bool is_early = zone_of && hr_set_has(walk->zones_used, zone_of[owner]);
+        if (is_early && !can_wait && passed < distance) {
             continue;
         }
-        circle->passed += circle->passed == distance;
-        if (is_early) {
+        bool is_new =
+            !hr_set_has(walk->seen, owner) && owner && !(table && hr_table_is_hidden(table, cell));
+        if (is_new && is_early && !can_wait) {
+            continue;
+        }
+        passed += passed == distance;
+        if (is_new && is_early) {
             enqueue(walk->queues, owner, mark_seen(walk, owner));
         } else if (is_new) {
             mark_seen(walk, owner);
+            circle->distance = distance + 1;
+            circle->passed = passed;
             return owner;
         }
     }
+    circle->distance = circle->length;
     return 0;
 }
 

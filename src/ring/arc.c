@@ -34,8 +34,7 @@ static bool has_same_list(const hr_placement *placement, size_t cell, const hash
     const uint16_t *list = placement->lists.owners ? hr_list_of(&placement->lists, cell) : NULL;
     hr_walk walk;
     if (!list && arc->node_count > 1) {
-        hr_location location = {.position = placement->ops->bound(placement, cell).last,
-                                .cell = cell};
+        hr_location location = {.position = hr_bound_of(placement, cell).last, .cell = cell};
         hr_start_walk(placement, location, &walk, NULL);
     }
     for (size_t i = 0; arc->node_count > 1 && i < arc->node_count; i++) {
@@ -65,14 +64,14 @@ bool hashring_get_arc(const hashring *ring, hashring_position position, hashring
         return false;
     }
     hashring_arc held = {.nodes = nodes,
-                         .node_count = hr_replicas_at(placement, location, nodes, count)};
+                         .node_count = hr_replicas_at(placement, &location, nodes, count)};
     // There and back again gives the cell that ends the position's piece.
     size_t cell = neighbour(placement, neighbour(placement, location.cell, true), false);
     size_t last = extend(placement, cell, true, ops->orders_keys ? 0 : cell, &held);
     size_t barrier = ops->orders_keys ? placement->lists.cells - 1 : last;
     size_t before = neighbour(placement, extend(placement, cell, false, barrier, &held), false);
-    hr_bound start = ops->bound(placement, before);
-    hr_bound end = ops->bound(placement, last);
+    hr_bound start = hr_bound_of(placement, before);
+    hr_bound end = hr_bound_of(placement, last);
     *arc = hr_arc_between(ring, start, end);
     arc->share = end.upto - start.upto + (before >= last);
     arc->nodes = nodes;

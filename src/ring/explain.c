@@ -38,7 +38,7 @@ static const char *describe_cell(const hashring *ring, hashring_key key, hr_loca
     result->position = hr_position_at(ring, location);
     result->has_token = placement->token_count;
     if (result->has_token) {
-        hr_u128 token = placement->ops->bound(placement, location.cell).last;
+        hr_u128 token = hr_bound_of(placement, location.cell).last;
         result->token = hr_units(
             settings, token + (settings->lowers_tokens ? hr_hash_step(settings->hash) : 0));
     }
@@ -66,7 +66,7 @@ hashring_explanation *hashring_explain(const hashring *ring, const void *key, si
         return NULL;
     }
     const char *reason = describe_cell(ring, whole, location, &result->explanation);
-    size_t count = hr_replicas_at(&ring->placement, location, nodes, copies);
+    size_t count = hr_replicas_at(&ring->placement, &location, nodes, copies);
     give_reasons(ring, nodes, count, reason, result->choices);
     result->explanation.choices = result->choices;
     result->explanation.choice_count = count;

@@ -10,28 +10,26 @@ HR_INLINE bool has_exceptions(const hashring *ring) {
     return ring->pins.count || ring->settings.refuse_key;
 }
 
-HR_INLINE void find_exceptions(const hashring *ring, const hashring_key *keys, size_t count,
-                               hr_location *locations) {
-    uint32_t pinned[HR_BATCH];
-    hr_map_get_many(&ring->pins, keys, count, pinned);
-    for (size_t i = 0; i < count; i++) {
-        locations[i].pinned = (uint16_t)pinned[i];
-        locations[i].refused = ring->settings.refuse_key && ring->settings.refuse_key(keys[i]);
-    }
+// `pinned` is what the ring's pins have for the key.
+HR_INLINE void note_exceptions(const hashring *ring, hashring_key key, uint32_t pinned,
+                               hr_location *location) {
+    location->pinned = (uint16_t)pinned;
+    location->refused = ring->settings.refuse_key && ring->settings.refuse_key(key);
 }
 
-HR_INLINE hr_location locate(const hashring *ring, hashring_key key) {
+HR_INLINE void locate(const hashring *ring, hashring_key key, hr_location *found) {
     hr_u128 position = hr_position_of(&ring->settings, key);
-    hr_location found = {.position = position,
-                         .cell = ring->placement.ops->find(&ring->placement, position, key)};
-    if (HR_UNLIKELY(has_exceptions(ring))) {
-        find_exceptions(ring, &key, 1, &found);
-    }
-    return found;
+    found->position = position;
+    found->cell = ring->placement.ops->find(&ring->placement, position, key);
+    note_exceptions(
+        ring, key,
+        HR_UNLIKELY(ring->pins.count) ? hr_map_get(&ring->pins, key.data, key.length) : 0, found);
 }
 
 hr_location hr_locate(const hashring *ring, hashring_key key) {
-    return locate(ring, key);
+    hr_location found;
+    locate(ring, key, &found);
+    return found;
 }
 
 static void find_batch(const hashring *ring, const hashring_key *keys, size_t count,
@@ -56,27 +54,40 @@ void hr_locate_batch(const hashring *ring, const hashring_key *keys, size_t coun
     const hr_lists lists = ring->placement.lists;
     hr_u128 positions[HR_BATCH];
     size_t cells[HR_BATCH];
+    uint32_t pinned[HR_BATCH];
     find_batch(ring, keys, count, positions, cells);
+    hr_map_get_many(&ring->pins, keys, count, pinned);
     for (size_t i = 0; i < count; i++) {
-        locations[i] = (hr_location){.position = positions[i], .cell = cells[i]};
+        locations[i].position = positions[i];
+        locations[i].cell = cells[i];
+        note_exceptions(ring, keys[i], pinned[i], &locations[i]);
         if (lists.owners) {
             __builtin_prefetch(hr_list_of(&lists, cells[i]));
         }
-    }
-    if (has_exceptions(ring)) {
-        find_exceptions(ring, keys, count, locations);
     }
 }
 
 static const hashring_node *get_node(const hr_placement *placement, const void *key,
                                      size_t length) {
-    return hr_node_at(ring_of(placement), locate(ring_of(placement), (hashring_key){key, length}));
+    hr_location location;
+    locate(ring_of(placement), (hashring_key){key, length}, &location);
+    return hr_node_at(ring_of(placement), location);
 }
 
 static size_t get_replicas(const hr_placement *placement, const void *key, size_t length,
                            const hashring_node *nodes[], size_t count) {
-    return hr_replicas_at(placement, locate(ring_of(placement), (hashring_key){key, length}), nodes,
-                          count);
+    hr_location location;
+    locate(ring_of(placement), (hashring_key){key, length}, &location);
+    return hr_replicas_at(placement, &location, nodes, count);
+}
+
+static size_t get_only_replica(const hr_placement *placement, const void *key, size_t length,
+                               const hashring_node *nodes[], size_t count) {
+    const hashring_node *node = count ? placement->lookups.get_node(placement, key, length) : NULL;
+    if (node) {
+        nodes[0] = node;
+    }
+    return node != NULL;
 }
 
 static const hashring_node *get_node_by_hash(const hr_placement *placement, uint64_t hash) {
@@ -117,6 +128,9 @@ void hr_choose_lookups(hashring *ring) {
     }
     placement->lookups = ring->settings.tag || has_exceptions(ring) ? general : fast;
     placement->lookups.get_node_by_hash = fast.get_node_by_hash;
+    if (!hr_takes(ring->settings.scheme, "replicas")) {
+        placement->lookups.get_replicas = get_only_replica;
+    }
     placement->general = &general;
     placement->roster = &ring->roster;
     placement->members = ring->roster.by_id;
@@ -140,6 +154,23 @@ void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t c
     ring->placement.lookups.get_nodes(&ring->placement, keys, count, nodes);
 }
 
+static void list_batch(const hashring *ring, const hashring_key *keys, size_t count,
+                       const hashring_node *nodes[], size_t width) {
+    const hr_placement *placement = &ring->placement;
+    hr_location locations[HR_BATCH];
+    hr_locate_batch(ring, keys, count, locations);
+    bool is_whole = !placement->lists.owners && !has_exceptions(ring);
+    size_t length = is_whole ? placement->ops->list(placement, locations, count, nodes, width) : 0;
+    for (size_t i = 0; i < count && length < width; i++) {
+        const hashring_node **list = nodes + i * width;
+        for (size_t found = is_whole ? length
+                                     : hr_replicas_at(placement, &locations[i], list, width);
+             found < width; found++) {
+            list[found] = NULL;
+        }
+    }
+}
+
 void hashring_get_replica_lists(const hashring *ring, const hashring_key *keys, size_t count,
                                 const hashring_node *nodes[], size_t width) {
     if (width == 1) {
@@ -147,15 +178,6 @@ void hashring_get_replica_lists(const hashring *ring, const hashring_key *keys, 
         return;
     }
     for (size_t done = 0; done < count; done += HR_BATCH) {
-        size_t batch = HR_MIN(count - done, HR_BATCH);
-        hr_location locations[HR_BATCH];
-        hr_locate_batch(ring, keys + done, batch, locations);
-        for (size_t i = 0; i < batch; i++) {
-            const hashring_node **list = nodes + (done + i) * width;
-            for (size_t found = hr_replicas_at(&ring->placement, locations[i], list, width);
-                 found < width; found++) {
-                list[found] = NULL;
-            }
-        }
+        list_batch(ring, keys + done, HR_MIN(count - done, HR_BATCH), nodes + done * width, width);
     }
 }

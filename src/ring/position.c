@@ -52,10 +52,12 @@ const hashring_node *hashring_get_node_by_position(const hashring *ring,
 
 size_t hashring_get_replicas_by_position(const hashring *ring, hashring_position position,
                                          const hashring_node *nodes[], size_t count) {
-    return hr_replicas_at(&ring->placement, hr_locate_position(ring, position), nodes, count);
+    hr_location location = hr_locate_position(ring, position);
+    return hr_replicas_at(&ring->placement, &location, nodes, count);
 }
 
 size_t hashring_get_replicas_by_hash(const hashring *ring, uint64_t hash,
                                      const hashring_node *nodes[], size_t count) {
-    return hr_replicas_at(&ring->placement, hr_locate_hash(ring, hash), nodes, count);
+    hr_location location = hr_locate_hash(ring, hash);
+    return hr_replicas_at(&ring->placement, &location, nodes, count);
 }

@@ -31,7 +31,7 @@ hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
 static void start_at(hashring_walk *walk, hr_location location) {
     walk->location = location;
     walk->replica_count =
-        hr_replicas_at(&walk->ring->placement, walk->location, walk->replicas, walk->width);
+        hr_replicas_at(&walk->ring->placement, &walk->location, walk->replicas, walk->width);
     walk->next_replica = 0;
     walk->walking = false;
 }

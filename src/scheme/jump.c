@@ -53,84 +53,94 @@ static const hr_hash_choice hashes[] = {
 };
 
 typedef struct {
-    uint64_t buckets;
+    int32_t buckets;
     unsigned shift;       // from the top half of a position to the hash's value
     unsigned usual_jumps; // which most keys do not exceed
     bool is_guava;
 } parameters;
 
-// A number from 1 to 2^31.
-HR_INLINE double draw(uint64_t *random) {
+// A number from 0 to 2^31 - 1.
+HR_INLINE int32_t draw(uint64_t *random) {
     *random = *random * 2862933555777941757 + 1;
-    return (double)(int64_t)((*random >> 33) + 1);
+    return (int32_t)(*random >> 33);
 }
 
-// The definition. The variants round differently, and Guava's 32-bit sum overflows at 2^31.
+// The definition: where a key goes from a bucket, or `buckets` if that is past the last.
+HR_INLINE int32_t jump_from(int32_t bucket, int32_t drawn, bool is_guava, int32_t buckets) {
+    double from = bucket + 1;
+    // Guava adds its 1 in 32 bits, so the largest number turns negative and ends the jumps.
+    double next = is_guava ? from / ((int32_t)((uint32_t)drawn + 1) * 0x1p-31)
+                           : from * (0x1p31 / (drawn + 1.0));
+    int32_t whole = (int32_t)(next < buckets ? next : buckets);
+    return whole < 0 ? buckets : whole;
+}
+
 HR_NOINLINE static size_t jump_exactly(const parameters *jump, uint64_t random) {
-    for (uint64_t bucket = 0;;) {
-        double drawn = draw(&random);
-        double stride = jump->is_guava ? drawn / 0x1p31 : 0x1p31 / drawn;
-        double next =
-            jump->is_guava ? (double)(bucket + 1) / stride : (double)(bucket + 1) * stride;
-        if (next >= (double)jump->buckets || (jump->is_guava && drawn == 0x1p31)) {
-            return (size_t)bucket;
-        }
-        bucket = (uint64_t)next;
+    int32_t bucket = 0;
+    for (int32_t next; (next = jump_from(bucket, draw(&random), jump->is_guava, jump->buckets)) <
+                       jump->buckets;) {
+        bucket = next;
     }
+    return (size_t)bucket;
 }
 
-// The same in fixed point, which takes no branch and keeps the division out of the chain from one
-// jump to the next. It is off by less than 2^-14, so it can be trusted unless it comes that near a
+// One key jumps in fixed point, without branches, which keeps the division out of the chain from
+// one jump to the next. That is off by less than 2^-14, so it is right unless it comes that near a
 // whole number. Jumps past the last bucket change nothing.
-typedef struct {
-    uint64_t random, bucket, next;
-    bool is_doubtful;
-} estimate;
-
-HR_INLINE void take_jump(estimate *key, uint64_t buckets) {
+static size_t find(const hr_placement *placement, hr_u128 position, hashring_key key) {
+    (void)key;
     const uint64_t margin = (uint64_t)1 << (64 - 14);
-    uint64_t stride = (uint64_t)(int64_t)(0x1p62 / draw(&key->random));
-    hr_u128 next = (hr_u128)stride * ((key->next + 1) << 33);
-    key->is_doubtful |= (uint64_t)next + margin < 2 * margin;
-    key->bucket = hr_high(next) < buckets ? hr_high(next) : key->bucket;
-    key->next = HR_MIN(hr_high(next), buckets);
-}
-
-HR_INLINE size_t finish(const parameters *jump, estimate key, hr_u128 position) {
-    while (key.next < jump->buckets) {
-        take_jump(&key, jump->buckets);
-        take_jump(&key, jump->buckets);
-    }
-    return key.is_doubtful ? jump_exactly(jump, hr_high(position) >> jump->shift)
-                           : (size_t)key.bucket;
-}
-
-static size_t find(const hr_placement *placement, hr_u128 position, hashring_key unused) {
-    (void)unused;
     const parameters *jump = placement->schemes_own.bytes;
-    estimate key = {.random = hr_high(position) >> jump->shift};
-    for (unsigned i = 0; i < jump->usual_jumps; i++) {
-        take_jump(&key, jump->buckets);
-    }
-    return finish(jump, key, position);
-}
-
-// The keys jump in step, so that none waits for its own last jump.
-static void find_many(const hr_placement *placement, const hr_u128 *positions,
-                      const hashring_key *unused, size_t count, size_t *cells) {
-    (void)unused;
-    const parameters jump = *(const parameters *)placement->schemes_own.bytes;
-    estimate keys[HR_BATCH];
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = (estimate){.random = hr_high(positions[i]) >> jump.shift};
-    }
-    for (unsigned jumps = 0; jumps < jump.usual_jumps; jumps++) {
-        for (size_t i = 0; i < count; i++) {
-            take_jump(&keys[i], jump.buckets);
+    const uint64_t buckets = (uint64_t)jump->buckets;
+    uint64_t random = hr_high(position) >> jump->shift;
+    uint64_t bucket = 0;
+    uint64_t next = 0;
+    for (unsigned jumps = jump->usual_jumps; next < buckets; jumps = 2) {
+        for (; jumps > 0; jumps--) {
+            uint64_t stride = (uint64_t)(int64_t)(0x1p62 / (double)((int64_t)draw(&random) + 1));
+            uint64_t from = (next + 1) << 33;
+            if (HR_UNLIKELY(stride * from + margin < 2 * margin)) {
+                return jump_exactly(jump, hr_high(position) >> jump->shift);
+            }
+            next = hr_high((hr_u128)stride * from);
+            bucket = next < buckets ? next : bucket;
+            next = HR_MIN(next, HASHRING_MAX_NODES);
         }
     }
+    return (size_t)bucket;
+}
+
+// Many keys jump in step, in loops that the compiler spreads over vector lanes.
+static void find_many(const hr_placement *placement, const hr_u128 *positions,
+                      const hashring_key *keys, size_t count, size_t *cells) {
+    (void)keys;
+    const parameters jump = *(const parameters *)placement->schemes_own.bytes;
+    uint64_t randoms[HR_BATCH];
+    uint8_t indexes[HR_BATCH];
+    int32_t buckets[HR_BATCH] = {0};
+    int32_t drawn[HR_BATCH];
+    int32_t next[HR_BATCH];
     for (size_t i = 0; i < count; i++) {
-        cells[i] = finish(&jump, keys[i], positions[i]);
+        indexes[i] = (uint8_t)i;
+        randoms[i] = hr_high(positions[i]) >> jump.shift;
+        drawn[i] = draw(&randoms[i]);
+    }
+    while (count > 0) {
+        for (size_t i = 0; i < count; i++) {
+            next[i] = jump_from(buckets[i], drawn[i], jump.is_guava, jump.buckets);
+        }
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++) { // those that are done drop out
+            uint64_t random = randoms[i];
+            int32_t bucket = next[i];
+            cells[indexes[i]] = (size_t)buckets[i];
+            indexes[left] = indexes[i];
+            buckets[left] = bucket;
+            drawn[left] = draw(&random);
+            randoms[left] = random;
+            left += bucket < jump.buckets;
+        }
+        count = left;
     }
 }
 
@@ -143,7 +153,7 @@ static hashring_status place_nodes(const hr_build *build, hashring_error *error)
         return hr_no_memory(error);
     }
     double mean_jumps = log((double)buckets) + 0.6;
-    *jump = (parameters){.buckets = buckets,
+    *jump = (parameters){.buckets = (int32_t)buckets,
                          .shift = 64 - build->settings->hash->bits,
                          .usual_jumps = (unsigned)(mean_jumps + sqrt(mean_jumps)),
                          .is_guava = build->settings->options[VARIANT] == GUAVA};

@@ -3,18 +3,19 @@
 #include "placement/points/sweep.h"
 
 // A hash that is narrower than its ring reaches only the lowest positions.
-HR_INLINE hr_bound bound_at(const hr_hash *hash, hr_u128 token) {
-    hr_u128 last = token | (hr_hash_step(hash) - 1);
-    double upto = hr_share_upto(hr_high(last));
+HR_INLINE void bound_at(const hr_placement *placement, size_t cell, hr_bound *end) {
+    const hr_hash *hash = placement->hash;
+    const hr_table *table = &placement->points.table;
+    uint64_t high = table->high[cell] | (hash->bits < 64 ? UINT64_MAX >> hash->bits : 0);
+    end->last = hr_join(high, table->low ? table->low[cell] : UINT64_MAX);
+    end->upto = hr_share_upto(high);
     if (HR_UNLIKELY(hash->value_bits)) {
-        upto = HR_MIN(upto * (double)(1U << (hash->bits - hash->value_bits)), 1);
+        end->upto = HR_MIN(end->upto * (double)(1U << (hash->bits - hash->value_bits)), 1);
     }
-    return (hr_bound){.last = last, .upto = upto};
 }
 
-hr_bound hr_bound_of_point(const hr_placement *placement, size_t cell) {
-    const hr_table *table = &placement->points.table;
-    return bound_at(placement->hash, hr_table_token(table, hr_table_next_point(table, cell)));
+void hr_bound_of_point(const hr_placement *placement, size_t cell, hr_bound *end) {
+    bound_at(placement, hr_table_next_point(&placement->points.table, cell), end);
 }
 
 // Of points with equal tokens, only the first has an arc.
@@ -65,7 +66,7 @@ void hr_next_point_piece(hr_pieces *pieces) {
     do {
         cell = take_point(pieces, table);
     } while (table->collisions && hr_table_ties_previous(table, cell));
-    pieces->bound = bound_at(placement->hash, hr_table_token(table, cell));
+    bound_at(placement, cell, &pieces->bound);
     pieces->end_cell = cell + 1;
     if (pieces->bound.last == HR_U128_MAX ||
         (placement->hash->value_bits && pieces->bound.upto >= 1)) {

@@ -53,7 +53,8 @@ static const hashring_node *get_node(const hr_placement *placement, const void *
     if (HR_UNLIKELY(length == 0)) {
         return placement->general->get_node(placement, key, length);
     }
-    return node_at(placement, placement->hash->of(key, length), placement->points.table.directory);
+    hr_u128 position = placement->hash->of(key, length);
+    return node_at(placement, position, placement->points.table.directory);
 }
 
 // XXH3 does not crowd its tokens, and the hints are right even when they are slow.

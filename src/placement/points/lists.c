@@ -37,23 +37,29 @@ HR_INLINE bool walk_nearby(const hr_table *table, size_t cell, size_t zones_in_r
     return true;
 }
 
-HR_INLINE bool list_nearby(const hr_placement *placement, size_t cell, bool zoned,
-                           const hashring_node *nodes[], size_t count) {
+HR_NOINLINE static size_t list_slowly(const hr_placement *placement, hr_u128 position, size_t cell,
+                                      const hashring_node *nodes[], size_t count) {
+    return hr_list_by_walking(placement, &(hr_location){.position = position, .cell = cell}, nodes,
+                              count);
+}
+
+HR_INLINE size_t list_nearby(const hr_placement *placement, hr_u128 position, size_t cell,
+                             bool zoned, const hashring_node *nodes[], size_t count) {
     const hr_table *table = &placement->points.table;
     uint32_t offsets[HR_NEARBY_MOST];
-    bool wide = zoned || count > 3 || placement->roster->live < 8;
-    if (!walk_nearby(table, cell, placement->roster->occupied_zones, zoned, wide, count, offsets)) {
-        return false;
+    bool wide = zoned || count > 3 || placement->points.longest < 8;
+    if (!walk_nearby(table, cell, placement->points.zones, zoned, wide, count, offsets)) {
+        return list_slowly(placement, position, cell, nodes, count);
     }
     for (size_t i = 0; i < count; i++) {
         nodes[i] = hr_node_of(placement, hr_table_owner(table, cell + offsets[i]));
     }
-    return true;
+    return count;
 }
 
 // Nearly always the nearest owners are all in large zones, and then rare ones have fixed ranks.
-HR_INLINE bool interleave(const hr_placement *placement, hr_u128 position, size_t cell,
-                          const hashring_node *nodes[], size_t count) {
+HR_INLINE size_t interleave(const hr_placement *placement, hr_u128 position, size_t cell,
+                            const hashring_node *nodes[], size_t count) {
     const hr_rare *rare = placement->points.rare;
     const hr_table *table = &placement->points.table;
     const hr_table *small = &rare->levels[0].table;
@@ -74,12 +80,12 @@ HR_INLINE bool interleave(const hr_placement *placement, hr_u128 position, size_
                                       ? hr_table_owner(small, small_cell + small_offsets[taken++])
                                       : hr_table_owner(table, cell + offsets[i - taken]));
     }
-    return is_usual;
+    return is_usual ? count : list_slowly(placement, position, cell, nodes, count);
 }
 
-HR_NOINLINE static bool list_with_rare_zones(const hr_placement *placement, hr_u128 position,
-                                             size_t cell, const hashring_node *nodes[],
-                                             size_t count) {
+HR_NOINLINE static size_t list_with_rare_zones(const hr_placement *placement, hr_u128 position,
+                                               size_t cell, const hashring_node *nodes[],
+                                               size_t count) {
     return count == 3 ? interleave(placement, position, cell, nodes, 3)
                       : interleave(placement, position, cell, nodes, count);
 }
@@ -88,30 +94,26 @@ HR_INLINE size_t list(const hr_placement *placement, hr_u128 position, size_t ce
                       const hashring_node *nodes[], size_t count) {
     const hr_rare *rare = placement->points.rare;
     bool zoned = placement->points.table.zones;
-    bool is_listed;
-    count = HR_MIN(count, placement->points.replicas ? placement->roster->live
-                                                     : placement->roster->live > 0);
-    if (count > HR_NEARBY_MOST ||
-        (zoned && placement->roster->members.zone_limit > UINT8_MAX + 1)) {
-        is_listed =
-            false; // too many for the masks, or for the byte in which the table keeps a zone
-    } else if (HR_UNLIKELY(rare) && count > rare->levels[0].without) {
-        is_listed = list_with_rare_zones(placement, position, cell, nodes, count);
-    } else if (count == 3) { // unrolled for the usual number
-        is_listed = zoned ? list_nearby(placement, cell, true, nodes, 3)
-                          : list_nearby(placement, cell, false, nodes, 3);
-    } else {
-        is_listed = list_nearby(placement, cell, zoned, nodes, count);
+    count = HR_MIN(count, placement->points.longest);
+    if (HR_UNLIKELY(count > placement->points.longest_nearby)) {
+        return list_slowly(placement, position, cell, nodes, count);
     }
-    return is_listed
-               ? count
-               : hr_list_by_walking(placement, (hr_location){.position = position, .cell = cell},
-                                    nodes, count);
+    if (HR_UNLIKELY(rare) && count > rare->levels[0].without) {
+        return list_with_rare_zones(placement, position, cell, nodes, count);
+    }
+    if (count == 3) { // unrolled for the usual number
+        return zoned ? list_nearby(placement, position, cell, true, nodes, 3)
+                     : list_nearby(placement, position, cell, false, nodes, 3);
+    }
+    return list_nearby(placement, position, cell, zoned, nodes, count);
 }
 
-size_t hr_list_points(const hr_placement *placement, hr_u128 position, size_t cell,
-                      const hashring_node *nodes[], size_t count) {
-    return list(placement, position, cell, nodes, count);
+size_t hr_list_points(const hr_placement *restrict placement, const hr_location *locations,
+                      size_t count, const hashring_node **restrict nodes, size_t width) {
+    for (size_t i = 0; i < count; i++) {
+        list(placement, locations[i].position, locations[i].cell, nodes + i * width, width);
+    }
+    return HR_MIN(width, placement->points.longest);
 }
 
 __attribute__((flatten)) size_t hr_get_xxh3_replicas(const hr_placement *placement, const void *key,

@@ -10,6 +10,12 @@ static void note_changes(hr_placement *placement, size_t points_changed) {
     placement->lists.width = HR_MAX(placement->lists.width, 1);
     placement->token_count = table->count;
     placement->collisions = table->collisions;
+    const hr_roster *roster = placement->roster;
+    bool zones_fit =
+        !table->zones || roster->members.zone_limit <= UINT8_MAX + 1; // the table's byte
+    placement->points.longest = placement->points.replicas ? roster->live : roster->live > 0;
+    placement->points.longest_nearby = zones_fit ? HR_NEARBY_MOST : 0;
+    placement->points.zones = roster->occupied_zones;
     hr_find_rare_zones(placement, points_changed);
 }
 

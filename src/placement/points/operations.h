@@ -15,13 +15,13 @@ hr_find_many_fn hr_find_points;
 void hr_speed_up_points(const hr_placement *placement, hr_lookups *lookups);
 
 // lists.c
-size_t hr_list_points(const hr_placement *placement, hr_u128 position, size_t cell,
-                      const hashring_node *nodes[], size_t count);
+size_t hr_list_points(const hr_placement *placement, const hr_location *locations, size_t count,
+                      const hashring_node *nodes[], size_t width);
 size_t hr_get_xxh3_replicas(const hr_placement *placement, const void *key, size_t length,
                             const hashring_node *nodes[], size_t count);
 
 // bounds.c
-hr_bound hr_bound_of_point(const hr_placement *placement, size_t cell);
+void hr_bound_of_point(const hr_placement *placement, size_t cell, hr_bound *end);
 size_t hr_neighbouring_point(const hr_placement *placement, size_t cell, bool forward);
 hashring_status hr_prepare_point_pieces(hr_pieces *pieces, size_t width, hashring_error *error);
 void hr_next_point_piece(hr_pieces *pieces);
