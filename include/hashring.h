@@ -401,6 +401,47 @@ typedef void hashring_pin_fn(void *context, hashring_key key, const hashring_nod
 /* In no particular order. */
 HASHRING_API void hashring_each_pin(const hashring *ring, hashring_pin_fn *visit, void *context);
 
+/* ---- Transitions: changing a ring while its data is in use ----------------------------------- */
+
+/* A replicated store goes OLD, BOTH_OLD, BOTH_NEW, NEW, and streams its data in BOTH_OLD. A store
+ * with one copy goes OLD, COPY, HOLD, NEW. No client may be two phases ahead of another. */
+typedef enum hashring_phase {
+    HASHRING_OLD,      /* only the old ring is used */
+    HASHRING_BOTH_OLD, /* writes go to both rings, each with a quorum of its own; reads to the old
+                        */
+    HASHRING_BOTH_NEW, /* the same, but reads go to the new */
+    HASHRING_COPY,     /* like OLD, while the keys that move are copied */
+    HASHRING_HOLD,     /* requests for keys that move wait */
+    HASHRING_NEW       /* only the new ring is used */
+} hashring_phase;
+
+/* "old", "both-old", "both-new", "copy", "hold" or "new"; NULL for any other value. */
+HASHRING_API const char *hashring_phase_name(hashring_phase phase);
+
+typedef struct hashring_transition {
+    const hashring *before, *after;
+    hashring_phase phase;
+    uint64_t generation; /* from a hashring_shared: rises with everything that is published */
+    uint64_t reserved[2];
+} hashring_transition;
+
+#define HASHRING_MAX_ROUTE_COPIES 32 /* a route has no more of each ring's copies */
+
+/* Where one request goes. It points into itself, so do not copy it. */
+typedef struct hashring_route {
+    const hashring_node *const *reads; /* one of the two lists below */
+    size_t read_count;
+    size_t old_count, new_count; /* to write; 0 for a ring that is not written */
+    bool wait;                   /* the key is held, and so the counts are 0 */
+    const hashring_node *old_writes[HASHRING_MAX_ROUTE_COPIES];
+    const hashring_node *new_writes[HASHRING_MAX_ROUTE_COPIES];
+} hashring_route;
+
+/* A key moves unless both rings give it the same addresses. In HOLD, one that has no node waits
+ * too. */
+HASHRING_API void hashring_get_route(const hashring_transition *transition, const void *key,
+                                     size_t length, hashring_route *route);
+
 /* ==== The core ends here. The rest is in libhashring alone. */
 
 /* ---- Ring files and importers ---------------------------------------------------------------- */
@@ -569,8 +610,8 @@ HASHRING_API hashring_status hashring_save_report(const hashring *ring, const ha
 /* ---- Changing a ring under running threads ---------------------------------------------------
  *
  * Each thread has its own reader and brackets its lookups with acquire and release, which take no
- * lock and never wait. A replaced ring is freed by the first publish or collect that finds no
- * reader holding it.
+ * lock and never wait. What is published is a transition, even if it has only one ring. A replaced
+ * ring is freed by the first publish or collect that finds no reader holding it.
  *
  * Thread exit: nothing is tied to a thread. A reader that is never freed keeps at most one old ring
  * alive until hashring_shared_free.
@@ -581,17 +622,25 @@ HASHRING_API hashring_status hashring_save_report(const hashring *ring, const ha
 typedef struct hashring_shared hashring_shared;
 typedef struct hashring_reader hashring_reader;
 
-/* On success these two take `*ring` and set it to NULL, so that it cannot be changed or freed under
+/* On success these take `*ring` and set it to NULL, so that it cannot be changed or freed under
  * the readers. Any thread may publish; publishers wait only for each other. A clone of a published
  * ring fails with HASHRING_STALE if another was published meanwhile, whose change it would undo:
  * free it and start again. Any other ring, such as one from a file, replaces whatever is there. */
 HASHRING_API hashring_shared *hashring_shared_new(hashring **ring, hashring_error *error);
 HASHRING_API hashring_status hashring_shared_publish(hashring_shared *shared, hashring **ring,
                                                      hashring_error *error);
-/* A private copy of the current ring, to change and publish. */
+/* Publishes a phase, and takes the rings that are given. `before` may be NULL to keep the old ring,
+ * and `after` to keep the new one. In HASHRING_NEW, as after hashring_shared_publish, both are the
+ * new ring. So a change begins with `after`, and its later phases need neither. */
+HASHRING_API hashring_status hashring_shared_publish_transition(hashring_shared *shared,
+                                                                hashring **before, hashring **after,
+                                                                hashring_phase phase,
+                                                                hashring_error *error);
+/* A private copy of the current ring, which is the one that reads go to, to change and publish. */
 HASHRING_API hashring *hashring_shared_clone(hashring_shared *shared, hashring_error *error);
-/* Frees the replaced rings that nobody holds, and returns how many are still held. At 0, the
- * user_data of removed nodes is safe to destroy. */
+/* Frees what was replaced and is no longer held, and returns how many earlier generations still
+ * are. At 0 no request uses an earlier phase, and the user_data of removed nodes is safe to
+ * destroy. */
 HASHRING_API size_t hashring_shared_collect(hashring_shared *shared);
 /* Frees its rings and remaining readers too. No thread may be using any of them. */
 HASHRING_API void hashring_shared_free(hashring_shared *shared);
@@ -600,6 +649,24 @@ HASHRING_API hashring_reader *hashring_reader_new(hashring_shared *shared, hashr
 /* The current ring; it and its nodes stay valid until the matching release. Calls nest, and the
  * inner ones give the same ring. A release with nothing held does nothing. */
 HASHRING_HOT const hashring *hashring_reader_acquire(hashring_reader *reader);
+/* The same, but gives both rings and the phase. */
+HASHRING_API const hashring_transition *hashring_reader_acquire_transition(hashring_reader *reader);
+/* Acquires, and routes a request. If its key is held, it first waits for another phase, for at most
+ * `timeout` seconds. It returns NULL if the time runs out, and then there is nothing to release. A
+ * reader that holds a ring already does not wait, as it would keep the phase from ending. */
+HASHRING_HOT const hashring_transition *hashring_reader_route(hashring_reader *reader,
+                                                              const void *key, size_t length,
+                                                              double timeout,
+                                                              hashring_route *route);
+/* The same for a request with several keys, and a route for each. A request with no key, which may
+ * touch any, waits in every hold. */
+HASHRING_API const hashring_transition *hashring_reader_route_keys(hashring_reader *reader,
+                                                                   const hashring_key *keys,
+                                                                   size_t count, double timeout,
+                                                                   hashring_route routes[]);
+/* The reader's own walk, for a ring that it holds, so that a request need not allocate one. It
+ * lasts until the next such call or the release. Do not free it. */
+HASHRING_API hashring_walk *hashring_reader_walk(hashring_reader *reader, const hashring *ring);
 HASHRING_HOT void hashring_reader_release(hashring_reader *reader);
 HASHRING_API void hashring_reader_free(hashring_reader *reader);
 

@@ -1,39 +1,34 @@
-// The iterator over a key's preference order.
-#include "ring/ring.h"
-
-// The replicas come first, from the fast lookup. Only a caller that goes past them pays for a walk.
-struct hashring_walk {
-    const hashring *ring;
-    hr_location location;
-    size_t replica_count, next_replica;
-    bool walking;
-    hr_walk rest;
-    hr_queues queues;
-    size_t width;
-    const hashring_node *replicas[];
-};
+#include "ring/preference.h"
 
 hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
-    size_t width = ring->placement.lists.width;
-    hashring_walk *walk = hr_malloc(sizeof *walk + width * sizeof(const hashring_node *));
+    hashring_walk *walk = hr_malloc(sizeof *walk);
     if (!walk || !hr_queues_init(&walk->queues, &ring->roster)) {
         hashring_walk_free(walk);
         (void)hr_no_memory(error);
         return NULL;
     }
-    walk->ring = ring;
-    walk->width = width;
-    walk->location = (hr_location){.refused = true};
-    walk->replica_count = walk->next_replica = 0;
+    hr_walk_without_queues(walk, ring)->has_queues = true;
     return walk;
 }
 
 static void start_at(hashring_walk *walk, hr_location location) {
+    const hr_placement *placement = &walk->ring->placement;
+    const hr_lists *lists = &placement->lists;
     walk->location = location;
-    walk->replica_count =
-        hr_replicas_at(&walk->ring->placement, &walk->location, walk->replicas, walk->width);
-    walk->next_replica = 0;
+    walk->taken = 0;
     walk->walking = false;
+    if (lists->owners && !location.pinned && !location.refused) {
+        walk->first = hr_list_of(lists, location.cell);
+        walk->first_count = walk->first[0] ? lists->width : 0;
+        return;
+    }
+    const hashring_node *nodes[HR_COUNT(walk->listed)];
+    walk->first = walk->listed;
+    walk->first_count =
+        hr_replicas_at(placement, &walk->location, nodes, HR_MIN(lists->width, HR_COUNT(nodes)));
+    for (size_t i = 0; i < walk->first_count; i++) {
+        walk->listed[i] = hr_id_of(nodes[i]);
+    }
 }
 
 void hashring_walk_start(hashring_walk *walk, const void *key, size_t length) {
@@ -49,16 +44,17 @@ void hashring_walk_start_by_hash(hashring_walk *walk, uint64_t hash) {
 }
 
 static void begin_rest(hashring_walk *walk) {
-    hr_start_walk(&walk->ring->placement, walk->location, &walk->rest, &walk->queues);
-    for (size_t i = 0; i < walk->replica_count; i++) {
-        hr_walk_take(&walk->rest, hr_id_of(walk->replicas[i]));
+    hr_start_walk(&walk->ring->placement, walk->location, &walk->rest,
+                  walk->has_queues ? &walk->queues : NULL);
+    for (size_t i = 0; i < walk->first_count; i++) {
+        hr_walk_take(&walk->rest, walk->first[i]);
     }
     walk->walking = true;
 }
 
 static bool is_repeat(const hashring_walk *walk, size_t index) {
     for (size_t i = 0; i < index; i++) {
-        if (walk->replicas[i] == walk->replicas[index]) {
+        if (walk->first[i] == walk->first[index]) {
             return true;
         }
     }
@@ -66,13 +62,13 @@ static bool is_repeat(const hashring_walk *walk, size_t index) {
 }
 
 const hashring_node *hashring_walk_next(hashring_walk *walk) {
-    while (walk->next_replica < walk->replica_count) {
-        size_t index = walk->next_replica++;
+    while (walk->taken < walk->first_count) {
+        size_t index = walk->taken++;
         if (!is_repeat(walk, index)) { // a stored list can name a node twice
-            return walk->replicas[index];
+            return hr_owner(walk->ring, walk->first[index]);
         }
     }
-    if (walk->replica_count == 0) {
+    if (walk->first_count == 0) {
         return NULL;
     }
     if (!walk->walking) {

@@ -13,6 +13,7 @@ struct hashring {
         const void *shared;
         uint64_t number;
     } published_as, cloned_from; // zero for a ring that was neither
+    size_t published_in;         // how many states of that hashring_shared have it
 };
 
 // `change` and `old` may be NULL; see hr_build.
