@@ -10,6 +10,7 @@ option(HASHRING_CORE_ONLY "Build only hashring::core, which needs no libyaml" OF
 include(CMakeDependentOption)
 cmake_dependent_option(HASHRING_COMMAND "Build the hashring command" ${PROJECT_IS_TOP_LEVEL}
                        "NOT HASHRING_CORE_ONLY" OFF)
+option(HASHRING_FLEET "Build libhashring-fleet, which the command always needs" OFF)
 option(HASHRING_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HASHRING_TESTS "Build the tests" OFF)
 option(HASHRING_BENCH "Build the benchmark" OFF)
@@ -44,6 +45,9 @@ endif()
 include(cmake/dependency.cmake)
 
 add_subdirectory(src)
+if(HASHRING_FLEET OR HASHRING_COMMAND)
+  add_subdirectory(src/fleet)
+endif()
 if(HASHRING_COMMAND)
   add_subdirectory(src/migrate)
   add_subdirectory(cli)

@@ -22,6 +22,13 @@ file(RELATIVE_PATH pkgconfig_to_include
 configure_file(cmake/hashring.pc.in hashring.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/hashring.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+if(TARGET hashring_fleet)
+  install(FILES include/hashring-fleet.h TYPE INCLUDE)
+  install(TARGETS hashring_fleet hashring_fleet_static EXPORT hashring)
+  configure_file(cmake/hashring-fleet.pc.in hashring-fleet.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/hashring-fleet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
+
 if(HASHRING_COMMAND)
   install(TARGETS hashring_command)
   install(FILES completion/hashring.bash RENAME hashring

@@ -20,8 +20,10 @@ extern char **environ;
 #define fputs_unlocked fputs
 #define fwrite_unlocked fwrite
 #define HR_UTF8_CTYPE "UTF-8"
+#define HR_CURL_LIBRARY "libcurl.4.dylib"
 #else
 #define HR_UTF8_CTYPE "C.UTF-8"
+#define HR_CURL_LIBRARY "libcurl.so.4"
 #endif
 
 // A stream socket that child processes do not inherit, or -1.

@@ -1,0 +1,30 @@
+hashring_dependency(curl curl/curl.h "" libcurl4-openssl-dev)
+hashring_dependency(jansson jansson.h jansson libjansson-dev)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+hashring_library(hashring_fleet_static STATIC ${sources})
+target_link_libraries(hashring_fleet_static PUBLIC hashring_static)
+set_target_properties(hashring_fleet_static PROPERTIES EXPORT_NAME fleet_static)
+add_library(hashring::fleet_static ALIAS hashring_fleet_static)
+set(libraries hashring_fleet_static)
+if(BUILD_SHARED_LIBS OR NOT DEFINED BUILD_SHARED_LIBS)
+  hashring_library(hashring_fleet SHARED ${sources})
+  # Public names come from the shared library, and only our private helpers from the archive.
+  target_link_libraries(hashring_fleet PUBLIC hashring PRIVATE hashring_static)
+  set_target_properties(hashring_fleet PROPERTIES INSTALL_RPATH $ORIGIN)
+  list(APPEND libraries hashring_fleet)
+else()
+  add_library(hashring_fleet INTERFACE)
+  target_link_libraries(hashring_fleet INTERFACE hashring_fleet_static)
+endif()
+set_target_properties(hashring_fleet PROPERTIES EXPORT_NAME fleet)
+add_library(hashring::fleet ALIAS hashring_fleet)
+
+cmake_path(GET HASHRING_jansson_LIBRARY PARENT_PATH jansson_folder)
+foreach(library ${libraries})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME hashring-fleet)
+  target_include_directories(${library} PRIVATE
+    .. ${HASHRING_curl_INCLUDE} ${HASHRING_jansson_INCLUDE})
+  target_link_libraries(${library} PRIVATE
+    $<BUILD_INTERFACE:-L${jansson_folder}> -ljansson ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
+endforeach()
