@@ -308,6 +308,22 @@ HASHRING_API void hashring_walk_start(hashring_walk *walk, const void *key, size
 HASHRING_API const hashring_node *hashring_walk_next(hashring_walk *walk);
 HASHRING_API void hashring_walk_free(hashring_walk *walk);
 
+typedef bool hashring_down_fn(void *context, const hashring_node *node);
+
+typedef struct hashring_live_node {
+    const hashring_node *node;
+    const hashring_node *stands_in_for; /* NULL for one of the key's own nodes */
+} hashring_live_node;
+
+/* hashring_get_replicas, with a stand-in for each node that is down, as far as there are nodes to
+ * spare. `ring` and `custom` give the list that removing those nodes would. Other schemes give the
+ * key's own nodes that are up and then, if they have HASHRING_FAILOVER, the stand-ins. `is_down`
+ * may be asked about any node, and more than once; if it is NULL, none is. Entries past the
+ * returned length, up to `count`, may be overwritten. May use 18 KiB of stack. */
+HASHRING_API size_t hashring_get_live_replicas(const hashring *ring, const void *key, size_t length,
+                                               hashring_down_fn *is_down, void *context,
+                                               hashring_live_node list[], size_t count);
+
 /* A place on the ring in the scheme's own units: a hash, token, slot, partition or residue. It is
  * high * 2^64 + low, in two's complement if `is_signed`. */
 typedef struct hashring_position {
@@ -698,6 +714,12 @@ HASHRING_API hashring_status hashring_bounded_set_down(hashring_bounded *bounded
 HASHRING_API const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded,
                                                            const void *key, size_t length,
                                                            hashring_lease *lease);
+/* For a retry: the same, as if the named nodes were down too. Names of no member are ignored. */
+HASHRING_API const hashring_node *hashring_bounded_acquire_untried(hashring_bounded *bounded,
+                                                                   const void *key, size_t length,
+                                                                   const char *const tried[],
+                                                                   size_t tried_count,
+                                                                   hashring_lease *lease);
 /* Empties the lease, so releasing it again does nothing. */
 HASHRING_API void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease);
 /* Requests in flight on a node, or on all of them if `name` is NULL. */

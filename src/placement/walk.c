@@ -31,6 +31,7 @@ static void begin_round(hr_walk *walk, size_t round, size_t wanted) {
     walk->round = round;
     walk->wanted = wanted;
     walk->wanted_next = 0;
+    walk->candidate = 0;
     if (walk->zone_of) {
         clear(walk->zones_used, walk->roster->members.zone_limit);
     }
@@ -45,6 +46,7 @@ void hr_walk_start(hr_walk *walk, const hr_roster *roster, bool zoned, hr_queues
     walk->zone_of = zoned ? roster->zone_of : NULL;
     walk->queues = zoned ? queues : NULL;
     walk->pinned_zone = SIZE_MAX;
+    walk->outage = NULL;
     clear(walk->seen, roster->id_limit);
     if (walk->queues) {
         memset(queues->met, 0, roster->members.zone_limit * sizeof *queues->met);
@@ -79,7 +81,20 @@ static hr_circle *shortest_circle(hr_walk *walk) {
 // Returns the owner's round, if the walk has queues.
 static size_t mark_seen(hr_walk *walk, uint16_t owner) {
     hr_set_add(walk->seen, owner);
-    return walk->queues ? walk->queues->met[walk->zone_of[owner]]++ : 0;
+    return walk->queues ? walk->queues->met[walk->roster->zone_of[owner]]++ : 0;
+}
+
+static bool is_out(const hr_walk *walk, size_t owner) {
+    return walk->outage->is_down(walk->outage->context, &walk->roster->by_id[owner]->node);
+}
+
+// Whether all the points that hide this one have gone.
+HR_NOINLINE static bool is_revealed(const hr_walk *walk, const hr_table *table, size_t cell) {
+    bool revealed = walk->outage && walk->outage->reveals_ties;
+    for (; revealed && hr_table_ties_previous(table, cell); cell--) {
+        revealed = is_out(walk, hr_table_owner(table, cell - 1));
+    }
+    return revealed;
 }
 
 // The next unseen owner whose zone this round has not used; 0 at the end of the circle.
@@ -98,7 +113,8 @@ static uint16_t scan(hr_walk *walk, hr_circle *circle) {
             continue;
         }
         bool is_new =
-            !hr_set_has(walk->seen, owner) && owner && !(table && hr_table_is_hidden(table, cell));
+            !hr_set_has(walk->seen, owner) && owner &&
+            !(table && hr_table_is_hidden(table, cell) && !is_revealed(walk, table, cell));
         if (is_new && is_early && !can_wait) {
             continue;
         }
@@ -154,6 +170,50 @@ uint16_t hr_walk_next(hr_walk *walk) {
         }
         if (owner || !walk->wanted_next) {
             return owner;
+        }
+    }
+}
+
+void hr_walk_avoid(hr_walk *walk, const hr_outage *outage) {
+    walk->outage = outage;
+    if (outage->reveals_ties) {
+        walk->circle_count = 1; // the shorter ones lack some hidden points
+    }
+}
+
+// The roster's counts include the owners that are down. So that a zone with nobody left does not
+// cost a whole circle, a round lasts only while some owner is known to be waiting for a turn.
+static bool has_candidate(hr_walk *walk) {
+    const hr_roster *roster = walk->roster;
+    for (size_t owner = walk->candidate; owner < roster->id_limit; owner++) {
+        const hr_member *member = roster->by_id[owner];
+        if (!member || (walk->zone_of && hr_set_has(walk->zones_used, walk->zone_of[owner])) ||
+            hr_set_has(walk->seen, owner) ||
+            !(walk->outage->reveals_ties ? member->points > 0 : hr_is_live(member))) {
+            continue;
+        }
+        if (owner == walk->candidate || !is_out(walk, owner)) {
+            walk->candidate = owner;
+            return true;
+        }
+        hr_set_add(walk->seen, owner);
+    }
+    return false;
+}
+
+uint16_t hr_walk_next_up(hr_walk *walk) {
+    for (bool is_new_round = false;;) {
+        uint16_t owner = has_candidate(walk) ? scan(walk, shortest_circle(walk)) : 0;
+        if (owner && !is_out(walk, owner)) {
+            give_turn(walk, owner);
+            return owner;
+        }
+        if (!owner) {
+            if (is_new_round) {
+                return 0;
+            }
+            begin_round(walk, walk->round + 1, 0);
+            is_new_round = true;
         }
     }
 }

@@ -45,6 +45,13 @@ typedef struct {
 // False when memory runs out. Free the arena either way.
 bool hr_queues_init(hr_queues *queues, const hr_roster *roster);
 
+// The owners that a walk treats as if they had been removed.
+typedef struct {
+    hashring_down_fn *is_down;
+    void *context;
+    bool reveals_ties; // a point that only they hide is met
+} hr_outage;
+
 typedef struct {
     const hr_roster *roster;
     const uint16_t *zone_of; // NULL to ignore zones
@@ -53,6 +60,8 @@ typedef struct {
     size_t circle_count;
     size_t round, wanted, wanted_next; // owners that this round lacks, and that the next will
     size_t pinned_zone;                // has one more owner than the roster says
+    const hr_outage *outage;           // or NULL
+    size_t candidate;                  // in an outage: no lower owner can have a turn in this round
     uint64_t seen[HR_ID_LIMIT / 64];
     uint64_t zones_used[HR_ID_LIMIT / 64]; // in this round
 } hr_walk;
@@ -63,5 +72,10 @@ void hr_walk_start(hr_walk *walk, const hr_roster *roster, bool zoned, hr_queues
 void hr_walk_take(hr_walk *walk, uint16_t owner);
 // 0 at the end.
 uint16_t hr_walk_next(hr_walk *walk);
+
+// For a walk that has just started, without queues. It then goes on by hr_walk_next_up alone.
+void hr_walk_avoid(hr_walk *walk, const hr_outage *outage);
+// 0 at the end.
+uint16_t hr_walk_next_up(hr_walk *walk);
 
 #endif

@@ -8,6 +8,7 @@
 typedef struct {
     uint64_t load;
     bool down;
+    bool tried; // by the request that holds the lock
     char name[];
 } account;
 
@@ -79,7 +80,7 @@ static void close_idle_accounts(hashring_bounded *bounded) {
 }
 
 static uint64_t live_weight_of(const hr_member *member, const account *own) {
-    return hr_is_live(member) && !own->down ? member->millionths : 0;
+    return hr_is_live(member) && !own->down && !own->tried ? member->millionths : 0;
 }
 
 // Unlinks a replaced generation that has no leases, for the caller to free outside the lock.
@@ -176,14 +177,30 @@ hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char 
 // A whole load is under ceil(x) just when it is under x, so no division is needed.
 static bool has_room(const hashring_bounded *bounded, const hr_member *member, const account *own) {
     hr_u128 allowed = (hr_u128)bounded->factor * member->millionths * (bounded->total + 1);
-    return !own->down &&
+    return !own->down && !own->tried &&
            (own->load == 0 || own->load * bounded->live_weight * HR_MILLION < allowed);
 }
 
-const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const void *key,
-                                              size_t length, hashring_lease *lease) {
+// Their weight leaves the bound with them, or else the others could all be full.
+static void mark_tried(hashring_bounded *bounded, const char *const names[], size_t count,
+                       bool tried) {
+    for (size_t i = 0; i < count; i++) {
+        const hr_member *member = hr_roster_find(&bounded->current->ring->roster, names[i]);
+        if (member) {
+            account *own = bounded->current->accounts[member->id];
+            bounded->live_weight -= live_weight_of(member, own);
+            own->tried = tried;
+            bounded->live_weight += live_weight_of(member, own);
+        }
+    }
+}
+
+const hashring_node *hashring_bounded_acquire_untried(hashring_bounded *bounded, const void *key,
+                                                      size_t length, const char *const tried[],
+                                                      size_t tried_count, hashring_lease *lease) {
     *lease = (hashring_lease){0};
     pthread_mutex_lock(&bounded->lock);
+    mark_tried(bounded, tried, tried_count, true);
     generation *current = bounded->current;
     hashring_walk_start(current->walk, key, length);
     for (const hashring_node *node;
@@ -198,8 +215,14 @@ const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const v
             break;
         }
     }
+    mark_tried(bounded, tried, tried_count, false);
     pthread_mutex_unlock(&bounded->lock);
     return lease->node;
+}
+
+const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const void *key,
+                                              size_t length, hashring_lease *lease) {
+    return hashring_bounded_acquire_untried(bounded, key, length, NULL, 0, lease);
 }
 
 void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease) {

@@ -146,11 +146,36 @@ TEST(rings_in_which_only_the_owner_can_serve_a_key_are_refused) {
     hashring_free(usual);
 }
 
+TEST(a_retry_skips_the_nodes_tried_even_when_the_rest_are_full) {
+    hashring *ring = parse_ring("{scheme: ring, nodes: [a, b, c, d]}");
+    hashring_bounded *bounded = hashring_bounded_new(ring, 1, NULL);
+    const char *tried[] = {"a", "b", "a", "gone", "c", "d"};
+    hashring_lease leases[20];
+    for (size_t i = 0; i < HR_COUNT(leases); i++) {
+        if (i == 10) { // which renumbers the others
+            const char *leaver = "a";
+            hashring_change change = {.remove = &leaver, .remove_count = 1};
+            assert_ok(hashring_apply(ring, &change, NULL));
+            assert_ok(hashring_bounded_set_ring(bounded, ring, NULL));
+        }
+        require(hashring_bounded_acquire_untried(bounded, "hot", 3, tried, 4, &leases[i]));
+    }
+    assert_int_equal(hashring_bounded_load(bounded, "c"), 10);
+    assert_int_equal(hashring_bounded_load(bounded, "d"), 10);
+    hashring_lease lease;
+    assert_null(hashring_bounded_acquire_untried(bounded, "hot", 3, tried, 6, &lease));
+    require(hashring_bounded_acquire(bounded, "hot", 3, &lease));
+    assert_string_equal(lease.node->name, "b");
+    hashring_bounded_free(bounded);
+    hashring_free(ring);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_goes_to_the_first_node_with_room_on_a_zipf_workload),
         cmocka_unit_test(loads_leases_and_marks_survive_a_change_of_ring),
         cmocka_unit_test(a_node_that_no_key_can_reach_takes_no_part_of_the_bound),
+        cmocka_unit_test(a_retry_skips_the_nodes_tried_even_when_the_rest_are_full),
         cmocka_unit_test(a_factor_below_1_is_refused),
         cmocka_unit_test(every_request_is_served_and_counted_under_threads),
         cmocka_unit_test(rings_in_which_only_the_owner_can_serve_a_key_are_refused),
