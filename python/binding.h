@@ -208,6 +208,8 @@ PyObject *hrpy_count_argument(PyObject *const *args, Py_ssize_t positional, PyOb
 // From what hrpy_count_argument gave.
 bool hrpy_read_count(PyObject *self, PyObject *given, size_t *count);
 PyObject *hrpy_list_replicas(PyObject *self, hrpy_lister *list, const void *place, PyObject *given);
+// stand_ins.c
+hrpy_keyword_method hrpy_get_live_replicas;
 // position.c
 hrpy_method hrpy_get_position, hrpy_get_node_by_position, hrpy_get_node_by_hash;
 hrpy_fast_method hrpy_get_replicas_by_position, hrpy_get_replicas_by_hash, hrpy_get_arc;
@@ -217,6 +219,7 @@ bool hrpy_read_hash(PyObject *object, uint64_t *hash);
 // walk.c
 hrpy_method hrpy_walk, hrpy_walk_by_position, hrpy_walk_by_hash;
 // edit.c
+hrpy_read_fn hrpy_read_name;
 hrpy_method hrpy_unpin, hrpy_split_ranges;
 hrpy_keyword_method hrpy_add_node, hrpy_remove_node, hrpy_set_weight, hrpy_apply;
 hrpy_keyword_method hrpy_rebalance, hrpy_pin;

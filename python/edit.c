@@ -110,7 +110,7 @@ PyObject *hrpy_set_weight(PyObject *self, PyObject *args, PyObject *kwargs) {
                 : NULL;
 }
 
-static bool read_name(PyObject *Py_UNUSED(scratch), PyObject *object, void *result) {
+bool hrpy_read_name(PyObject *Py_UNUSED(scratch), PyObject *object, void *result) {
     const char **name = result;
     *name = hrpy_text(object, HRPY_NAME_REQUIREMENT);
     return *name != NULL;
@@ -120,7 +120,7 @@ static bool read_change(PyObject *scratch, PyObject *args, PyObject *kwargs,
                         hashring_change *change) {
     static const char *const names[] = {"add", "remove", NULL};
     static const hrpy_array_kind name_list = {"remove must be an iterable of names",
-                                              sizeof(const char *), read_name, false};
+                                              sizeof(const char *), hrpy_read_name, false};
     PyObject *add = NULL, *remove = NULL;
     if (!hrpy_parse(args, kwargs, "|$OO:apply", names, &add, &remove)) {
         return false;

@@ -112,6 +112,9 @@ static PyMethodDef methods[] = {
     METHOD("get_replicas", hrpy_get_replicas, METH_FASTCALL | METH_KEYWORDS,
            "($self, key, /, count=None)",
            "The key's nodes, primary first: at most `count`, or the ring's number of copies."),
+    METHOD(
+        "get_live_replicas", hrpy_get_live_replicas, KEYWORDS, "($self, key, /, down, count=None)",
+        "The key's nodes while those named in `down` are out, as (name, stands_in_for or None)."),
     METHOD("get_position", hrpy_get_position, METH_O, "($self, key, /)",
            "Where the key falls, as an int in the scheme's own units."),
     METHOD("get_node_by_position", hrpy_get_node_by_position, METH_O, "($self, position, /)",

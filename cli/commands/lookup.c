@@ -1,9 +1,14 @@
+#include "editing.h"
 #include "keys.h"
 
 static const cli_option options[] = {
     {.name = "replicas",
      .value = "N",
      .help = "how many nodes to list (default: the ring's replicas)"},
+    {.name = "down",
+     .value = "NODE",
+     .help = "list stand-ins for this node; may be repeated",
+     .repeats = true},
     {.name = "explain", .help = "show what was hashed, where it fell and why each node was chosen"},
     {0},
 };
@@ -13,6 +18,7 @@ enum { OUTPUT_BYTES = 1 << 16, SHORT_COPY = CLI_KEY_PADDING, MOST_COMPLAINTS = 5
 // A node's column, ready to copy.
 typedef struct {
     size_t length;
+    bool is_down;
     char text[];
 } column;
 
@@ -20,6 +26,7 @@ typedef struct {
     const hashring *ring;
     size_t width;
     const hashring_node **nodes; // for one batch
+    hashring_live_node *live;    // for one key; NULL unless some node is down
     size_t keys_at_once;
     uint64_t unowned;
     size_t used;
@@ -32,6 +39,29 @@ static void prepare_columns(hashring *ring) {
         column *prepared = cli_keep(sizeof *prepared + strlen(name) + 1 + SHORT_COPY, 1);
         prepared->length = (size_t)sprintf(prepared->text, "\t%s", name);
         hashring_set_user_data(ring, name, prepared, NULL);
+    }
+}
+
+static bool is_marked_down(void *context, const hashring_node *node) {
+    (void)context;
+    return ((const column *)node->user_data)->is_down;
+}
+
+static size_t list_live(lookup *state, hashring_key key) {
+    return hashring_get_live_replicas(state->ring, key.data, key.length, is_marked_down, NULL,
+                                      state->live, state->width);
+}
+
+static void list_batch(lookup *state, const hashring_key *keys, size_t count) {
+    if (!state->live) {
+        hashring_get_replica_lists(state->ring, keys, count, state->nodes, state->width);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t length = list_live(state, keys[i]);
+        for (size_t rank = 0; rank < state->width; rank++) {
+            state->nodes[i * state->width + rank] = rank < length ? state->live[rank].node : NULL;
+        }
     }
 }
 
@@ -62,7 +92,10 @@ static void complain(lookup *state, hashring_key text, hashring_key key) {
     }
     hashring_error error;
     hashring_explanation *why = hashring_explain(state->ring, key.data, key.length, &error);
-    if (why) {
+    if (why && why->choice_count) {
+        snprintf(error.message, sizeof error.message, "%s is down, and no node can stand in",
+                 why->choices[0].node->name);
+    } else if (why) {
         char place[HASHRING_POSITION_TEXT_SIZE];
         snprintf(error.message, sizeof error.message, "%s %s is unassigned", why->unit,
                  hashring_position_text(why->position, place));
@@ -76,7 +109,7 @@ static void complain(lookup *state, hashring_key text, hashring_key key) {
 static void answer(lookup *state, cli_batch batch, size_t first, size_t count) {
     size_t width = state->width;
     size_t used = state->used;
-    hashring_get_replica_lists(state->ring, batch.keys + first, count, state->nodes, width);
+    list_batch(state, batch.keys + first, count);
     for (size_t i = 0; i < count; i++) {
         hashring_key text = batch.texts[first + i];
         const hashring_node **list = state->nodes + i * width;
@@ -120,15 +153,35 @@ static void print_explanation(const hashring_explanation *why) {
     if (why->has_partition) {
         printf("%-10s %u\n", "partition", why->partition);
     }
-    for (size_t i = 0; i < why->choice_count; i++) {
-        const hashring_node *node = why->choices[i].node;
-        printf("node %-5zu %s", i + 1, node->name);
-        if (node->zone) {
-            printf(" (%s%s%s)", node->datacenter ? node->datacenter : "",
-                   node->datacenter ? ", " : "", node->zone);
-        }
-        printf(": %s\n", why->choices[i].reason);
+}
+
+static void print_node(size_t rank, const hashring_node *node) {
+    printf("node %-5zu %s", rank + 1, node->name);
+    if (node->zone) {
+        printf(" (%s%s%s)", node->datacenter ? node->datacenter : "", node->datacenter ? ", " : "",
+               node->zone);
     }
+}
+
+// Returns how many nodes the key has.
+static size_t print_choices(lookup *state, hashring_key key, const hashring_explanation *why) {
+    size_t count = state->live ? list_live(state, key) : why->choice_count;
+    for (size_t i = 0; i < count; i++) {
+        const hashring_node *absent = state->live ? state->live[i].stands_in_for : NULL;
+        const hashring_node *node = state->live ? state->live[i].node : why->choices[i].node;
+        print_node(i, node);
+        if (absent) {
+            printf(": stands in for %s\n", absent->name);
+            continue;
+        }
+        // From its own rank on first, since a list can name a node twice.
+        size_t rank = i;
+        while (why->choices[rank % why->choice_count].node != node) {
+            rank++;
+        }
+        printf(": %s\n", why->choices[rank % why->choice_count].reason);
+    }
+    return count;
 }
 
 static void explain(lookup *state, cli_batch batch) {
@@ -144,7 +197,7 @@ static void explain(lookup *state, cli_batch batch) {
             if (why) {
                 print_explanation(why);
             }
-            if (!why || why->choice_count == 0) {
+            if (!why || print_choices(state, key, why) == 0) {
                 complain(state, batch.texts[i], key);
             }
             hashring_explanation_free(why);
@@ -177,6 +230,10 @@ static int run(const cli_arguments *arguments) {
     state.width = width_of(arguments, ring);
     state.keys_at_once = CLI_BATCH * 4 / state.width + 1;
     state.nodes = cli_keep(state.keys_at_once * state.width, sizeof(const hashring_node *));
+    for (const char **name = cli_values(arguments, "down", NULL); *name; name++) {
+        ((column *)cli_find_node(ring, *name)->user_data)->is_down = true;
+    }
+    state.live = cli_flag(arguments, "down") ? cli_keep(state.width, sizeof *state.live) : NULL;
     bool explains = cli_flag(arguments, "explain");
     for (cli_batch batch; (batch = cli_keys_next(keys)).count > 0;) {
         if (explains) {
@@ -212,6 +269,7 @@ const cli_command cli_lookup = {
     .examples = "  hashring lookup ring.yaml user:42 user:43\n"
                 "  hashring lookup ring.yaml < keys.txt\n"
                 "  hashring lookup ring.yaml --explain 'cart:{user:42}'\n"
+                "  hashring lookup ring.yaml --down cache-2 --down cache-5 user:42\n"
                 "  hashring lookup cassandra.yaml --key-type text,int sensor-7:2024\n",
     .options = {options, cli_key_options},
     .run = run,

@@ -135,3 +135,27 @@ def test_version_and_help():
     listing = run("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
     for name in [line.split()[0] for line in listing.splitlines()]:
         assert f"  hashring {name}" in run(name, "--help").stdout.split("Examples:")[1]
+
+
+def test_down_gives_the_lists_of_the_ring_without_those_nodes():
+    run("new", "--replicas", 3, *(f"n{i},zone=z{i % 3}" for i in range(7)), "-o", "all.yaml")
+    run("remove", "all.yaml", "n0", "n1", "n4", "-o", "rest.yaml")
+    keys = "".join(f"k{i}\n" for i in range(3000))
+    down = ["--down", "n0", "--down", "n1", "--down", "n4"]
+    for count in [], ["--replicas", 6]:
+        assert (run("lookup", "all.yaml", *down, *count, stdin=keys).stdout ==
+                run("lookup", "rest.yaml", *count, stdin=keys).stdout)
+    assert 'no node named "n9"' in run("lookup", "all.yaml", "--down", "n9", "k", status=1).stderr
+
+
+def test_down_is_explained_and_may_leave_a_key_with_no_node():
+    for scheme in "twemproxy", "jump":
+        run("new", "--scheme", scheme, "a:11211", "b:11211", "-o", f"{scheme}.yaml")
+    owner = run("lookup", "twemproxy.yaml", "k").stdout.split()[1]
+    explained = run("lookup", "twemproxy.yaml", "--explain", "--down", f"{owner}:11211", "k")
+    assert f": stands in for {owner}\n" in explained.stdout
+    owner = run("lookup", "jump.yaml", "k").stdout.split()[1]
+    for option in [], ["--explain"]:
+        result = run("lookup", "jump.yaml", "--down", owner, *option, "k", status=1)
+        assert f"{owner} is down, and no node can stand in" in result.stderr
+        assert owner not in result.stdout
