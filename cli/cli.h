@@ -36,7 +36,7 @@ struct cli_command {
     const char *operands; // as the usage line shows them
     size_t least_operands, most_operands;
     const char *details, *examples;
-    const cli_option *options[4]; // groups, each ended by a NULL name
+    const cli_option *options[5]; // groups, each ended by a NULL name
     void (*more_help)(void);
     int (*run)(const cli_arguments *arguments); // returns the exit status
 };

@@ -17,6 +17,13 @@ void cli_read_settings(const cli_arguments *arguments, hashring_config *config);
 void cli_read_replicas(const char *text, hashring_config *config);
 double cli_read_max_move(const cli_arguments *arguments);
 
+typedef struct {
+    char *text;
+    size_t number;
+} cli_node_line;
+
+// A file's lines, less blank ones and comments. Exits if that leaves none.
+cli_node_line *cli_read_node_lines(const char *path, size_t *count);
 // The arguments, with stdin's lines in place of a "-" among the operands from `first` on.
 const cli_arguments *cli_read_listed_nodes(const cli_arguments *arguments, size_t first);
 // The nodes that the operands from `first` on describe, named as the scheme's importer would.
@@ -24,8 +31,17 @@ hashring_node *cli_new_nodes(const cli_arguments *arguments, size_t first, const
 // The same for members of the ring, whose other fields carry over.
 hashring_node *cli_changed_nodes(const cli_arguments *arguments, size_t first,
                                  const hashring *ring);
+// The member that a NODE names, with the fields that it gives; or else a new node. `place` begins
+// each message, and is shorter than CLI_PLACE_SIZE.
+enum { CLI_PLACE_SIZE = 512 };
+hashring_node cli_listed_node(const hashring *ring, const char *text, const char *place);
 // The member of that name, or the one that the scheme's importer would make of it.
 const hashring_node *cli_find_node(const hashring *ring, const char *name);
+
+// The nodes that a discovered list names, each once, by length of name and then by name.
+hashring_node *cli_read_members(const char *path, const hashring *ring, size_t *count);
+// The change that makes them the ring's members.
+hashring_change cli_change_members(const char *path, const hashring *ring);
 
 // The first operand, which the output must not be.
 hashring *cli_read_input_ring(const cli_arguments *arguments, const hashring_read_options *options);

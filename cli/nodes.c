@@ -23,33 +23,38 @@ const cli_option cli_node_options[] = {
 };
 
 // NULL for a blank line or a comment.
-static char *node_on_line(hashring_key line) {
+static char *node_on_line(const char *file, hashring_key line) {
     line = cli_without_spaces(line);
     const char *text = line.data;
     if (memchr(text, '\0', line.length) || memchr(text, '\r', line.length)) {
-        cli_fail(
-            "stdin has a NUL byte, or CR alone; save the list of nodes as UTF-8, with LF or CRLF");
+        cli_fail("%s has a NUL byte, or CR alone; save the list of nodes as UTF-8, with LF or CRLF",
+                 file);
     }
     return line.length && *text != '#' ? cli_keep_string(text, line.length) : NULL;
 }
 
-static void append_listed(cli_arguments *all, size_t capacity) {
-    cli_keys *lines = cli_keys_open("-", (cli_key_format){.layout = CLI_LINES}, false);
-    size_t before = all->operand_count;
+cli_node_line *cli_read_node_lines(const char *path, size_t *count) {
+    const char *file = cli_file_name(path);
+    cli_node_line *nodes = cli_keep(HASHRING_MAX_NODES, sizeof *nodes);
+    cli_keys *lines = cli_keys_open(path, (cli_key_format){.layout = CLI_LINES}, false);
+    size_t number = 0;
+    *count = 0;
     for (cli_batch batch; (batch = cli_keys_next(lines)).count;) {
         for (size_t i = 0; i < batch.count; i++) {
-            char *node = node_on_line(batch.texts[i]);
-            if (node && all->operand_count == capacity) {
-                cli_fail("stdin has too many nodes: the limit is %d", HASHRING_MAX_NODES);
+            cli_node_line line = {node_on_line(file, batch.texts[i]), ++number};
+            if (line.text && *count == HASHRING_MAX_NODES) {
+                cli_fail("%s has too many nodes: the limit is %d", file, HASHRING_MAX_NODES);
             }
-            all->operands[all->operand_count] = node;
-            all->operand_count += node != NULL;
+            if (line.text) {
+                nodes[(*count)++] = line;
+            }
         }
     }
     cli_keys_close(lines);
-    if (all->operand_count == before) {
-        cli_fail("stdin lists no node");
+    if (*count == 0) {
+        cli_fail("%s lists no node", file);
     }
+    return nodes;
 }
 
 const cli_arguments *cli_read_listed_nodes(const cli_arguments *arguments, size_t first) {
@@ -59,7 +64,11 @@ const cli_arguments *cli_read_listed_nodes(const cli_arguments *arguments, size_
     all->operand_count = 0;
     for (size_t i = 0; i < arguments->operand_count; i++) {
         if (i >= first && strcmp(arguments->operands[i], "-") == 0) {
-            append_listed(all, i + HASHRING_MAX_NODES);
+            size_t count;
+            const cli_node_line *lines = cli_read_node_lines("-", &count);
+            for (size_t line = 0; line < count; line++) {
+                all->operands[all->operand_count++] = lines[line].text;
+            }
         } else {
             all->operands[all->operand_count++] = arguments->operands[i];
         }
@@ -72,6 +81,7 @@ typedef struct {
     hashring_node node;
     const char **tokens;
     hashring_key *starts;
+    const char *place; // begins each message
 } described;
 
 static void add_tokens(described *it, const char *list) {
@@ -104,7 +114,9 @@ static void set_field(described *it, const char *name, const char *value) {
     hashring_node *node = &it->node;
     const char *text = *value ? value : NULL; // an empty value clears the field
     if (strcmp(name, "weight") == 0) {
-        hashring_node_set_weight(node, cli_decimal("the weight", value));
+        char what[CLI_PLACE_SIZE + sizeof "the weight"];
+        snprintf(what, sizeof what, "%sthe weight", it->place);
+        hashring_node_set_weight(node, cli_decimal(what, value));
     } else if (strcmp(name, "zone") == 0) {
         node->zone = text;
     } else if (strcmp(name, "address") == 0) {
@@ -136,17 +148,18 @@ static char *next_field(char *text) {
 
 // `ring` is NULL for a new node.
 static hashring_node describe(const cli_arguments *arguments, const char *operand,
-                              const hashring *ring) {
+                              const hashring *ring, const char *place) {
     char *name = cli_keep_string(operand, strlen(operand));
     char *end = ring && hashring_find_node(ring, name) ? name + strlen(name) : next_field(name);
     bool more = *end;
     *end = '\0';
-    described it = {.node = ring ? *cli_find_node(ring, name) : (hashring_node){.name = name}};
+    described it = {.node = ring ? *cli_find_node(ring, name) : (hashring_node){.name = name},
+                    .place = place};
     if (!ring && strchr(name, ',') && strchr(strchr(name, ','), '=')) {
         cli_fail_usage(
-            "\"%s\" has an unknown field; a node takes weight, zone, address, datacenter, "
+            "%s\"%s\" has an unknown field; a node takes weight, zone, address, datacenter, "
             "tokens and start",
-            operand);
+            place, operand);
     }
     for (size_t i = 0; i < arguments->given_count; i++) {
         set_field(&it, arguments->given[i].name, arguments->given[i].value);
@@ -170,25 +183,46 @@ static hashring_node *describe_all(const cli_arguments *arguments, size_t first,
     }
     hashring_node *nodes = cli_keep(count, sizeof *nodes);
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = describe(arguments, arguments->operands[first + i], ring);
+        nodes[i] = describe(arguments, arguments->operands[first + i], ring, "");
     }
     return nodes;
 }
 
+static void derive_name(hashring_node *node, const char *scheme, const char *place) {
+    if (node->address) { // with an address beside it, the name is the user's own choice
+        return;
+    }
+    hashring_server_name derived;
+    hashring_error error;
+    if (hashring_name_server(scheme, node->name, &derived, &error) != HASHRING_OK) {
+        cli_require(*place, &error); // for an argument, it may be the scheme that is wrong
+        cli_fail("%s%s", place, error.message);
+    }
+    node->name = cli_keep_string(derived.name, strlen(derived.name));
+    node->address =
+        *derived.address ? cli_keep_string(derived.address, strlen(derived.address)) : NULL;
+}
+
 hashring_node *cli_new_nodes(const cli_arguments *arguments, size_t first, const char *scheme) {
     hashring_node *nodes = describe_all(arguments, first, NULL);
-    for (hashring_node *node = nodes; node < nodes + arguments->operand_count - first; node++) {
-        if (!node->address) { // with an address beside it, the name is the user's own choice
-            hashring_server_name derived;
-            hashring_error error;
-            cli_require(hashring_name_server(scheme, node->name, &derived, &error) == HASHRING_OK,
-                        &error);
-            node->name = cli_keep_string(derived.name, strlen(derived.name));
-            node->address =
-                *derived.address ? cli_keep_string(derived.address, strlen(derived.address)) : NULL;
-        }
+    for (size_t i = 0; i < arguments->operand_count - first; i++) {
+        derive_name(&nodes[i], scheme, "");
     }
     return nodes;
+}
+
+hashring_node cli_listed_node(const hashring *ring, const char *text, const char *place) {
+    const cli_arguments none = {0};
+    if (!hashring_find_node(ring, text)) {
+        hashring_node node = describe(&none, text, NULL, place);
+        if (!hashring_find_node(ring, node.name)) {
+            derive_name(&node, hashring_get_config(ring)->scheme, place);
+        }
+        if (!hashring_find_node(ring, node.name)) {
+            return node;
+        }
+    }
+    return describe(&none, text, ring, place);
 }
 
 hashring_node *cli_changed_nodes(const cli_arguments *arguments, size_t first,
