@@ -153,3 +153,12 @@ double cli_decimal(const char *what, const char *text) {
     }
     return number;
 }
+
+double cli_positive(const cli_arguments *arguments, const char *option, double otherwise) {
+    const char *text = cli_value(arguments, option + strlen("--"));
+    double number = text ? cli_decimal(option, text) : otherwise;
+    if (text && (number < 0.001 || number > 1e9)) {
+        cli_fail_usage("%s is \"%s\"; it must be from 0.001 to 1000000000", option, text);
+    }
+    return number;
+}

@@ -2,6 +2,7 @@
 #ifndef CLI_H
 #define CLI_H
 
+#include "platform/clock.h"
 #include "platform/libc.h"
 
 #include <hashring.h>
@@ -42,7 +43,8 @@ struct cli_command {
 };
 
 extern const cli_command cli_new, cli_import, cli_add, cli_set, cli_remove, cli_pin, cli_unpin,
-    cli_rebalance, cli_lookup, cli_stats, cli_plan, cli_compare, cli_report, cli_migrate;
+    cli_rebalance, cli_lookup, cli_stats, cli_plan, cli_compare, cli_report, cli_migrate,
+    cli_publish, cli_follow, cli_fleet;
 
 // Answers --help and bad usage itself, by exiting. argv[0] is the command's name.
 cli_arguments cli_parse(const cli_command *command, int argc, char **argv);
@@ -55,6 +57,8 @@ bool cli_flag(const cli_arguments *arguments, const char *name);
 // These exit on a bad value. `what` names it in the message.
 uint32_t cli_whole_number(const char *what, const char *text, uint32_t least, uint32_t most);
 double cli_decimal(const char *what, const char *text);
+// The value of an option, such as "--timeout", or `usual` if it was not given.
+double cli_positive(const cli_arguments *arguments, const char *option, double usual);
 // A decimal number, 0 or more, and nothing else.
 bool cli_parse_decimal(const char *text, double *number);
 
@@ -82,15 +86,23 @@ FILE *cli_try_open(const char *path);
 // Accepts NULL, and leaves stdin open.
 void cli_close(FILE *stream);
 const char *cli_file_name(const char *path);
-// `options` may be NULL.
-hashring *cli_read_ring(const char *path, const hashring_read_options *options);
 // What --output names; NULL for stdout.
 const char *cli_output_path(const cli_arguments *arguments);
 // Exits if `output` (NULL for stdout) is the file at `input`.
 void cli_protect_input(const char *input, const char *output);
 
-// Seconds since some fixed moment.
-double cli_now(void);
+// From a file or a pool's URL. `options` may be NULL.
+hashring *cli_read_ring(const char *path, const hashring_read_options *options);
+// Returns NULL where that would exit.
+hashring *cli_try_read_ring(const char *path, const hashring_read_options *options,
+                            hashring_error *error);
+// If the ring last read was made from a ring of this pool, the digests of its forerunners; or NULL.
+const char *cli_origins(const char *pool);
+// Call it before changing that ring, so that cli_dump_ring can say what the result was made from.
+void cli_add_origin(const hashring *ring);
+// For the caller to free.
+char *cli_dump_ring(const hashring *ring);
+
 // One line on stderr that rewrites itself. Shows only on a terminal, once the run has taken a
 // while, and at most ten times a second.
 void cli_progress(const char *format, ...) CLI_PRINTF(1);

@@ -1,6 +1,7 @@
 // Reading, changing and writing the ring.
 #include "editing.h"
 
+#include "format/file.h"
 #include "keys.h"
 #include "output.h"
 
@@ -134,7 +135,9 @@ hashring *cli_read_input_ring(const cli_arguments *arguments,
                               const hashring_read_options *options) {
     const char *path = arguments->operands[options && options->format ? 1 : 0];
     cli_protect_input(path, cli_output_path(arguments));
-    return cli_read_ring(path, options);
+    hashring *ring = cli_read_ring(path, options);
+    cli_add_origin(ring);
+    return ring;
 }
 
 void cli_apply(hashring *ring, const hashring_change *change) {
@@ -175,13 +178,12 @@ static void say_what_is_left(const hashring *ring) {
 int cli_write_ring(const cli_arguments *arguments, hashring *ring) {
     hashring_error error;
     const char *path = cli_output_path(arguments);
+    char *text = cli_dump_ring(ring);
     if (path) {
-        cli_require(hashring_save(ring, path, &error) == HASHRING_OK, &error);
+        cli_require(hr_save_string(text, path, &error) == HASHRING_OK, &error);
     } else {
-        char *text = hashring_dump(ring, &error);
-        cli_require(text, &error);
         fputs(text, stdout);
-        hashring_string_free(text);
+        free(text);
     }
     hashring_check(ring, cli_warn, NULL);
     // Raising `replicas` adds copies without evening out the rest.

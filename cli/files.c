@@ -36,18 +36,6 @@ void cli_close(FILE *stream) {
     }
 }
 
-hashring *cli_read_ring(const char *path, const hashring_read_options *options) {
-    hashring_read_options named = options ? *options : (hashring_read_options){0};
-    named.name = cli_file_name(path);
-    named.warn = cli_warn;
-    hashring_error error;
-    FILE *stream = cli_open(path);
-    hashring *ring = hashring_read(stream, &named, &error);
-    cli_close(stream);
-    cli_require(ring, &error);
-    return ring;
-}
-
 const char *cli_output_path(const cli_arguments *arguments) {
     const char *path = cli_value(arguments, "output");
     return path && strcmp(path, "-") != 0 ? path : NULL;

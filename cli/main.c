@@ -6,8 +6,9 @@
 #endif
 
 static const cli_command *const commands[] = {
-    &cli_new,       &cli_import, &cli_add,   &cli_set,  &cli_remove,  &cli_pin,    &cli_unpin,
-    &cli_rebalance, &cli_lookup, &cli_stats, &cli_plan, &cli_compare, &cli_report, &cli_migrate,
+    &cli_new,    &cli_import,    &cli_add,     &cli_set,    &cli_remove, &cli_pin,
+    &cli_unpin,  &cli_rebalance, &cli_lookup,  &cli_stats,  &cli_plan,   &cli_compare,
+    &cli_report, &cli_migrate,   &cli_publish, &cli_follow, &cli_fleet,
 };
 
 static void print_overview(FILE *out) {
@@ -18,14 +19,15 @@ static void print_overview(FILE *out) {
     for (size_t i = 0; i < COUNT(commands); i++) {
         fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     }
-    fputs("\nExamples:\n"
-          "  hashring new cache-1 cache-2 cache-3 -o ring.yaml\n"
-          "  hashring lookup ring.yaml user:42\n"
-          "  hashring add ring.yaml cache-4 -o next.yaml\n"
-          "  hashring plan ring.yaml next.yaml\n\n"
-          "`hashring COMMAND --help` has the details, and `hashring --version` the version.\n"
-          "A file argument of - is stdin.\n",
-          out);
+    fputs(
+        "\nExamples:\n"
+        "  hashring new cache-1 cache-2 cache-3 -o ring.yaml\n"
+        "  hashring lookup ring.yaml user:42\n"
+        "  hashring add ring.yaml cache-4 -o next.yaml\n"
+        "  hashring plan ring.yaml next.yaml\n\n"
+        "`hashring COMMAND --help` has the details, and `hashring --version` the version.\n"
+        "A file argument of - is stdin. A ring can also be a pool's URL, etcd://HOST:PORT/POOL.\n",
+        out);
 }
 
 static const cli_command *find_command(const char *name) {

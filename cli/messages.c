@@ -3,20 +3,13 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <time.h>
 #include <unistd.h>
 
 static bool progress_showing;
 
-double cli_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 void cli_progress(const char *format, ...) {
     static double due;
-    double now = cli_now();
+    double now = hr_now();
     if (now < due) {
         return;
     }

@@ -140,13 +140,13 @@ static double lookup_ns(const hashring *ring, cli_key_list keys) {
     double best = INFINITY;
     for (int pass = 0; pass < 3; pass++) {
         const hashring_node *volatile found;
-        double start = cli_now();
+        double start = hr_now();
         for (size_t lap = 0; lap < laps; lap++) {
             for (size_t i = 0; i < keys.count; i++) {
                 found = hashring_get_node(ring, keys.keys[i].data, keys.keys[i].length);
             }
         }
-        best = fmin(best, cli_now() - start);
+        best = fmin(best, hr_now() - start);
         (void)found;
     }
     return 1e9 * best / (double)(laps * keys.count);

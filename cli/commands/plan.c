@@ -93,14 +93,8 @@ static void list_arc_of_units(lister *out, const hashring_arc *arc) {
     }
 }
 
-static void list_ranges(lister *out, const hashring *before, const hashring *after) {
-    hashring_error error;
-    hashring_arcs *moves = out->as_json ? hashring_moves_new(before, after, &error)
-                                        : hr_merged_moves_new(before, after, &error);
-    if (!moves && error.status == HASHRING_UNSUPPORTED) {
-        cli_fail("%s; use --keys FILE --list", error.message);
-    }
-    cli_require(moves, &error);
+// And frees them.
+static void list_moves(lister *out, hashring_arcs *moves) {
     for (const hashring_arc *arc; (arc = hashring_arcs_next(moves)) != NULL;) {
         if (arc->unit_count) {
             list_arc_of_units(out, arc);
@@ -109,6 +103,33 @@ static void list_ranges(lister *out, const hashring *before, const hashring *aft
         }
     }
     hashring_arcs_free(moves);
+}
+
+static void list_ranges(lister *out, const hashring *before, const hashring *after) {
+    hashring_error error;
+    hashring_arcs *moves = out->as_json ? hashring_moves_new(before, after, &error)
+                                        : hr_merged_moves_new(before, after, &error);
+    if (!moves && error.status == HASHRING_UNSUPPORTED) {
+        cli_fail("%s; use --keys FILE --list", error.message);
+    }
+    cli_require(moves, &error);
+    list_moves(out, moves);
+}
+
+void cli_print_moves(const hashring *before, const hashring *after) {
+    hashring_error error;
+    hashring_plan *plan = hashring_plan_new(before, after, NULL, &error);
+    cli_require(plan, &error);
+    hashring_arcs *moves = hashring_moves_new(before, after, &error);
+    cli_require(moves || error.status == HASHRING_UNSUPPORTED, &error);
+    if (moves) {
+        lister out = {.as_json = true, .list = {.name = "ranges"}};
+        list_moves(&out, moves);
+        cli_json_print_after_list(&out.list, hr_json_of_plan(cli_json_build, plan));
+    } else {
+        cli_json_print(hr_json_of_plan(cli_json_build, plan));
+    }
+    hashring_plan_free(plan);
 }
 
 static int run(const cli_arguments *arguments) {

@@ -11,5 +11,7 @@ typedef enum {
 } cli_plan_detail;
 
 void cli_print_plan(const hashring_plan *plan, cli_plan_detail detail);
+// plan.c: what `plan --ranges --json` prints, without the ranges if the rings have none in common.
+void cli_print_moves(const hashring *before, const hashring *after);
 
 #endif

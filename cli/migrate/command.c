@@ -1,20 +1,13 @@
 #include "command.h"
 
-#include <errno.h>
 #include <sys/resource.h>
 
 // Not cli_read_ring, since a failure and any warnings belong in the run's report.
 static hashring *load_ring(migration *run, ring_side side, hashring_warn_fn *warn) {
-    hashring_read_options options = {
-        .name = run->options.ring_names[side], .warn = warn, .context = run};
-    FILE *stream = cli_try_open(run->arguments->operands[side]);
-    if (!stream) {
-        report_problem(run, "cannot read %s: %s", options.name, strerror(errno));
-        return NULL;
-    }
     hashring_error error;
-    hashring *ring = hashring_read(stream, &options, &error);
-    cli_close(stream);
+    hashring *ring =
+        cli_try_read_ring(run->arguments->operands[side],
+                          &(hashring_read_options){.warn = warn, .context = run}, &error);
     if (!ring) {
         report_problem(run, "%s", error.message);
     }
@@ -35,7 +28,7 @@ static void allow_descriptors(size_t server_count) {
 static int run_command(const cli_arguments *arguments) {
     migration run = read_options(arguments);
     migrate_callbacks callbacks = reporting_callbacks(&run);
-    callbacks.is_cancelled = is_interrupted;
+    callbacks.is_cancelled = cli_is_interrupted;
     callbacks.stop = run.stop ? run_stop_command : NULL;
     callbacks.start = run.start ? run_start_command : NULL;
     callbacks.restart_old = run.restart_old ? run_restart_command : NULL;
@@ -44,7 +37,7 @@ static int run_command(const cli_arguments *arguments) {
     migrate_result result = {.outcome = OUTCOME_FAILED};
     if (after) {
         allow_descriptors(hashring_node_count(before) + hashring_node_count(after));
-        catch_signals();
+        cli_catch_signals();
         result = migrate(&run.options, &callbacks);
     }
     int status = conclude(&run, &result);

@@ -5,6 +5,7 @@
 
 #include "migrate/migrate.h"
 #include "output.h"
+#include "shell.h"
 
 // The context of every callback.
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
     uint64_t strays, removable;
     bool nothing_moves;
     bool hides_files; // a password may have been typed in place of one
-    char hook_problem[160];
+    cli_problem hook_problem;
 } migration;
 
 // ---- options.c, credentials.c
@@ -33,8 +34,6 @@ bool read_credentials(migration *run);
 
 // ---- hooks.c
 
-void catch_signals(void);
-bool is_interrupted(void *context);
 migrate_hook run_stop_command, run_start_command, run_restart_command;
 
 // ---- reports.c

@@ -104,15 +104,6 @@ static migrate_mode read_mode(const cli_arguments *arguments) {
     return has_overrides && mode == MODE_FORECAST ? MODE_NONE : mode;
 }
 
-static double read_positive(const cli_arguments *arguments, const char *option, double otherwise) {
-    const char *text = cli_value(arguments, option + strlen("--"));
-    double number = text ? cli_decimal(option, text) : otherwise;
-    if (text && (number < 0.001 || number > 1e9)) {
-        cli_fail_usage("%s is \"%s\"; it must be from 0.001 to 1000000000", option, text);
-    }
-    return number;
-}
-
 static const char *read_command(const cli_arguments *arguments, const char *name) {
     const char *command = cli_value(arguments, name);
     if (command && !command[strspn(command, " \t\n")]) { // an unset shell variable, most likely
@@ -185,9 +176,9 @@ migration read_options(const cli_arguments *arguments) {
         .max_ttl = max_ttl ? cli_whole_number("--max-ttl", max_ttl, 1, INT32_MAX) : 600,
         .has_database = database != NULL,
         .database = database ? cli_whole_number("--db", database, 0, INT32_MAX) : 0,
-        .rate = read_positive(arguments, "--rate", 0),
-        .connect_timeout = read_positive(arguments, "--connect-timeout", 5),
-        .timeout = read_positive(arguments, "--timeout", 30),
+        .rate = cli_positive(arguments, "--rate", 0),
+        .connect_timeout = cli_positive(arguments, "--connect-timeout", 5),
+        .timeout = cli_positive(arguments, "--timeout", 30),
         .allowed_clients = cli_values(arguments, "allow-client", NULL),
         .tls = read_tls(arguments),
     };
@@ -196,7 +187,7 @@ migration read_options(const cli_arguments *arguments) {
                      .stop = read_command(arguments, "stop"),
                      .start = read_command(arguments, "start"),
                      .restart_old = read_command(arguments, "restart-old"),
-                     .command_timeout = read_positive(arguments, "--command-timeout", 120),
+                     .command_timeout = cli_positive(arguments, "--command-timeout", 120),
                      .json = cli_flag(arguments, "json")};
     require(!max_ttl || options.best_effort, "--max-ttl goes with --best-effort");
     check_combination(&run);

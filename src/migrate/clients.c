@@ -55,7 +55,7 @@ bool expect_no_clients_on(server *at) {
     bool ok = ops->list_clients(at, &first);
     if (ok && first.count) {
         qsort(first.items, first.count, sizeof *first.items, by_id_and_address);
-        sleep_for(client_grace);
+        hr_sleep(client_grace);
         ok = ops->list_clients(at, &second);
     }
     const migrate_client *example = NULL;

@@ -117,11 +117,11 @@ static bool has_large_keys(const pool *all) {
 // What is copied in the outage: the streams, the large keys that are in use, and the small ones
 // that are written in the second or so that a stop command takes. It may all go to one server.
 double estimate_outage(pool *all, double tracked_since) {
-    while (has_large_keys(all) && clock_now() < tracked_since + least_tracking &&
+    while (has_large_keys(all) && hr_now() < tracked_since + least_tracking &&
            is_running(all->log)) {
-        sleep_for(0.05);
+        hr_sleep(0.05);
     }
-    double tracked = fmax(clock_now() - tracked_since, 0.1);
+    double tracked = fmax(hr_now() - tracked_since, 0.1);
     double copying = 0;
     double round_trip = 0;
     FOR_EACH_SERVER(at, all) {

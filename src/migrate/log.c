@@ -89,7 +89,7 @@ void begin_stage(run_log *log, const char *name, uint64_t total) {
         log->callbacks->progress(log->callbacks->context, NULL, 0, 0, 0);
     }
     log->stage = name;
-    log->stage_began = clock_now();
+    log->stage_began = hr_now();
     log->stage_total = total;
     log->stage_done = 0;
     log->stage_scheduled = 0;
@@ -101,7 +101,7 @@ void log_progress(run_log *log) {
     uint64_t done = log->stage_done;
     if (log->stage && done) {
         log->callbacks->progress(log->callbacks->context, log->stage, done,
-                                 HR_MAX(log->stage_total, done), clock_now() - log->stage_began);
+                                 HR_MAX(log->stage_total, done), hr_now() - log->stage_began);
     }
     pthread_mutex_unlock(&log->lock);
 }
@@ -110,20 +110,10 @@ bool pace(run_log *log, double rate, size_t keys) {
     // The rate is for all threads together, so each batch queues behind those scheduled before it.
     uint64_t scheduled = atomic_fetch_add(&log->stage_scheduled, keys) + keys;
     double start_time = rate > 0 ? log->stage_began + (double)scheduled / rate : 0;
-    for (double wait; is_running(log) && (wait = start_time - clock_now()) > 0;) {
-        sleep_for(fmin(wait, 0.05));
+    for (double wait; is_running(log) && (wait = start_time - hr_now()) > 0;) {
+        hr_sleep(fmin(wait, 0.05));
     }
     return is_running(log);
-}
-
-double clock_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-void sleep_for(double seconds) {
-    nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
 }
 
 quoted_key quote_key(hashring_key key) {

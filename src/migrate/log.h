@@ -3,6 +3,7 @@
 #define MIGRATE_LOG_H
 
 #include "migrate/migrate.h"
+#include "platform/clock.h"
 #include "platform/compiler.h"
 
 #include <pthread.h>
@@ -52,10 +53,6 @@ void begin_stage(run_log *log, const char *name, uint64_t total);
 void log_progress(run_log *log);
 // Waits as long as it takes to keep the stage within `rate` keys a second. Returns is_running.
 bool pace(run_log *log, double rate, size_t keys);
-
-// Seconds since some fixed moment.
-double clock_now(void);
-void sleep_for(double seconds);
 
 enum { KEY_SHOWN = 120 };
 

@@ -100,7 +100,7 @@ static bool check(run *self) {
         return false;
     }
     bool servers_passed = self->log.problem_count == earlier_problems;
-    double tracked_since = clock_now();
+    double tracked_since = hr_now();
     bool goes_on = servers_passed ? track(all) : self->options->mode == MODE_FORECAST;
     if (!goes_on || !survey(all, true)) {
         return false;
@@ -152,11 +152,11 @@ static bool stop_and_commit(run *self) {
     if (!run_hook(self, self->callbacks->stop)) {
         return false;
     }
-    double stopped = clock_now();
+    double stopped = hr_now();
     bool ok = (self->options->best_effort || expect_no_clients(all)) && sync_remainder(all) &&
               confirm_servers(all) && commit(all, &self->state);
     self->result.committed = ok;
-    self->result.outage_seconds = ok && self->callbacks->stop ? clock_now() - stopped : 0;
+    self->result.outage_seconds = ok && self->callbacks->stop ? hr_now() - stopped : 0;
     return ok;
 }
 
@@ -168,11 +168,11 @@ static void start_clients(run *self) {
 // A stale client's write now lands on a name that the cleanup does not trust.
 static void seal(run *self) {
     pool *all = &self->all;
-    double began = clock_now();
+    double began = hr_now();
     uint64_t late_before = count_kept(all, KIND_LATE);
     seal_old_copies(all);
     sweep_written_strays(all);
-    self->result.seal_seconds = clock_now() - began;
+    self->result.seal_seconds = hr_now() - began;
     self->needs_attention = count_kept(all, KIND_LATE) > late_before;
 }
 
@@ -349,7 +349,7 @@ static migrate_outcome outcome_of(const run *self) {
 migrate_result migrate(const migrate_options *options, const migrate_callbacks *callbacks) {
     run self = {options, callbacks, .log = {callbacks, .lock = PTHREAD_MUTEX_INITIALIZER}};
     migrate_result *result = &self.result;
-    double began = clock_now();
+    double began = hr_now();
     if (pool_open(&self.all, options, &self.log)) {
         carry_out(&self);
         report_pool(&self.all, result);
@@ -359,6 +359,6 @@ migrate_result migrate(const migrate_options *options, const migrate_callbacks *
     result->client_ring = self.state.client_ring;
     result->commit_is_unfinished = self.state.phase == COMMITTED && self.state.has_witness;
     pool_close(&self.all);
-    result->seconds = clock_now() - began;
+    result->seconds = hr_now() - began;
     return *result;
 }

@@ -80,7 +80,7 @@ static inline void lock_server(server *at) {
 }
 
 static inline bool unlock_server(server *at, bool result) {
-    at->last_used = clock_now();
+    at->last_used = hr_now();
     pthread_mutex_unlock(&at->lock);
     return result;
 }

@@ -23,7 +23,7 @@ bool start_thread(run_log *log, pthread_t *thread, void *(*body)(void *), void *
 static void ping_idle_servers(pool *all) {
     FOR_EACH_SERVER(at, all) {
         if (at->connected && pthread_mutex_trylock(&at->lock) == 0) {
-            if (clock_now() - at->last_used > PING_SECONDS) {
+            if (hr_now() - at->last_used > PING_SECONDS) {
                 all->protocol->ping(at);
             }
             pthread_mutex_unlock(&at->lock);

@@ -1,5 +1,6 @@
 import pytest
 
+from etcd import Etcd
 from servers import Servers
 
 
@@ -12,3 +13,16 @@ def in_scratch_folder(tmp_path, monkeypatch):
 def servers():
     with Servers() as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def etcd():
+    """Three members, which the tests of a file share. One that stops a member restarts it."""
+    with Servers() as started:
+        yield Etcd(started)
+
+
+@pytest.fixture
+def url(etcd):
+    etcd.restart()
+    return etcd.new_url()

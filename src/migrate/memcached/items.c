@@ -150,7 +150,7 @@ static void send_item(server *to, hashring_key key, const item *copy, const char
     stream *conn = &link_of(to)->main;
     int64_t ttl = copy->ttl == NO_EXPIRY ? 0 : copy->ttl;
     if (ttl > LONGEST_RELATIVE_TTL) {
-        ttl = HR_MIN(ttl + (int64_t)(link_of(to)->clock_offset + clock_now()), INT32_MAX);
+        ttl = HR_MIN(ttl + (int64_t)(link_of(to)->clock_offset + hr_now()), INT32_MAX);
     }
     const char *flag = send_key(conn, "ms", key);
     memcached_send(conn, " %zu%s F%" PRIu64 " T%" PRId64 "%s", copy->length, flag, copy->flags, ttl,

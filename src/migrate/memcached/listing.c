@@ -21,7 +21,7 @@ static hashring_key percent_decode(char *text) {
 
 // The first line of the listing. A server runs one crawl at a time, and none while it rehashes.
 static char *begin_listing(stream *conn, const server *at) {
-    for (double deadline = clock_now() + at->pool->options->timeout;; sleep_for(retry_interval)) {
+    for (double deadline = hr_now() + at->pool->options->timeout;; hr_sleep(retry_interval)) {
         memcached_send(conn, "lru_crawler metadump hash\r\n");
         char *reply = memcached_read_line(conn);
         if (hr_equal(reply, "OK")) { // from 1.6.43
@@ -29,7 +29,7 @@ static char *begin_listing(stream *conn, const server *at) {
         }
         bool is_locked = reply && hr_starts_with(reply, "ERROR locked");
         bool is_busy = is_locked || (reply && hr_starts_with(reply, "BUSY"));
-        if (!is_busy || clock_now() > deadline || !is_running(at->pool->log)) {
+        if (!is_busy || hr_now() > deadline || !is_running(at->pool->log)) {
             return reply;
         }
         if (is_locked) { // whether an END follows depends on the version

@@ -9,7 +9,7 @@
 
 typedef struct {
     stream main;
-    double clock_offset; // from clock_now to the server's Unix time
+    double clock_offset; // from hr_now to the server's Unix time
     uint64_t item_limit;
     bool is_too_old, has_extstore;
     uint64_t expected_writes; // the server's count when tracking began, and ours since

@@ -28,11 +28,11 @@ static bool connect_to(server *at) {
         return log_no_memory(at->pool->log);
     }
     char *stats = memcached_open(&link->main, at) ? read_stats(at, "") : NULL;
-    double asked = clock_now();
+    double asked = hr_now();
     char *settings = stats ? read_stats(at, " settings") : NULL;
     bool ok = settings != NULL;
     if (ok) {
-        at->round_trip = clock_now() - asked;
+        at->round_trip = hr_now() - asked;
         link->clock_offset = (double)number_field(stats, "time ") + 0.5 - asked;
         link->item_limit = number_field(settings, "item_size_max ");
         link->has_extstore = find_field(stats, "extstore_") != NULL;

@@ -13,9 +13,9 @@ bool redis_replicate(server *at, uint64_t least_replicas) {
     }
     uint64_t wanted = HR_MAX(now.durability.replicas, least_replicas);
     uint64_t reached = 0;
-    double deadline = clock_now() + at->pool->options->timeout;
+    double deadline = hr_now() + at->pool->options->timeout;
     char digits[HR_DECIMAL_SIZE];
-    while (reached < wanted && clock_now() < deadline) {
+    while (reached < wanted && hr_now() < deadline) {
         connection *conn = redis_lock(at);
         const reply *count = REDIS_ASK(conn, "WAIT", hr_decimal(wanted, digits), "100");
         reached = count ? (uint64_t)count->number : 0;
@@ -40,7 +40,7 @@ static const save_method rewrite = {"BGREWRITEAOF", "aof_last_bgrewrite_status:"
 // The reply to INFO once no child runs or is scheduled, or NULL. This may take as long as the data
 // needs.
 static const char *await_children(connection *conn) {
-    for (;; sleep_for(poll_interval)) {
+    for (;; hr_sleep(poll_interval)) {
         hr_arena_free(&conn->replies);
         const reply *info = REDIS_ASK(conn, "INFO", "persistence");
         if (!info || !is_running(conn->at->pool->log)) {

@@ -193,7 +193,7 @@ static bool watch(connection *conn, const key_edit edits[], step steps[], size_t
 static bool transact(connection *conn, key_edit edits[], size_t count, uint32_t since_epoch) {
     server *at = conn->at;
     step steps[BATCH_KEYS];
-    double deadline = clock_now() + at->pool->options->timeout;
+    double deadline = hr_now() + at->pool->options->timeout;
     while (watch(conn, edits, steps, count, since_epoch)) {
         uint32_t epoch = begin_epoch(at);
         size_t commands = 0;
@@ -210,7 +210,7 @@ static bool transact(connection *conn, key_edit edits[], size_t count, uint32_t 
             return results && read_results(conn, edits, steps, count, results, epoch);
         }
         hr_arena_free(&conn->replies);
-        if (clock_now() > deadline) {
+        if (hr_now() > deadline) {
             return log_failure(at->pool->log, CAUSE_TIMEOUT,
                                "%s: no transaction got through within the timeout", at->address);
         }

@@ -35,7 +35,7 @@ typedef struct {
 
     char *info; // as it was on connecting
     char run_id[48], version[64];
-    double clock_offset; // from clock_now to the server's Unix time
+    double clock_offset; // from hr_now to the server's Unix time
     bool has_expire_time, has_field_expiry, counts_frequency;
     bool is_unsupported;   // a replica or a cluster node, which only a forecast reads
     persistence snapshots; // as far as CONFIG tells

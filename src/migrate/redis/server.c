@@ -17,16 +17,16 @@ long long redis_clock_shift(const server *from, const server *to) {
 }
 
 long long redis_now(const server *at) {
-    return llround((clock_now() + link_of(at)->clock_offset) * 1000);
+    return llround((hr_now() + link_of(at)->clock_offset) * 1000);
 }
 
 // The quickest of a few round trips gives the tightest bound.
 static bool read_clock(connection *conn) {
     server *at = conn->at;
     for (int trip = 0; trip < 3; trip++) {
-        double sent = clock_now();
+        double sent = hr_now();
         const reply *time = REDIS_ASK(conn, "TIME");
-        double taken = clock_now() - sent;
+        double taken = hr_now() - sent;
         if (!time) {
             return false;
         }

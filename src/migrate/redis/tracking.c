@@ -56,16 +56,16 @@ static void *keep_reading(void *context) {
     server *at = context;
     redis_link *link = link_of(at);
     struct pollfd readable = {.fd = link->tracking.stream.descriptor, .events = POLLIN};
-    for (double pinged = clock_now(); link->is_tracking;) {
+    for (double pinged = hr_now(); link->is_tracking;) {
         poll(&readable, 1, POLL_MILLISECONDS);
         pthread_mutex_lock(&link->tracking_lock);
         if (link->is_tracking) {
             stream_receive_ready(&link->tracking.stream);
             handle_what_came(at);
         }
-        if (clock_now() - pinged > PING_SECONDS) {
+        if (hr_now() - pinged > PING_SECONDS) {
             round_trip(at);
-            pinged = clock_now();
+            pinged = hr_now();
         }
         pthread_mutex_unlock(&link->tracking_lock);
     }
