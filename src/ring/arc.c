@@ -28,21 +28,20 @@ static size_t neighbour(const hr_placement *placement, size_t cell, bool forward
 }
 
 static bool has_same_list(const hr_placement *placement, size_t cell, const hashring_arc *arc) {
-    if (hr_primary_of(placement, cell) != (arc->node_count ? hr_id_of(arc->nodes[0]) : 0)) {
-        return false;
+    bool is_same = hr_primary_of(placement, cell) == (arc->node_count ? hr_id_of(*arc->nodes) : 0);
+    if (!is_same || arc->node_count < 2) {
+        return is_same;
     }
     const uint16_t *list = placement->lists.owners ? hr_list_of(&placement->lists, cell) : NULL;
     hr_walk walk;
-    if (!list && arc->node_count > 1) {
+    if (!list) {
         hr_location location = {.position = hr_bound_of(placement, cell).last, .cell = cell};
         hr_start_walk(placement, location, &walk, NULL);
     }
-    for (size_t i = 0; arc->node_count > 1 && i < arc->node_count; i++) {
-        if ((list ? list[i] : hr_walk_next(&walk)) != hr_id_of(arc->nodes[i])) {
-            return false;
-        }
+    for (size_t i = 0; is_same && i < arc->node_count; i++) {
+        is_same = (list ? list[i] : hr_walk_next(&walk)) == hr_id_of(arc->nodes[i]);
     }
-    return true;
+    return is_same;
 }
 
 // The furthest cell in one direction that has the arc's list. It stops short of `barrier`.
@@ -65,13 +64,16 @@ bool hashring_get_arc(const hashring *ring, hashring_position position, hashring
     }
     hashring_arc held = {.nodes = nodes,
                          .node_count = hr_replicas_at(placement, &location, nodes, count)};
-    // There and back again gives the cell that ends the position's piece.
+    // The position may have fallen in a gap. A step forward and one back give its point's own cell.
     size_t cell = neighbour(placement, neighbour(placement, location.cell, true), false);
     size_t last = extend(placement, cell, true, ops->orders_keys ? 0 : cell, &held);
     size_t barrier = ops->orders_keys ? placement->lists.cells - 1 : last;
     size_t before = neighbour(placement, extend(placement, cell, false, barrier, &held), false);
     hr_bound start = hr_bound_of(placement, before);
     hr_bound end = hr_bound_of(placement, last);
+    if (before == last) { // the whole ring, which runs from the top wherever the search began
+        start.last = end.last = ops->numbers_cells ? placement->lists.cells - 1 : HR_U128_MAX;
+    }
     *arc = hr_arc_between(ring, start, end);
     arc->share = end.upto - start.upto + (before >= last);
     arc->nodes = nodes;

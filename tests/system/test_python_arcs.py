@@ -31,6 +31,20 @@ def test_an_arc_is_one_of_the_list(scheme):
     assert ring.get_arc(2**64) is None
 
 
+@pytest.mark.parametrize("scheme, bounds", [
+    ("ring", {"start": 2**64 - 1, "end": 2**64 - 1}),
+    ("balanced", {"start": 2**64 - 1, "end": 2**64 - 1}),
+    ("ketama", {"start": 2**32 - 1, "end": 2**32 - 1}),
+    ("modulo", {"start": 2, "end": 2, "first": 0, "last": 2}),
+    ("redis-cluster", {"start": 16383, "end": 16383, "first": 0, "last": 16383})])
+def test_a_lone_node_has_the_same_arc_from_every_position(scheme, bounds):
+    ring = Ring(scheme=scheme)
+    ring.add_node("a", 3)
+    whole = {**bounds, "share": 1, "holders": ["a"]}
+    assert [ring.get_arc(ring.get_position(key)) for key in "abcdef"] == [whole] * 6
+    assert ring.arcs() == [whole]
+
+
 def test_moves_are_the_commands_and_name_every_old_holder():
     old = Ring(ZONED, copies=3, vnodes=8)
     new = old.copy()
