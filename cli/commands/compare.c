@@ -112,7 +112,11 @@ static int run(const cli_arguments *arguments) {
         cli_progress("measuring %s (%zu of %zu)", contenders[i].name, i + 1, COUNT(contenders));
         trials[i] = cli_run_trial(&contenders[i], nodes, keys, sequential);
     }
-    (cli_flag(arguments, "json") ? print_json : print_text)(trials, nodes, keys.count);
+    if (cli_flag(arguments, "json")) {
+        print_json(trials, nodes, keys.count);
+    } else {
+        print_text(trials, nodes, keys.count);
+    }
     if (file) {
         free(keys.keys);
         free(keys.loads);

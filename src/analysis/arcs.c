@@ -11,7 +11,7 @@ typedef struct {
     const uint16_t *rest; // of the list of owners, after `primary`
     uint16_t primary, from, to;
     bool from_top; // it began with the first piece
-    bool matched;
+    bool matched;  // a later run continues it
 } run;
 
 typedef struct {
@@ -23,8 +23,8 @@ struct hashring_arcs {
     hr_overlay overlay;
     hr_matching matching; // for moves; its arena holds everything here
     const hashring *before, *unit_ring;
-    size_t listed; // of each list, how many owners the arcs give
-    runs open, fresh, closed;
+    size_t listed;            // of each list, how many owners the arcs give
+    runs open, fresh, closed; // of the last piece; of the next; ended, and yet to be returned
     size_t next_closed;
     runs tails; // those still open after the last piece, which the first may continue
     hr_bound top;

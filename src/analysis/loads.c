@@ -13,9 +13,9 @@ typedef struct {
     const hashring_node **pinned_nodes;
     uint16_t *pinned_list;
     size_t successor_rank; // where in a pinned key's list its primary's successor is
-} meter;
+} measurement;
 
-static void add_list(const meter *state, const uint16_t *owners, const uint16_t *successors,
+static void add_list(const measurement *state, const uint16_t *owners, const uint16_t *successors,
                      size_t successor_count, double amount) {
     hr_loads *loads = state->loads;
     const uint16_t *zone_of = state->ring->roster.zone_of;
@@ -42,7 +42,7 @@ static void add_list(const meter *state, const uint16_t *owners, const uint16_t 
     }
 }
 
-static void add_exception(const meter *state, const hr_location *location, double amount) {
+static void add_exception(const measurement *state, const hr_location *location, double amount) {
     size_t wanted = state->copies + 1;
     size_t found = hr_replicas_at(&state->ring->placement, location, state->pinned_nodes, wanted);
     for (size_t i = 0; i < wanted; i++) {
@@ -54,7 +54,7 @@ static void add_exception(const meter *state, const hr_location *location, doubl
 
 static void add_batch(void *context, const hashring_key *keys, const double *amounts,
                       size_t count) {
-    const meter *state = context;
+    const measurement *state = context;
     state->loads->key_count += count;
     hr_location locations[HR_BATCH];
     hr_locate_batch(state->ring, keys, count, locations);
@@ -68,7 +68,7 @@ static void add_batch(void *context, const hashring_key *keys, const double *amo
     }
 }
 
-static hashring_status add_keys(meter *state, const hashring_key_source *source,
+static hashring_status add_keys(measurement *state, const hashring_key_source *source,
                                 hashring_error *error) {
     size_t cells = state->ring->placement.lists.cells;
     state->by_cell = hr_table_memory(cells, sizeof *state->by_cell);
@@ -81,7 +81,7 @@ static hashring_status add_keys(meter *state, const hashring_key_source *source,
     return hr_read_keys(source, HR_BATCH, add_batch, state, error);
 }
 
-static void add_pieces(meter *state, hr_pieces *piece) {
+static void add_pieces(measurement *state, hr_pieces *piece) {
     for (double before = 0; hr_pieces_next(piece); before = piece->bound.upto) {
         double amount = state->by_cell ? 0 : piece->bound.upto - before;
         for (size_t cell = piece->first_cell; state->by_cell && cell < piece->end_cell; cell++) {
@@ -92,8 +92,8 @@ static void add_pieces(meter *state, hr_pieces *piece) {
     hr_tally_flush(&state->loads->successors);
 }
 
-static hashring_status measure(meter *state, hr_pieces *pieces, const hashring_key_source *keys,
-                               hashring_error *error) {
+static hashring_status measure(measurement *state, hr_pieces *pieces,
+                               const hashring_key_source *keys, hashring_error *error) {
     hr_loads *loads = state->loads;
     const hr_settings *settings = &state->ring->settings;
     bool has_own_rule = state->copies && settings->scheme->list_successors;
@@ -119,7 +119,7 @@ hashring_status hr_measure_loads(hr_loads *loads, const hashring *ring,
                    .successors = {.from_limit = limit,
                                   .to_limit = limit,
                                   .expected = ring->placement.token_count * hashring_copies(ring)}};
-    meter state = {.loads = loads, .ring = ring, .copies = hashring_copies(ring)};
+    measurement state = {.loads = loads, .ring = ring, .copies = hashring_copies(ring)};
     hr_pieces pieces = {.placement = &ring->placement,
                         .wants_successors = hashring_can(ring, HASHRING_FAILOVER)};
     hashring_status status = measure(&state, &pieces, keys, error);

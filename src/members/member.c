@@ -113,7 +113,7 @@ hr_member *hr_member_new(const hashring_node *node, uint64_t millionths) {
     return member;
 }
 
-static bool sites_differ(const hashring_node *a, const hashring_node *b) {
+static bool zones_or_tokens_differ(const hashring_node *a, const hashring_node *b) {
     bool differ = !hr_equal(a->zone, b->zone) || !hr_equal(a->datacenter, b->datacenter) ||
                   a->token_count != b->token_count;
     for (size_t i = 0; !differ && i < a->token_count; i++) {
@@ -123,14 +123,15 @@ static bool sites_differ(const hashring_node *a, const hashring_node *b) {
 }
 
 bool hr_fields_differ(const hr_member *a, const hr_member *b) {
-    return !hr_equal(a->node.address, b->node.address) || sites_differ(&a->node, &b->node);
+    return !hr_equal(a->node.address, b->node.address) ||
+           zones_or_tokens_differ(&a->node, &b->node);
 }
 
 bool hr_members_differ(const hr_member *a, const hr_member *b) {
     const hashring_node *x = &a->node;
     const hashring_node *y = &b->node;
-    bool differ = a->millionths != b->millionths || x->down != y->down || sites_differ(x, y) ||
-                  x->start_count != y->start_count;
+    bool differ = a->millionths != b->millionths || x->down != y->down ||
+                  zones_or_tokens_differ(x, y) || x->start_count != y->start_count;
     for (size_t i = 0; !differ && i < x->start_count; i++) {
         differ = hr_compare_keys(x->starts[i], y->starts[i]) != 0;
     }

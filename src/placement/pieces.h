@@ -21,10 +21,11 @@ struct hr_pieces {
     bool is_last;
 
     // What the iteration keeps for itself.
-    uint16_t owner, successor;
-    size_t successor_at;
-    uint32_t coming[HR_CHUNK];
-    size_t coming_count, coming_taken, next_chunk, passed;
+    uint16_t owner, successor; // the latest primary, and its successor
+    size_t successor_at;       // where in the stored lists that successor was found
+    uint32_t coming[HR_CHUNK]; // the cells of the next few points, listed a chunk at a time
+    size_t coming_count, coming_taken, next_chunk;
+    size_t passed; // points so far, the current one included
 };
 
 // Lists that are not stored are made at least `width` long. Free the pieces even after a failure.

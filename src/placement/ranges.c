@@ -1,4 +1,4 @@
-// The kind's own block holds the starts' prefixes, then the starts, and then their bytes.
+// `kinds_own` holds a 16-byte prefix of each start, then the starts, and then their bytes.
 #include "base/keys.h"
 #include "base/text.h"
 #include "placement/digest.h"

@@ -84,9 +84,10 @@ HR_NOINLINE static size_t jump_exactly(const parameters *jump, uint64_t random) 
     return (size_t)bucket;
 }
 
-// One key jumps in fixed point, without branches, which keeps the division out of the chain from
-// one jump to the next. That is off by less than 2^-14, so it is right unless it comes that near a
-// whole number. Jumps past the last bucket change nothing.
+// Estimates each jump in fixed point, so that one jump need not wait for the division of the one
+// before. An estimate is off by less than 2^-14, so it has the right whole part unless it lies that
+// near a whole number, and then the key starts again with the definition. To save branches, every
+// key makes `usual_jumps` before the first test; those past the last bucket change nothing.
 static size_t find(const hr_placement *placement, hr_u128 position, hashring_key key) {
     (void)key;
     const uint64_t margin = (uint64_t)1 << (64 - 14);

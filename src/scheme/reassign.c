@@ -116,8 +116,8 @@ static bool inherit_partitions(const hr_build *build) {
     return done;
 }
 
-// Whether the members have changed in a way that calls for rebalancing.
-static bool is_unsettled(const hr_build *build) {
+// True when a member leaves, arrives with no partitions, or gets another weight or zone.
+static bool members_need_rebalancing(const hr_build *build) {
     const hashring_change *change = build->change;
     size_t without_partitions = 0;
     for (size_t i = 0; i < build->members.count; i++) {
@@ -128,18 +128,19 @@ static bool is_unsettled(const hr_build *build) {
         return without_partitions == build->members.count &&
                !build->settings->scheme->about.listed_ownership;
     }
-    bool unsettled = without_partitions || change->remove_count;
-    for (size_t i = 0; !unsettled && i < change->update_count; i++) {
+    bool needed = without_partitions || change->remove_count;
+    for (size_t i = 0; !needed && i < change->update_count; i++) {
         const hr_member *old = hr_roster_find(build->old_roster, change->update[i].name);
         const hr_member *member = hr_roster_find(build->placement->roster, old->name);
-        unsettled =
+        needed =
             old->millionths != member->millionths || !hr_equal(old->node.zone, member->node.zone);
     }
-    return unsettled;
+    return needed;
 }
 
 hashring_status hr_build_rebalanced(const hr_build *build, bool few_runs, hashring_error *error) {
     const hr_settings *settings = build->settings;
+    // The members' partitions are numbered under the old settings, if there are any.
     const hr_settings *had = build->old_settings ? build->old_settings : settings;
     hr_lists *lists = &build->placement->lists;
     build->placement->ops = &hr_partition_ops;
@@ -147,7 +148,7 @@ hashring_status hr_build_rebalanced(const hr_build *build, bool few_runs, hashri
         return hr_no_memory(error);
     }
     HR_TRY(hr_list_partitions(build, had->partitions, lists, error));
-    bool moves = build->change && (build->change->rebalance || is_unsettled(build) ||
+    bool moves = build->change && (build->change->rebalance || members_need_rebalancing(build) ||
                                    settings->partitions < had->partitions ||
                                    settings->config.replicas < had->config.replicas);
     // More replicas are only added: a ring that is then uneven is for a later rebalancing.

@@ -57,7 +57,8 @@ HR_INLINE size_t list_nearby(const hr_placement *placement, hr_u128 position, si
     return count;
 }
 
-// Nearly always the nearest owners are all in large zones, and then rare ones have fixed ranks.
+// Merges a short list from the whole table with one from the rare zones' table, at the ranks that
+// rare.h describes. If a rare owner is among the nearest after all, it walks instead.
 HR_INLINE size_t interleave(const hr_placement *placement, hr_u128 position, size_t cell,
                             const hashring_node *nodes[], size_t count) {
     const hr_rare *rare = placement->points.rare;

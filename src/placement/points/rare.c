@@ -3,7 +3,7 @@
 #include "placement/zone_rule.h"
 
 enum {
-    RARITY = 8,         // with a larger part of the points, they turn up in the next 32 cells
+    RARITY = 8,         // zones with over 1/8 of the points nearly always show in the next 32 cells
     USUAL_COPIES = 3,   // which callers may ask for, whatever `replicas` says
     CHEAP_MEMBERS = 256 // a pass over this many costs little beside any edit
 };
@@ -92,7 +92,8 @@ static void free_rare(hr_rare *rare) {
 void hr_find_rare_zones(hr_placement *placement, size_t points_changed) {
     const hr_roster *roster = placement->roster;
     placement->points.changed += points_changed;
-    // A large ring of few zones is looked at when their number changes, or else now and then.
+    // Looking takes a pass over the members. So a large ring with no rare zone waits until its
+    // number of zones changes, or until enough points have changed to pay for the pass.
     size_t zones = HR_MIN(roster->occupied_zones, CHEAP_MEMBERS);
     bool is_time = placement->points.rare || zones != placement->points.zones_at_last_look ||
                    roster->members.count <= CHEAP_MEMBERS + placement->points.changed;

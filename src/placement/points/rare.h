@@ -18,9 +18,9 @@ typedef struct hr_rare {
     } levels[HR_NEARBY_MOST - 1];
     size_t level_count;
 
-    // For the first level: its zones and nodes, and by the length of a list, which ranks are its
-    // (as bits) and how many, if the large zones come first in each round.
-    size_t zones, nodes;
+    size_t zones, nodes; // how many the first level's table has
+    // Nearly always a walk meets the large zones first in each round, so rare nodes fall at fixed
+    // ranks. For a list of n nodes, ranks[n] has a bit for each of those, and counts[n] how many.
     uint8_t ranks[HR_NEARBY_MOST + 1], counts[HR_NEARBY_MOST + 1];
 } hr_rare;
 

@@ -152,7 +152,8 @@ uint16_t *hr_sweep_zones(const hr_table *table, const hr_roster *roster, size_t 
     return lists;
 }
 
-// An owner's successor is the next of its zone, which moves up a round, or else the next of all.
+// When a listed owner is gone, its successor is whichever of two comes first: the nearest unlisted
+// owner of its zone, which then moves up a round, or the owner just past the end of the list.
 typedef struct {
     zone_rule order; // one longer than the list
     struct zone {

@@ -1,3 +1,4 @@
+// Errors and warnings about the datacenters and racks that nodes are put in.
 #include "scheme/cassandra_strategy.h"
 
 #include "base/map.h"
