@@ -146,6 +146,9 @@ void *hr_json_of_arc(hr_json_builder *build, const void *item) {
     const hashring_arc *arc = item;
     hr_json start = {"start", HR_JSON_POSITION, .position = arc->start};
     hr_json end = {"end", HR_JSON_POSITION, .position = arc->end};
+    hr_json holders = {
+        "holders", HR_JSON_LIST,
+        .list = {arc->nodes, arc->node_count, sizeof(const hashring_node *), of_holder, NULL}};
     if (arc->start_key.data) {
         start = hr_json_key("start", "start_hex", arc->start_key);
         end = arc->end_key.data ? hr_json_key("end", "end_hex", arc->end_key) : text("end", NULL);
@@ -153,6 +156,5 @@ void *hr_json_of_arc(hr_json_builder *build, const void *item) {
     return OBJECT(arc->unit_count ? count("first", (arc->start.low + 1) % arc->unit_count) : absent,
                   arc->unit_count ? count("last", arc->end.low) : absent, start, end,
                   arc->to ? node("from", arc->from) : absent,
-                  arc->to ? node("to", arc->to) : absent, number("share", arc->share),
-                  LIST("holders", arc->nodes, arc->node_count, of_holder));
+                  arc->to ? node("to", arc->to) : absent, number("share", arc->share), holders);
 }

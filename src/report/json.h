@@ -45,7 +45,7 @@ struct hr_json {
 // As text or, if it is not UTF-8, in hexadecimal under the other name.
 hr_json hr_json_key(const char *name, const char *hex_name, hashring_key key);
 // "added", "removed", "changed" or NULL.
-const char *hr_change_of(const hashring_node_plan *node);
+const char *hr_change_of(const hashring_node_plan *each);
 
 void *hr_json_of_stats(hr_json_builder *build, const hashring *ring, const hashring_stats *stats);
 void *hr_json_of_plan(hr_json_builder *build, const hashring_plan *plan);

@@ -19,12 +19,17 @@ const hashring_scheme *hashring_scheme_at(size_t index) {
     return index < HR_COUNT(schemes) ? &schemes[index]->about : NULL;
 }
 
-const hashring_scheme *hashring_find_scheme(const char *name) {
+// Past the last for an unknown name.
+static size_t index_of(const char *name) {
     size_t index = 0;
     while (name && index < HR_COUNT(schemes) && !hr_equal(name, schemes[index]->about.name)) {
         index++;
     }
-    return hashring_scheme_at(index);
+    return index;
+}
+
+const hashring_scheme *hashring_find_scheme(const char *name) {
+    return hashring_scheme_at(index_of(name));
 }
 
 bool hashring_scheme_takes(const hashring_scheme *scheme, const char *field) {
@@ -46,11 +51,15 @@ static hr_name_list schemes_with(uint32_t abilities) {
 }
 
 hashring_status hr_find_scheme(const char *name, const hr_scheme **scheme, hashring_error *error) {
-    *scheme = (const hr_scheme *)hashring_find_scheme(name);
-    return *scheme ? HASHRING_OK
-                   : hr_fail_field(error, HASHRING_INVALID, "scheme",
-                                   "unknown scheme \"%.64s\"; choose from %s", name,
-                                   schemes_with(0).text);
+    size_t index = index_of(name);
+    if (index == HR_COUNT(schemes)) {
+        *scheme = NULL;
+        return hr_fail_field(error, HASHRING_INVALID, "scheme",
+                             "unknown scheme \"%.64s\"; choose from %s", name,
+                             schemes_with(0).text);
+    }
+    *scheme = schemes[index];
+    return HASHRING_OK;
 }
 
 hashring_status hr_require_ability(const hr_settings *settings, hashring_ability ability,
