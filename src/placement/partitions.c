@@ -60,7 +60,7 @@ static const hashring_node *get_node_by_hash(const hr_placement *placement, uint
 
 HR_DEFINE_XXH3_GET_NODE(get_node, get_node_by_hash)
 
-HR_NOINLINE __attribute__((flatten)) static size_t copy_any_list(const hr_placement *placement,
+__attribute__((flatten)) HR_NOINLINE static size_t copy_any_list(const hr_placement *placement,
                                                                  const void *key, size_t length,
                                                                  const hashring_node *nodes[],
                                                                  size_t count) {

@@ -30,7 +30,7 @@ void hr_find_points(const hr_placement *placement, const hr_u128 *positions,
     }
 }
 
-HR_NOINLINE __attribute__((cold)) static const hashring_node *search(const hr_placement *placement,
+__attribute__((cold)) HR_NOINLINE static const hashring_node *search(const hr_placement *placement,
                                                                      hr_u128 position) {
     const hr_table *table = &placement->points.table;
     return hr_node_of(placement, hr_table_owner(table, hr_table_search(table, position)));
