@@ -13,18 +13,23 @@ HR_INLINE void prefetch_home(const hr_table *table, uint64_t coordinate) {
     __builtin_prefetch(home + 7);
 }
 
-void hr_find_points(const hr_placement *placement, const hr_u128 *positions,
-                    const hashring_key *keys, size_t count, size_t *cells) {
+HR_INLINE void prefetch_homes(const hr_table *table, const hr_u128 *positions, size_t count,
+                              bool with_zones) {
     enum { FITS_CACHE = 1 << 16 };
-    (void)keys;
-    const hr_table table = placement->points.table;
-    for (size_t i = 0; table.length > FITS_CACHE && i < count; i++) {
-        uint64_t coordinate = hr_table_coordinate(&table, hr_high(positions[i]));
-        prefetch_home(&table, coordinate);
-        if (table.zones) {
-            __builtin_prefetch(table.zones + (coordinate >> HR_HINT_BITS));
+    for (size_t i = 0; table->length > FITS_CACHE && i < count; i++) {
+        uint64_t coordinate = hr_table_coordinate(table, hr_high(positions[i]));
+        prefetch_home(table, coordinate);
+        if (with_zones) {
+            __builtin_prefetch(table->zones + (coordinate >> HR_HINT_BITS));
         }
     }
+}
+
+void hr_find_points(const hr_placement *placement, const hr_u128 *positions,
+                    const hashring_key *keys, size_t count, size_t *cells) {
+    (void)keys;
+    const hr_table table = placement->points.table;
+    prefetch_homes(&table, positions, count, table.zones);
     for (size_t i = 0; i < count; i++) {
         cells[i] = hr_table_find(&table, positions[i]);
     }
@@ -55,6 +60,23 @@ static const hashring_node *get_node(const hr_placement *placement, const void *
     }
     hr_u128 position = placement->hash->of(key, length);
     return node_at(placement, position, placement->points.table.directory);
+}
+
+// Takes each owner from the entry that was just compared, which saves a second pass over the cells.
+static void get_nodes(const hr_placement *restrict placement, const hashring_key *keys,
+                      size_t count, const hashring_node **restrict nodes) {
+    const hr_table *table = &placement->points.table;
+    for (size_t batch; count > 0; count -= batch, keys += batch, nodes += batch) {
+        hr_u128 positions[HR_BATCH];
+        batch = HR_MIN(count, HR_BATCH);
+        hr_hash_many(placement->hash, keys, batch, positions);
+        prefetch_homes(table, positions, batch, false);
+        for (size_t i = 0; i < batch; i++) {
+            nodes[i] = HR_UNLIKELY(keys[i].length == 0)
+                           ? get_node(placement, keys[i].data, 0)
+                           : node_at(placement, positions[i], table->directory);
+        }
+    }
 }
 
 // XXH3 does not crowd its tokens, and the hints are right even when they are slow.
@@ -94,6 +116,7 @@ __attribute__((flatten)) static void get_xxh3_nodes(const hr_placement *placemen
 
 void hr_speed_up_points(const hr_placement *placement, hr_lookups *lookups) {
     lookups->get_node = get_node;
+    lookups->get_nodes = get_nodes;
     if (placement->hash == &hr_hash_xxh3 && !placement->lists.owners) {
         *lookups =
             (hr_lookups){get_xxh3_node, hr_get_xxh3_replicas, get_node_by_xxh3, get_xxh3_nodes};
