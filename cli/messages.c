@@ -41,13 +41,15 @@ const char *cli_reword(const char *message) {
     free(line);
     line = NULL;
     FILE *out = open_memstream(&line, &length);
+    bool is_quoted = false; // and so the user's own text
     for (const char *at = message, *end; out && *at; at++) {
-        if (strncmp(at, option, strlen(option)) == 0 &&
+        is_quoted ^= *at == '"';
+        if (!is_quoted && strncmp(at, option, strlen(option)) == 0 &&
             (end = strchr(at + strlen(option), '`')) != NULL) {
             at += strlen(option);
             fprintf(out, "--%.*s", (int)(end - at), at);
             at = end;
-        } else if (strncmp(at, rebalance, strlen(rebalance)) == 0) {
+        } else if (!is_quoted && strncmp(at, rebalance, strlen(rebalance)) == 0) {
             fputs("run `hashring rebalance`", out);
             at += strlen(rebalance) - 1;
         } else {

@@ -27,7 +27,8 @@ typedef enum { NO_POSITIONS, CLUMPING_HASH, MIXING_HASH } spread;
 static spread spread_of(const hashring *ring) {
     static const char *const mixing[] = {"xxh", "md5", "murmur3", "city"};
     hashring_explanation *any = hashring_explain(ring, "key", 3, NULL);
-    spread found = any && strcmp(any->unit, "position") == 0 && hashring_copies(ring) == 1
+    spread found = any && hashring_can(ring, HASHRING_ARCS) && strcmp(any->unit, "position") == 0 &&
+                           hashring_copies(ring) == 1
                        ? CLUMPING_HASH
                        : NO_POSITIONS;
     for (size_t i = 0; found && i < HR_COUNT(mixing); i++) {
