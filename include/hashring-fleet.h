@@ -2,9 +2,10 @@
  *
  * URLs       etcd://HOST:PORT[,HOST:PORT...]/POOL, or etcds:// for TLS. As for etcdctl, credentials
  *            come from ETCDCTL_CACERT, ETCDCTL_CERT, ETCDCTL_KEY, ETCDCTL_USER and
- * ETCDCTL_PASSWORD. Errors     As in hashring.h. HASHRING_IO means that etcd did not answer,
- * HASHRING_NOT_FOUND that nothing is published there, and HASHRING_STALE that someone else changed
- * the pool. Globals    The first call loads libcurl, and registers a handler with pthread_atfork.
+ *            ETCDCTL_PASSWORD.
+ * Errors     As in hashring.h. HASHRING_IO means that etcd did not answer, HASHRING_NOT_FOUND that
+ *            nothing is published there, and HASHRING_STALE that someone else changed the pool.
+ * Globals    The first call loads libcurl, and registers a handler with pthread_atfork.
  */
 #ifndef HASHRING_FLEET_H
 #define HASHRING_FLEET_H

@@ -22,6 +22,9 @@ Commands that make a ring print it, or write it atomically with *-o* _FILE_. The
 never overwrite their input. A file argument of *-* is standard input. Results go
 to standard output; warnings and progress go to standard error.
 
+In place of a ring file you can name a pool in etcd, as *etcd://*_HOST_:_PORT_/_POOL_.
+See *publish*.
+
 In a list of keys, lines end in LF or CRLF, a leading byte-order mark is skipped,
 an empty line is no key, and nothing else is trimmed. *--hex* carries any other key.
 

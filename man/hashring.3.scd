@@ -40,6 +40,7 @@ lookups neither allocate nor write to it.
 
 The header documents every call, including those for importing, pins, shares,
 plans, rebalancing, changing a ring under running threads, and bounded loads.
+_hashring-fleet.h_ documents the separate library that follows a ring in etcd.
 
 # SEE ALSO
 

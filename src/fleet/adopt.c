@@ -21,13 +21,8 @@ static hashring_status check_trusted(const hr_follower *self, const hr_snapshot 
         *error = snapshot->fault;
         return error->status;
     }
-    if (snapshot->state.serial <= self->state.serial) {
-        return hr_fail(
-            error, HASHRING_STALE,
-            "pool \"%s\" has gone back to an earlier state; `hashring fleet` can repair it",
-            self->pool.url.pool);
-    }
-    return HASHRING_OK;
+    return snapshot->state.serial > self->state.serial ? HASHRING_OK
+                                                       : hr_gone_back(&self->pool, error);
 }
 
 typedef struct {

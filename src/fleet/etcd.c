@@ -132,8 +132,8 @@ static bool begin(hr_etcd *etcd, transfer *begun, const char *path, const json_t
     if (handle) {
         hr_curl.easy_setopt(handle, CURLOPT_HTTPHEADER, begun->headers);
         hr_curl.easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-        hr_curl.easy_setopt(handle, CURLOPT_PROXY,
-                            ""); // http_proxy is for the web, and must not see a password
+        // http_proxy is for the web, and must not see a password.
+        hr_curl.easy_setopt(handle, CURLOPT_PROXY, "");
         hr_curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
         hr_curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
         hr_curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, most_ms);
@@ -174,12 +174,13 @@ static hashring_status explain_failure(const hr_etcd *etcd, long code, const jso
         bool is_setup = result == CURLE_PEER_FAILED_VERIFICATION ||
                         result == CURLE_SSL_CERTPROBLEM || result == CURLE_SSL_CACERT_BADFILE;
         errno = result == CURLE_OPERATION_TIMEDOUT ? ETIMEDOUT : ECONNREFUSED;
-        return hr_fail(error, is_setup ? HASHRING_INVALID : HASHRING_IO,
-                       "cannot reach etcd at %s: %s%s", where,
-                       *call->problem ? call->problem : hr_curl.easy_strerror(result),
-                       is_setup || (etcd->url.has_tls && result == CURLE_RECV_ERROR)
-                           ? "; see ETCDCTL_CACERT, ETCDCTL_CERT and ETCDCTL_KEY"
-                           : "");
+        return hr_fail(
+            error, is_setup ? HASHRING_INVALID : HASHRING_IO, "cannot reach etcd at %s: %s%s",
+            where, *call->problem ? call->problem : hr_curl.easy_strerror(result),
+            is_setup || (etcd->url.has_tls && result == CURLE_RECV_ERROR)
+                ? "; see ETCDCTL_CACERT, ETCDCTL_CERT and ETCDCTL_KEY"
+            : result == CURLE_GOT_NOTHING && !etcd->url.has_tls ? "; for TLS, write etcds://"
+                                                                : "");
     }
     const char *message = json_string_value(json_object_get(reply, "message"));
     bool may_pass = code >= 500 || code == 408 || code == 429;

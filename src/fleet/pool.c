@@ -65,13 +65,13 @@ static void judge_state(const hr_pool *pool, const json_t *found, const hr_text 
         snapshot->state = (hr_state){0};
         (void)hr_fail(fault, HASHRING_INVALID,
                       "%s in etcd is damaged, or not from this version of hashring; `hashring "
-                      "fleet` can repair it",
+                      "fleet --repair` mends that",
                       hr_key_in(pool, "state").text);
     } else if (snapshot->state.cluster != snapshot->cluster) {
         (void)hr_fail(
             fault, HASHRING_STALE,
             "the state of pool \"%s\" comes from another etcd cluster, as after a restore, and so "
-            "may be out of date; `hashring fleet` can repair it",
+            "may be out of date; `hashring fleet --repair` mends that",
             name);
     }
 }
@@ -104,6 +104,25 @@ static void read_records(const hr_pool *pool, const json_t *found, hr_text *scra
     }
 }
 
+// A restore under the old cluster token shows only in this.
+static void judge_records(const hr_pool *pool, hr_snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->record_count && !snapshot->fault.status; i++) {
+        const char *text = snapshot->records[i].text;
+        hr_state held;
+        if (!hr_equal(text, snapshot->state.text) && hr_parse_state(text, strlen(text), &held) &&
+            held.serial >= snapshot->state.serial) {
+            (void)hr_gone_back(pool, &snapshot->fault);
+        }
+    }
+}
+
+hashring_status hr_gone_back(const hr_pool *pool, hashring_error *error) {
+    return hr_fail(
+        error, HASHRING_STALE,
+        "pool \"%s\" has gone back to an earlier state; `hashring fleet --repair` mends that",
+        pool->url.pool);
+}
+
 hashring_status hr_pool_read(hr_pool *pool, const char *name, hr_snapshot *snapshot,
                              hashring_error *error) {
     *snapshot = (hr_snapshot){0};
@@ -124,6 +143,7 @@ hashring_status hr_pool_read(hr_pool *pool, const char *name, hr_snapshot *snaps
     if (decode(found, "value", &text, &snapshot->arena)) {
         judge_state(pool, found, &text, snapshot);
         read_records(pool, hr_etcd_found(reply, 1), &text, snapshot);
+        judge_records(pool, snapshot);
     }
     free(text.bytes);
     json_decref(reply);

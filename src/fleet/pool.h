@@ -51,7 +51,7 @@ typedef struct {
     hr_state state;
     // Unless its status is HASHRING_OK, why the state must not be used: HASHRING_NOT_FOUND for
     // none, HASHRING_INVALID if it is damaged, and HASHRING_STALE if it was written to another
-    // cluster.
+    // cluster or a record is ahead of it.
     hashring_error fault;
     uint64_t cluster, revision; // etcd's id, and its revision of the state's key
     hr_record *records;         // in order of name
@@ -63,6 +63,8 @@ typedef struct {
 // does. Free the arena either way.
 hashring_status hr_pool_read(hr_pool *pool, const char *name, hr_snapshot *snapshot,
                              hashring_error *error);
+// Fails with HASHRING_STALE, and says that a client has a later state than etcd.
+hashring_status hr_gone_back(const hr_pool *pool, hashring_error *error);
 // Just the state, which must be usable.
 hashring_status hr_pool_state(hr_pool *pool, hr_state *state, hashring_error *error);
 

@@ -22,8 +22,7 @@ hashring_status hr_check_origins(const hashring *in_use, const hashring *ring, c
                ? HASHRING_OK
                : hr_fail(error, HASHRING_STALE,
                          "the pool has changed since this ring was made from it, and publishing "
-                         "would undo "
-                         "that; make your change again on the pool's ring");
+                         "would undo that; make your change again on the pool's ring");
 }
 
 static hashring_status readdress(hashring *other, const hashring *was, const hashring *now,
@@ -107,17 +106,32 @@ static bool places_alike(const hashring *a, const hashring *b) {
     return a && b && hashring_fingerprint(a) == hashring_fingerprint(b);
 }
 
+// An address that was corrected since the change began must not go back to what the file has.
+static hashring_status resume(publication *it, hashring_error *error) {
+    hr_digest digest;
+    HR_TRY(hr_digest_ring(it->ring, &digest, error));
+    if (!hr_equal(digest.text, it->state->rings[HR_NEW_RING].text)) {
+        hr_warn(&it->pool->warner, "the change goes on with the pool's addresses; to use this "
+                                   "ring's, publish it without the option `stream`");
+    }
+    return stream_and_commit(it, error);
+}
+
 // Only the change itself may go on, or an address be corrected.
-static hashring_status publish_during_change(publication *it, hashring_error *error) {
+static hashring_status publish_during_change(publication *it, const char *origins,
+                                             hashring_error *error) {
     hr_state *state = it->state;
     bool is_streamed = state->phase == HASHRING_BOTH_OLD || state->phase == HASHRING_BOTH_NEW;
     bool is_new = places_alike(it->ring, it->rings[HR_NEW_RING]);
+    if (is_new && is_streamed && it->options.stream) {
+        return resume(it, error);
+    }
     uint64_t serial = state->serial;
     if (is_new != places_alike(it->ring, it->rings[HR_OLD_RING])) {
+        if (hr_check_origins(it->rings[HR_NEW_RING], it->ring, origins, NULL) != HASHRING_OK) {
+            HR_TRY(hr_check_origins(it->rings[HR_OLD_RING], it->ring, origins, error));
+        }
         HR_TRY(hr_correct(it->pool, state, is_new ? HR_NEW_RING : HR_OLD_RING, it->ring, error));
-    }
-    if (is_new && is_streamed && it->options.stream) {
-        return stream_and_commit(it, error);
     }
     return state->serial != serial ? HASHRING_OK
                                    : hr_fail(error, HASHRING_EXISTS,
@@ -125,15 +139,29 @@ static hashring_status publish_during_change(publication *it, hashring_error *er
                                              it->pool->url.pool, hashring_phase_name(state->phase));
 }
 
+// Storing a ring again mends it. Failing that, a cache can do without the one that it had.
+static hashring_status publish_over_damage(publication *it, hashring_error *error) {
+    hr_digest digest;
+    HR_TRY(hr_pool_store(it->pool, it->ring, &digest, error));
+    hashring_status status = load_rings(it, error);
+    if (status != HASHRING_INVALID || !it->options.cache || !hr_is_settled(it->state)) {
+        return status;
+    }
+    hr_state next = hr_change_to(it->state, digest, HASHRING_NEW);
+    next.rings[HR_OLD_RING] = digest;
+    HR_TRY(hr_pool_switch(it->pool, it->state, next, error));
+    return load_rings(it, error);
+}
+
 static hashring_status publish_change(publication *it, const char *origins, hashring_error *error) {
     hr_state *state = it->state;
-    size_t side = hr_side_in_use(state);
-    HR_TRY(load_rings(it, error));
-    bool resumes = !hr_is_settled(state) && places_alike(it->ring, it->rings[HR_NEW_RING]);
-    HR_TRY(resumes ? HASHRING_OK : hr_check_origins(it->rings[side], it->ring, origins, error));
+    hashring_status status = load_rings(it, error);
+    HR_TRY(status == HASHRING_INVALID ? publish_over_damage(it, error) : status);
     if (!hr_is_settled(state)) {
-        return publish_during_change(it, error);
+        return publish_during_change(it, origins, error);
     }
+    size_t side = hr_side_in_use(state);
+    HR_TRY(hr_check_origins(it->rings[side], it->ring, origins, error));
     if (places_alike(it->ring, it->rings[side])) {
         HR_TRY(hr_correct(it->pool, state, side, it->ring, error));
         return it->options.stream ? stream_and_commit(it, error) : HASHRING_OK;
@@ -141,9 +169,8 @@ static hashring_status publish_change(publication *it, const char *origins, hash
     if (!it->options.cache && !it->options.stream) {
         return hr_fail(error, HASHRING_INVALID,
                        "this ring places keys differently, so say how the data follows: give the "
-                       "option `cache` if "
-                       "misses are harmless, or the option `stream` for a replicated store, or use "
-                       "`hashring migrate` for Redis");
+                       "option `cache` if misses are harmless, or the option `stream` for a "
+                       "replicated store, or use `hashring migrate` for Redis");
     }
     hr_digest digest;
     HR_TRY(hr_pool_store(it->pool, it->ring, &digest, error));
@@ -162,7 +189,7 @@ static hashring_status publish_first(publication *it, const hr_snapshot *snapsho
         if (!hr_equal(snapshot->records[i].text, HR_JOINING)) {
             return hr_fail(error, HASHRING_INVALID,
                            "pool \"%s\" has clients, such as \"%s\", but its state is gone; "
-                           "`hashring fleet` can repair it",
+                           "`hashring fleet --repair` mends that",
                            it->pool->url.pool, snapshot->records[i].name);
         }
     }

@@ -43,7 +43,7 @@ static hashring_status republish(hr_pool *pool, const hr_snapshot *snapshot, hr_
     for (size_t i = 0; i < snapshot->record_count; i++) {
         hr_state held;
         const char *text = snapshot->records[i].text;
-        if (hr_parse_state(text, strlen(text), &held) && held.serial > state->serial) {
+        if (hr_parse_state(text, strlen(text), &held) && held.serial >= state->serial) {
             *state = held;
         }
     }
@@ -53,9 +53,6 @@ static hashring_status republish(hr_pool *pool, const hr_snapshot *snapshot, hr_
                        "etcd, and publish a ring",
                        pool->url.pool, hr_key_in(pool, "%s", "").text);
     }
-    if (snapshot->fault.status == HASHRING_OK && hr_equal(state->text, snapshot->state.text)) {
-        return HASHRING_OK;
-    }
     for (size_t side = 0; side < HR_COUNT(state->rings); side++) {
         hashring_error fault;
         if (!has_ring(pool, state->rings[side], &fault)) {
@@ -64,6 +61,9 @@ static hashring_status republish(hr_pool *pool, const hr_snapshot *snapshot, hr_
             }
             state->rings[side] = state->rings[!side];
         }
+    }
+    if (snapshot->fault.status == HASHRING_OK) {
+        return HASHRING_OK;
     }
     state->phase = state->phase == HASHRING_HOLD ? HASHRING_COPY : state->phase;
     state->cluster = snapshot->cluster;

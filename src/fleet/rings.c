@@ -24,7 +24,8 @@ hashring_status hr_pool_fetch(hr_pool *pool, hr_digest digest, hr_text *text,
     }
     return hr_equal(hr_digest_of(text->bytes, text->length).text, digest.text) && length
                ? HASHRING_OK
-               : hr_fail(error, HASHRING_INVALID, "the ring at %s in etcd is missing or damaged",
+               : hr_fail(error, HASHRING_INVALID,
+                         "the ring at %s in etcd is missing or damaged; publish it again",
                          hr_key_in(pool, "rings/%s/", digest.text).text);
 }
 

@@ -79,7 +79,8 @@ def test_build_shared_libs_is_respected():
 
 
 def test_only_placements_and_schemes_name_a_kind_of_placement():
-    kinds = re.compile(r"placement/(kinds|points/)|hr_\w+_ops\b(?<!placement_ops)|hr_table(?!_memory)"
+    kinds = re.compile(r"placement/(kinds|points/)|hr_\w+_ops\b(?<!placement_ops)"
+                       r"|hr_table(?!_memory)"
                        r"|placement(\.|->)(points|partitions|residues|ranges|computed)\b")
     naming = {path.relative_to(ROOT).parts[:2] for folder in ("src", "cli", "python")
               for path in (ROOT / folder).rglob("*.[ch]") if kinds.search(path.read_text())}

@@ -4,20 +4,30 @@ In each page, in order: a block whose first line is a comment with just a file n
 file; a C block with `main` is compiled and run; and in a `console` block each `$` line
 is run, and must print the lines below it, where `...` stands for any text.
 """
+import contextlib
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from command import BUILD, ROOT, write
+from etcd import wait_for_clients
+from following import Running, nodes_in
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TESTED_ELSEWHERE = {"python.md", "resharding.md"}
+TESTED_ELSEWHERE = {"fleet.md", "python.md", "resharding.md"}
 
 
 def blocks_of(page):
     return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def steps_of(text):
+    """Each command of a console block, with what it prints."""
+    return [step.split("\n", 1)
+            for step in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.M)[1:]]
 
 
 def output_of(command):
@@ -52,9 +62,23 @@ def test_examples(page):
         elif language == "c" and "int main" in text:
             run_program(text)
         elif language == "console":
-            for step in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.M)[1:]:
-                command, shown = step.split("\n", 1)
+            for command, shown in steps_of(text):
                 assert_matches(output_of(command), shown)
+
+
+def test_a_first_fleet(etcd):
+    text = dict(blocks_of(ROOT / "docs/fleet.md"))["console"]
+    (setting, _), *steps = steps_of(text.replace("127.0.0.1:2379", etcd.addresses[0]))
+    url = setting.removeprefix("url=")
+    with contextlib.ExitStack() as followers:
+        for command, shown in steps:
+            command = command.replace("$url", url)
+            if command.endswith("&"):
+                followers.enter_context(Running("follower", *command.split()[1:-1]))
+            else:
+                assert_matches(output_of(command), shown)
+            wait_for_clients(url, len(list(Path().glob("follower.log"))))
+    assert len(nodes_in("ring.yaml")) == 4
 
 
 def test_the_example_of_a_new_scheme():

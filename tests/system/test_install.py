@@ -29,8 +29,8 @@ def shell(command, **variables):
     return result.stdout
 
 
-def assert_looks_up(program, **variables):
-    assert shell(f"{program} '{RING}'", **variables).split() == primaries(RING, ["user:42"])
+def assert_looks_up(program, ring=RING, **variables):
+    assert shell(f"{program} '{ring}'", **variables).split() == primaries(RING, ["user:42"])
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +79,24 @@ def test_a_wholly_static_program(prefix):
     assert_looks_up("out/static")
 
 
+def test_the_fleet_library(prefix, url):
+    run("publish", RING, url)
+    write("main.c", PROGRAM.replace("ring.h", "ring-fleet.h").replace("_load", "_fleet_load"))
+    write("CMakeLists.txt", """cmake_minimum_required(VERSION 3.21)
+        project(user C)
+        find_package(hashring REQUIRED)
+        foreach(library fleet fleet_static)
+          add_executable(${library} main.c)
+          target_link_libraries(${library} PRIVATE hashring::${library})
+        endforeach()""")
+    (description,) = prefix.rglob("hashring-fleet.pc")
+    shell(f"cmake -B out -DCMAKE_PREFIX_PATH={prefix} && cmake --build out && "
+          f"c++ -x c++ {STRICT} main.c $(pkg-config --cflags --libs hashring-fleet)",
+          PKG_CONFIG_PATH=str(description.parent))
+    for program in ["./a.out", "out/fleet", "out/fleet_static"]:
+        assert_looks_up(program, url, LD_LIBRARY_PATH=str(description.parents[1]))
+
+
 def test_the_archives_members_have_names_of_their_own():
     members = shell(f"ar t '{BUILD}/libhashring.a'").split()
     assert len(members) == len(set(members)) > 50
@@ -94,7 +112,7 @@ def test_the_source_tarball_through_fetch_content_needs_only_the_librarys_depend
         FetchContent_Declare(hashring GIT_REPOSITORY {source.as_uri()} GIT_TAG main)
         FetchContent_MakeAvailable(hashring)""")
     looked_for = Path("out/CMakeCache.txt").read_text()
-    assert not re.search("jansson|hiredis|libssl|scdoc|cmocka|Python3", looked_for)
+    assert not re.search("curl|jansson|hiredis|libssl|scdoc|cmocka|Python3", looked_for)
 
 
 def test_the_debian_package():
@@ -106,10 +124,11 @@ def test_the_debian_package():
         assert list(Path("root/usr").rglob(name)), name
 
 
-def test_the_library_has_a_soname_and_exports_just_the_headers_functions():
-    library = BUILD / "libhashring.so"
-    assert "soname: [libhashring.so.0]" in shell(f"readelf -d '{library}'")
-    header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/hashring.h").read_text(), flags=re.S)
+@pytest.mark.parametrize("name", ["hashring", "hashring-fleet"])
+def test_a_library_has_a_soname_and_exports_just_its_headers_functions(name):
+    library = BUILD / f"lib{name}.so"
+    assert f"soname: [lib{name}.so.0]" in shell(f"readelf -d '{library}'")
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / f"include/{name}.h").read_text(), flags=re.S)
     declared = {name for name in re.findall(r"\b(hashring_\w+)\(", header)
                 if not name.endswith("_fn")}
     assert set(shell(f"nm -D --defined-only '{library}'").split()[2::3]) == declared

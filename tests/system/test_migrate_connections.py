@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from certificates import certificates, certify
 from command import ROOT, write
 from memcached import MemcachedPool
 from resharding import (LIVE, OFFLINE, REFUSED, Background, RedisPool, kill_at_the_stop, migrate,
@@ -125,22 +126,6 @@ def test_a_server_with_too_many_clients(servers):
         only("CONFIG", "SET", "maxclients", 1)
         messages = migrate(status=1).stderr
     assert "max number of clients" in messages and "TLS" not in messages.upper()
-
-
-def certify(name, *options):
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                    "ec_paramgen_curve:prime256v1", "-nodes", "-subj", f"/CN={name}",
-                    "-keyout", f"{name}.key", "-out", f"{name}.pem", *options],
-                   check=True, capture_output=True)
-    return os.path.abspath(f"{name}.pem"), os.path.abspath(f"{name}.key")
-
-
-def certificates(names):
-    """The authority's, and the server's with its key. It also writes client.pem and client.key."""
-    authority, key = certify("ca")
-    signed = ("-CA", authority, "-CAkey", key, "-addext", "basicConstraints=CA:FALSE")
-    certify("client", *signed)
-    return authority, *certify("server", *signed, "-addext", f"subjectAltName={names}")
 
 
 TRUSTING = ("--tls", "--cacert", "ca.pem")

@@ -1,0 +1,90 @@
+"""TLS, client certificates and passwords for etcd."""
+import os
+
+from certificates import certificates, certify
+from command import error_of, run, write
+from etcd import Etcd, wait_for
+from following import Follower, nodes_in
+from servers import HOST
+
+
+def having(**variables):
+    return {"env": {**os.environ, **{f"ETCDCTL_{name.upper()}": value
+                                     for name, value in variables.items()}}}
+
+
+def wait_to_reach(url, **options):
+    wait_for(lambda: "publish one first" in error_of("stats", url, **options))
+
+
+def assert_a_change_reaches_a_follower(url, between=lambda: None, **options):
+    run("publish", write("first.yaml", "nodes: [a]"), url, **options)
+    with Follower(url, "web", **options) as web:
+        between()
+        run("publish", "-", url, "--stream", ":", stdin="nodes: [a, b]", **options)
+        assert nodes_in(web.file) == ["a", "b"]
+        assert "warning: cannot" not in web.leave()
+
+
+def test_tls_with_client_certificates(servers):
+    authority, certificate, key = certificates(f"IP:{HOST}")
+    etcd = Etcd(servers, 1, ["--cert-file", certificate, "--key-file", key, "--client-cert-auth",
+                             "--trusted-ca-file", authority], "https")
+    identified = {"cert": "client.pem", "key": "client.key"}
+    url = etcd.new_url()
+    wait_to_reach(url, **having(cacert="ca.pem", **identified))
+    assert_a_change_reaches_a_follower(url, **having(cacert="ca.pem", **identified))
+    certify("stranger")
+    for variables in [identified, {"cacert": "stranger.pem", **identified}, {"cacert": "ca.pem"},
+                      {"cacert": "missing.pem", **identified},
+                      {"cacert": "ca.pem", "cert": "stranger.pem", "key": "stranger.key"}]:
+        assert "ETCDCTL_CACERT" in error_of("stats", url, **having(**variables))
+    assert "etcds://" in error_of("stats", url.replace("etcds", "etcd"))
+
+
+def test_a_certificate_for_another_host_is_refused(servers):
+    authority, certificate, key = certificates("DNS:etcd.example")
+    etcd = Etcd(servers, 1, ["--cert-file", certificate, "--key-file", key], "https")
+    url = etcd.new_url()
+    wait_to_reach(url, **having(insecure_skip_tls_verify="true"))
+    assert "subject name" in error_of("stats", url, **having(cacert=authority))
+
+
+def test_passwords(servers):
+    etcd = Etcd(servers, 1, ["--bcrypt-cost", 4])
+    url, password = etcd.new_url(), 'se:c"ret'
+    assert "publish one first" in error_of("stats", url, **having(user="not:needed-yet"))
+    for command in [("user", "add", "root:root"), ("user", "grant-role", "root", "root"),
+                    ("user", "add", "app", f"--new-user-password={password}"),
+                    ("role", "add", "pool"), ("user", "grant-role", "app", "pool"),
+                    ("role", "grant-permission", "pool", "--prefix", "readwrite",
+                     "/hashring/pool-1/"), ("auth", "enable")]:
+        etcd.etcdctl(*command)
+
+    def forget_tokens():
+        etcd.etcdctl("auth", "disable", **having(user="root:root"))
+        etcd.etcdctl("auth", "enable")
+
+    assert_a_change_reaches_a_follower(url, forget_tokens, **having(user=f"app:{password}"))
+    run("stats", url, **having(user="app", password=password))
+    for variables in [{}, {"user": "app:wrong-word"}]:
+        message = error_of("stats", url, **having(**variables))
+        assert "ETCDCTL_USER" in message and "wrong-word" not in message
+    assert "permission denied" in error_of("stats", etcd.new_url(),
+                                           **having(user=f"app:{password}"))
+
+
+def test_a_certificate_and_a_password_together(servers):
+    authority, certificate, key = certificates(f"IP:{HOST}")
+    etcd = Etcd(servers, 1, ["--cert-file", certificate, "--key-file", key, "--client-cert-auth",
+                             "--trusted-ca-file", authority, "--bcrypt-cost", 4], "https")
+    url, named = etcd.new_url(), {"cacert": authority, "cert": "client.pem", "key": "client.key"}
+    wait_to_reach(url, **having(**named))
+    for command in [("user", "add", "root:word"), ("user", "grant-role", "root", "root"),
+                    ("auth", "enable")]:
+        etcd.etcdctl(*command, **having(**named))
+    assert "CommonName" in error_of("stats", url, **having(user="root:word", **named))
+    certify("plain", "-subj", "/O=fleet", "-CA", authority, "-CAkey", "ca.key",
+            "-addext", "basicConstraints=CA:FALSE")
+    assert_a_change_reaches_a_follower(url, **having(user="root:word", cacert=authority,
+                                                     cert="plain.pem", key="plain.key"))
