@@ -375,8 +375,9 @@ typedef struct hashring_arc {
 
 /* The widest arc around a position in which the first `count` replicas stay the same. They are
  * written to `nodes`, which the arc points to. With hashring_copies for `count`, it is an arc that
- * hashring_arcs_new lists. Takes time in proportion to the arc's points or partitions. False if
- * the position is out of range, `count` is 0, or the ring is empty or has no arcs. */
+ * hashring_arcs_new lists, unless the hash cannot reach the whole ring. Takes time in proportion to
+ * the arc's points or partitions. False if the position is out of range, `count` is 0, or the ring
+ * is empty or has no arcs. */
 HASHRING_API bool hashring_get_arc(const hashring *ring, hashring_position position,
                                    hashring_arc *arc, const hashring_node *nodes[], size_t count);
 
