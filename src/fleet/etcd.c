@@ -27,7 +27,8 @@ struct hr_etcd {
     // Copied from the environment, which another thread may change.
     char *cacert, *cert, *key, *user, *password;
     bool skips_verification;
-    char *token; // NULL until it has logged in; empty if etcd asks for no password
+    bool is_electing; // a member has answered that it cannot serve
+    char *token;      // NULL until it has logged in; empty if etcd asks for no password
 };
 
 static char *from_environment(const char *name, bool *copied) {
@@ -213,6 +214,7 @@ static hashring_status post(hr_etcd *etcd, const char *path, const json_t *reque
     if (status == HASHRING_OK &&
         (call->result != CURLE_OK || code != 200 || !json_object_get(*reply, "header"))) {
         status = explain_failure(etcd, code, *reply, error);
+        etcd->is_electing |= code == 503;
         json_decref(*reply);
         *reply = NULL;
     }
@@ -253,8 +255,8 @@ static hashring_status ask_endpoint(hr_etcd *etcd, const json_t *request, bool l
     }
 }
 
-hashring_status hr_etcd_transact(hr_etcd *etcd, json_t *request, bool large, json_t **reply,
-                                 hashring_error *error) {
+static hashring_status ask_each(hr_etcd *etcd, const json_t *request, bool large, json_t **reply,
+                                hashring_error *error) {
     hashring_error fault = {.status = HASHRING_IO};
     *reply = NULL;
     for (size_t tried = 0; tried < etcd->url.endpoint_count && !*reply; tried++) {
@@ -266,8 +268,20 @@ hashring_status hr_etcd_transact(hr_etcd *etcd, json_t *request, bool large, jso
             end(etcd, &etcd->watch);
         }
     }
-    json_decref(request);
     return *reply ? HASHRING_OK : hr_fail(error, fault.status, "%s", fault.message);
+}
+
+hashring_status hr_etcd_transact(hr_etcd *etcd, json_t *request, bool large, json_t **reply,
+                                 hashring_error *error) {
+    const double election_seconds = 5;
+    for (double deadline = hr_now() + election_seconds;; hr_sleep(0.05)) {
+        etcd->is_electing = false;
+        hashring_status status = ask_each(etcd, request, large, reply, error);
+        if (status != HASHRING_IO || !etcd->is_electing || hr_now() > deadline) {
+            json_decref(request);
+            return status;
+        }
+    }
 }
 
 // Whatever the watch sends counts, even the notice that it has begun: a change before that was

@@ -13,8 +13,9 @@ typedef struct hr_etcd hr_etcd;
 hashring_status hr_etcd_new(const hr_url *url, hr_etcd **etcd, hashring_error *error);
 void hr_etcd_free(hr_etcd *etcd);
 
-// Takes the request, which may be NULL for lack of memory, and tries each endpoint in turn. So it
-// may run more than once, and after HASHRING_IO it may yet run. A `large` one is given more time.
+// Takes the request, which may be NULL for lack of memory, and tries each endpoint in turn, for
+// some seconds if they lack a leader. So it may run more than once, and after HASHRING_IO it may
+// yet run. A `large` one is given more time.
 hashring_status hr_etcd_transact(hr_etcd *etcd, json_t *request, bool large, json_t **reply,
                                  hashring_error *error);
 

@@ -3,8 +3,10 @@ import base64
 import json
 import os
 import subprocess
+import threading
 import time
 import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from command import json_of
 from servers import HOST, free_port, program
@@ -48,18 +50,19 @@ class Etcd:
             url = f"{self.scheme}://{address}"
             self.members.append(self.servers.start(
                 ["etcd", *self._membership(i, token), "--listen-peer-urls", self.peers[i],
-                 "--listen-client-urls", url, "--advertise-client-urls", url, *self.options],
+                 "--listen-client-urls", url, "--advertise-client-urls", url,
+                 "--unsafe-no-fsync", *self.options],  # or a busy disk brings elections
                 address, folder))
         if self.scheme == "http":
             self.wait_until_ready()
 
-    def wait_until_ready(self):
+    def wait_until_ready(self, members=None):
         def answers(member):
             try:
                 return self.ask("kv/range", {"key": _encode("any")}, member)
             except OSError:
                 return False
-        for member in self._running():
+        for member in members or self._running():
             wait_for(lambda: answers(member))
 
     def _running(self):
@@ -130,6 +133,49 @@ class Etcd:
     def restore(self, snapshot, token="restored"):
         self.stop()
         self._start(token, snapshot)
+
+
+class Relay(ThreadingHTTPServer):
+    """Stands before etcd, at `self.url`. Watches fail, so clients read once a second."""
+
+    def __init__(self, etcd, url):
+        relay = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                status, reply = (relay.answer(request) if self.path.endswith("txn") else (404, {}))
+                self.send_response(status)
+                self.end_headers()
+                self.wfile.write(json.dumps(reply).encode())
+
+            def log_message(self, *arguments):
+                pass
+
+        super().__init__((HOST, 0), Handler)
+        self.etcd, self.traps = etcd, []
+        self.url = f"etcd://{HOST}:{self.server_port}/{url.rsplit('/', 1)[1]}"
+        threading.Thread(target=self.serve_forever, args=[0.02]).start()
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()
+
+    def trap(self, operation, key, answer):
+        """`answer` gets the next transaction with a "put", "range" or "delete_range" of such a
+        key, and gives an HTTP status to fail it with, or None to let it through."""
+        self.traps.append((f"request_{operation}", key.encode(), answer))
+
+    def answer(self, request):
+        for trap in self.traps:
+            operation, key, answer = trap
+            if any(key in base64.b64decode(each.get(operation, {}).get("key", ""))
+                   for each in request.get("success", [])):
+                self.traps.remove(trap)
+                if status := answer(request):
+                    return status, {"message": "trapped"}
+                break
+        return 200, self.etcd.ask("kv/txn", request)
 
 
 def clients_of(url):

@@ -1,10 +1,11 @@
-"""TLS, client certificates and passwords for etcd."""
+"""Reaching etcd: TLS, client certificates, passwords, and requests that go astray."""
 import os
+import signal
 
 from certificates import certificates, certify
 from command import error_of, run, write
-from etcd import Etcd, wait_for
-from following import Follower, nodes_in
+from etcd import Etcd, Relay, clients_of, wait_for, wait_for_clients
+from following import Follower, nodes_in, publish_three
 from servers import HOST
 
 
@@ -88,3 +89,34 @@ def test_a_certificate_and_a_password_together(servers):
             "-addext", "basicConstraints=CA:FALSE")
     assert_a_change_reaches_a_follower(url, **having(user="root:word", cacert=authority,
                                                      cert="plain.pem", key="plain.key"))
+
+
+def test_an_election_fails_no_command_and_leaves_no_record(etcd, url):
+    publish_three(url)
+    with Relay(etcd, url) as relay:
+        relay.trap("range", "state", lambda request: 503)
+        assert nodes_in(relay.url) == nodes_in("three.yaml")
+        with Follower(relay.url, "web") as web:
+            relay.trap("delete_range", "clients/", lambda request: 503)
+            web.leave()
+        assert (relay.traps, clients_of(url)) == ([], [])
+
+
+def test_a_member_is_paused(etcd, url):
+    publish_three(url)
+    with Follower(url, "web") as web:
+        etcd.members[0].process.send_signal(signal.SIGSTOP)
+        try:
+            etcd.wait_until_ready(etcd.members[1:])
+            run("publish", "four.yaml", url, "--stream", ":")
+        finally:
+            etcd.members[0].process.send_signal(signal.SIGCONT)
+        assert nodes_in(web.file) == nodes_in("four.yaml")
+
+
+def test_a_publishers_reply_is_lost(etcd, url):
+    publish_three(url)
+    with Relay(etcd, url) as relay:
+        relay.trap("put", "state", lambda request: etcd.ask("kv/txn", request) and 504)
+        assert "has the ring" in run("publish", "four.yaml", relay.url, "--cache").stdout
+        assert (relay.traps, nodes_in(url)) == ([], nodes_in("four.yaml"))
