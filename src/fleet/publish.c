@@ -79,6 +79,20 @@ static hashring_status load_rings(publication *it, hashring_error *error) {
     return HASHRING_OK;
 }
 
+// Old nodes may be retired only after this. A correction or a switch may overtake the commit, and
+// proves nothing; a change that is under way had to wait for every client.
+static hashring_status await_commit(hr_pool *pool, hr_state state, double timeout,
+                                    hashring_error *error) {
+    while (hr_is_settled(&state)) {
+        hashring_status status = hr_pool_await(pool, &state, timeout, error);
+        if (status != HASHRING_STALE) {
+            return status;
+        }
+        HR_TRY(hr_pool_state(pool, &state, error));
+    }
+    return HASHRING_OK;
+}
+
 // From BOTH_OLD on. The data is streamed once every client writes to both rings.
 static hashring_status stream_and_commit(publication *it, hashring_error *error) {
     hr_state *state = it->state;
@@ -97,9 +111,7 @@ static hashring_status stream_and_commit(publication *it, hashring_error *error)
     if (state->phase == HASHRING_BOTH_NEW) {
         HR_TRY(hr_pool_advance(it->pool, state, hr_in_phase(*state, HASHRING_NEW), timeout, error));
     }
-    // Old nodes may be retired only after this. A next change proves it too, as it had to wait.
-    hashring_status status = hr_pool_await(it->pool, state, timeout, error);
-    return status == HASHRING_STALE ? HASHRING_OK : status;
+    return await_commit(it->pool, *state, timeout, error);
 }
 
 static bool places_alike(const hashring *a, const hashring *b) {

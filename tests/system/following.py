@@ -27,8 +27,9 @@ class Running:
         self.process.wait()
 
     def wait_to_say(self, text, times=1):
-        wait_for(lambda: self.log.read_text().count(text) >= times or self.process.poll())
-        assert text in self.log.read_text()
+        wait_for(lambda: self.log.read_text().count(text) >= times
+                 or self.process.poll() is not None)
+        assert self.log.read_text().count(text) >= times, self.log.read_text()
 
     def finish(self, status=0):
         assert self.process.wait(60) == status, self.log.read_text()

@@ -161,6 +161,18 @@ def test_undoing_from_both_new_passes_through_both_old(url):
     assert Path("events").read_text().split() == ["new", "both-old", "both-new", "both-old", "old"]
 
 
+def test_a_correction_does_not_end_the_wait_for_the_commit(url):
+    publish_three(url)
+    with Follower(url, "slow", "--on-change", "[ $HASHRING_PHASE != new -o ! -e stuck ]"), \
+            Running("publisher", "publish", "four.yaml", url, "--stream", "touch stuck",
+                    "--timeout", 100) as publisher:
+        publisher.wait_to_say("phase new is not yet acknowledged by slow")
+        run("publish", "-", url, stdin=run("set", url, "n1,address=10.9.9.9:1").stdout)
+        publisher.wait_to_say("phase new is not yet acknowledged by slow", times=2)
+        publisher.process.terminate()
+        assert "keep the old nodes" in publisher.finish(1)
+
+
 def test_a_dead_client_blocks_by_name_until_it_is_forgotten(url):
     publish_three(url)
     with Follower(url, "web-1"), Follower(url, "web-10"), Follower(url, "web") as dead:
