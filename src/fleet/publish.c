@@ -65,6 +65,10 @@ hashring_status hr_correct(hr_pool *pool, hr_state *state, size_t side, const ha
     status = status ? status : hr_pool_store(pool, other, &next.rings[!side], error);
     hashring_free(was);
     hashring_free(other);
+    if (status == HASHRING_INVALID && !hr_uses_side(state, !side)) { // damaged, and not needed
+        next.rings[!side] = next.rings[side];
+        status = HASHRING_OK;
+    }
     return status ? status : hr_pool_switch(pool, state, next, error);
 }
 
@@ -140,10 +144,9 @@ static hashring_status publish_during_change(publication *it, const char *origin
     }
     uint64_t serial = state->serial;
     if (is_new != places_alike(it->ring, it->rings[HR_OLD_RING])) {
-        if (hr_check_origins(it->rings[HR_NEW_RING], it->ring, origins, NULL) != HASHRING_OK) {
-            HR_TRY(hr_check_origins(it->rings[HR_OLD_RING], it->ring, origins, error));
-        }
-        HR_TRY(hr_correct(it->pool, state, is_new ? HR_NEW_RING : HR_OLD_RING, it->ring, error));
+        size_t side = is_new ? HR_NEW_RING : HR_OLD_RING;
+        HR_TRY(hr_check_origins(it->rings[side], it->ring, origins, error));
+        HR_TRY(hr_correct(it->pool, state, side, it->ring, error));
     }
     return state->serial != serial ? HASHRING_OK
                                    : hr_fail(error, HASHRING_EXISTS,
@@ -175,7 +178,12 @@ static hashring_status publish_change(publication *it, const char *origins, hash
     size_t side = hr_side_in_use(state);
     HR_TRY(hr_check_origins(it->rings[side], it->ring, origins, error));
     if (places_alike(it->ring, it->rings[side])) {
+        uint64_t serial = state->serial;
         HR_TRY(hr_correct(it->pool, state, side, it->ring, error));
+        if (it->options.stream && state->serial != serial) {
+            hr_warn(&it->pool->warner, "every key stays on its nodes, so nothing is streamed; a "
+                                       "server at a new address must have its node's data already");
+        }
         return it->options.stream ? stream_and_commit(it, error) : HASHRING_OK;
     }
     if (!it->options.cache && !it->options.stream) {

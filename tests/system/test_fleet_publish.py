@@ -202,6 +202,27 @@ def test_a_failover_during_a_change_corrects_both_rings(url):
             "10.9.9.9:1"}
 
 
+def test_two_corrections_of_the_next_ring_do_not_undo_each_other(url):
+    publish_three(url)
+    run("add", url, "a", "b", "-o", "next.yaml")
+    error_of("publish", "next.yaml", url, "--stream", "false")
+    first, second = (run("set", "next.yaml", f"{name},address=10.9.9.9:1").stdout for name in "ab")
+    run("publish", "-", url, stdin=first)
+    assert "would undo" in error_of("publish", "-", url, stdin=second)
+    assert json_of("fleet", url)["new"]["nodes"][3] == {"name": "a", "address": "10.9.9.9:1"}
+
+
+def test_a_correction_streams_nothing_and_needs_no_earlier_ring(etcd, url):
+    publish_three(url)
+    (earlier,) = etcd.get(url, "rings/")
+    run("publish", "four.yaml", url, "--cache")
+    etcd.delete(url, earlier)
+    moved = run("set", url, "n1,address=10.9.9.9:1").stdout
+    assert "nothing is streamed" in run("publish", "-", url, "--stream", "false",
+                                        stdin=moved).stderr
+    assert "10.9.9.9:1" in run("fleet", url).stdout
+
+
 def test_a_ring_above_etcds_request_limit(etcd, url):
     names = "".join(f"{'node-with-a-long-name-' * 5}{i}\n" for i in range(20_000))
     run("new", "-", "--vnodes", 1, "-o", "large.yaml", stdin=names)
