@@ -70,7 +70,8 @@ hashring_status hr_pool_state(hr_pool *pool, hr_state *state, hashring_error *er
 
 // ---- Rings (rings.c)
 
-// The caller frees text->bytes, even after a failure.
+// The caller frees text->bytes, even after a failure. HASHRING_STALE means that the pool has moved
+// on to other rings.
 hashring_status hr_pool_fetch(hr_pool *pool, hr_digest digest, hr_text *text,
                               hashring_error *error);
 hashring_status hr_pool_store_text(hr_pool *pool, const char *text, hr_digest *digest,
@@ -88,6 +89,9 @@ hashring_status hr_digest_ring(const hashring *ring, hr_digest *digest, hashring
 //
 // On success `*state` is the new state. HASHRING_STALE means that the state was no longer `*state`.
 // After HASHRING_IO the change may have happened, or may yet, until the state changes otherwise.
+// If a reply was lost, it may have happened before HASHRING_STALE too.
+
+hashring_status hr_changed_meanwhile(const hr_pool *pool, hashring_error *error);
 
 // Waits until every client has acknowledged the state. After `timeout` seconds it fails with
 // HASHRING_LIMIT, and names those that have not.

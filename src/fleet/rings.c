@@ -8,6 +8,22 @@ static hr_pool_key key_of_piece(const hr_pool *pool, hr_digest digest, size_t of
     return hr_key_in(pool, "rings/%s/%zu", digest.text, offset / PIECE_BYTES);
 }
 
+// A ring is deleted when the state stops naming it, which may be since the caller read the state.
+static hashring_status explain_absence(hr_pool *pool, hr_digest digest, hashring_error *error) {
+    hr_state state;
+    hashring_error fault;
+    hashring_status status = hr_pool_state(pool, &state, &fault);
+    if (status == HASHRING_IO) {
+        return hr_fail(error, status, "%s", fault.message);
+    }
+    return status == HASHRING_OK && !hr_equal(state.rings[HR_OLD_RING].text, digest.text) &&
+                   !hr_equal(state.rings[HR_NEW_RING].text, digest.text)
+               ? hr_changed_meanwhile(pool, error)
+               : hr_fail(error, HASHRING_INVALID,
+                         "the ring at %s in etcd is missing or damaged; publish it again",
+                         hr_key_in(pool, "rings/%s/", digest.text).text);
+}
+
 hashring_status hr_pool_fetch(hr_pool *pool, hr_digest digest, hr_text *text,
                               hashring_error *error) {
     size_t length = hr_length_of(digest);
@@ -24,9 +40,7 @@ hashring_status hr_pool_fetch(hr_pool *pool, hr_digest digest, hr_text *text,
     }
     return hr_equal(hr_digest_of(text->bytes, text->length).text, digest.text) && length
                ? HASHRING_OK
-               : hr_fail(error, HASHRING_INVALID,
-                         "the ring at %s in etcd is missing or damaged; publish it again",
-                         hr_key_in(pool, "rings/%s/", digest.text).text);
+               : explain_absence(pool, digest, error);
 }
 
 hashring_status hr_pool_store_text(hr_pool *pool, const char *text, hr_digest *digest,
@@ -76,14 +90,10 @@ hashring_status hr_digest_ring(const hashring *ring, hr_digest *digest, hashring
     return hr_pool_store(NULL, ring, digest, error);
 }
 
-// A ring is deleted when the state stops naming it, which may be between the two reads.
 static hashring_status load_current(hr_pool *pool, hashring **ring, hashring_error *error) {
-    hashring_status status = HASHRING_OK;
-    for (hr_state state, failed = {0}; !*ring; failed = state) {
+    hashring_status status = HASHRING_STALE;
+    for (hr_state state; status == HASHRING_STALE;) {
         HR_TRY(hr_pool_state(pool, &state, error));
-        if (hr_equal(state.text, failed.text)) {
-            break;
-        }
         status = hr_pool_load(pool, state.rings[hr_side_in_use(&state)], ring, error);
     }
     return status;

@@ -25,7 +25,7 @@ static bool found_state(const json_t *reply, const hr_state *state) {
     return is_same;
 }
 
-static hashring_status changed_meanwhile(const hr_pool *pool, hashring_error *error) {
+hashring_status hr_changed_meanwhile(const hr_pool *pool, hashring_error *error) {
     return hr_fail(error, HASHRING_STALE, "someone else changed pool \"%s\" meanwhile",
                    pool->url.pool);
 }
@@ -67,7 +67,7 @@ static hashring_status await(hr_pool *pool, const hr_state *state, double deadli
         *has_clients = are_current || hr_etcd_found(reply, 1);
         json_decref(reply);
         if (!is_same || are_current || !*has_clients) {
-            return is_same ? HASHRING_OK : changed_meanwhile(pool, error);
+            return is_same ? HASHRING_OK : hr_changed_meanwhile(pool, error);
         }
         hashring_error lagging;
         if (hr_now() >= deadline ||
@@ -128,7 +128,7 @@ static hashring_status write_state(hr_pool *pool, json_t *conditions, hr_state *
     bool is_unchanged = !is_written && found_state(reply, state);
     json_decref(reply);
     if (!is_written) {
-        (void)changed_meanwhile(pool, error);
+        (void)hr_changed_meanwhile(pool, error);
         return is_unchanged ? HASHRING_EXISTS : HASHRING_STALE;
     }
     *state = next;

@@ -2,6 +2,8 @@
 import os
 import signal
 
+import pytest
+
 from certificates import certificates, certify
 from command import error_of, run, write
 from etcd import Etcd, Relay, clients_of, wait_for, wait_for_clients
@@ -120,3 +122,22 @@ def test_a_publishers_reply_is_lost(etcd, url):
         relay.trap("put", "state", lambda request: etcd.ask("kv/txn", request) and 504)
         assert "has the ring" in run("publish", "four.yaml", relay.url, "--cache").stdout
         assert (relay.traps, nodes_in(url)) == ([], nodes_in("four.yaml"))
+
+
+@pytest.mark.parametrize("reader", ["follow", "stats", "publish"])
+def test_a_ring_is_replaced_just_before_it_is_fetched(etcd, url, reader):
+    def correct(request):
+        run("publish", "moved.yaml", url)
+
+    publish_three(url)
+    run("set", "three.yaml", "n1,address=10.9.9.9:1", "-o", "moved.yaml")
+    with Relay(etcd, url) as relay:
+        relay.trap("range", "rings/", correct)
+        if reader == "follow":
+            with Follower(relay.url, "web") as web:
+                web.wait_to_have("moved.yaml")
+        elif reader == "stats":
+            assert nodes_in(relay.url) == nodes_in("moved.yaml")
+        else:
+            assert "someone else" in error_of("publish", "four.yaml", relay.url, "--stream", ":")
+        assert not relay.traps
