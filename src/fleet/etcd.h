@@ -38,6 +38,7 @@ json_t *hr_etcd_put(const char *key, const char *bytes, size_t length);
 json_t *hr_etcd_delete(const char *key);
 // A comparison, such as of "VALUE" with "value", which takes the operand.
 json_t *hr_etcd_compare(const char *key, const char *target, const char *field, json_t *operand);
+json_t *hr_etcd_is_absent(const char *key);
 
 // The keys that the reply's operation number `index` found: an array, or NULL for none.
 json_t *hr_etcd_found(const json_t *reply, size_t index);

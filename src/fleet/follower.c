@@ -15,7 +15,14 @@ static hr_pool_key key_of(const hr_follower *self, const char *process) {
     return hr_key_in(&self->pool, "clients/%s/%s", self->options.name, process);
 }
 
-static hashring_status write_record(hr_follower *self, hashring_error *error) {
+static hashring_status create_record(hr_follower *self, hashring_error *error) {
+    if (self->state.serial) {
+        hr_warn(&self->pool.warner,
+                "the record of \"%s\" was removed, so changes did not wait for this client; see "
+                "that no other host has its name",
+                self->options.name);
+    }
+    self->has_restored = false;  // whatever took the record may have taken the rings
     self->has_registered = true; // even a write that seems to fail may take effect
     return hr_pool_do(
         &self->pool,
@@ -23,7 +30,20 @@ static hashring_status write_record(hr_follower *self, hashring_error *error) {
         error);
 }
 
-// Removes the records of predecessors, and says whether its own is as it should be.
+// A write that lingers in a stalled member must not bring the record back once the client has left.
+static hashring_status update_record(hr_follower *self, hashring_error *error) {
+    hr_pool_key key = key_of(self, self->identity.text);
+    json_t *request = json_pack("{s[o] s[o]}", "compare", hr_etcd_is_absent(key.text), "failure",
+                                hr_etcd_put(key.text, self->record, strlen(self->record)));
+    json_t *reply;
+    HR_TRY(hr_pool_transact(&self->pool, request, false, &reply, error));
+    bool is_absent = json_is_true(json_object_get(reply, "succeeded"));
+    json_decref(reply);
+    return is_absent ? create_record(self, error) : HASHRING_OK;
+}
+
+// Removes the records of predecessors, and says whether its own is as it should be. While the state
+// is unusable they stay, as a repair may need them.
 static hashring_status tidy_records(hr_follower *self, const hr_snapshot *snapshot,
                                     bool *is_recorded, hashring_error *error) {
     bool is_successor = !self->state.serial && !self->is_forked;
@@ -33,8 +53,9 @@ static hashring_status tidy_records(hr_follower *self, const hr_snapshot *snapsh
         hr_identity other = hr_parse_identity(each.process);
         if (hr_equal(each.process, self->identity.text)) {
             *is_recorded = hr_equal(each.text, self->record);
-        } else if (hr_has_died(&self->identity, &other) ||
-                   (is_successor && other.machine != self->identity.machine)) {
+        } else if (!snapshot->fault.status &&
+                   (hr_has_died(&self->identity, &other) ||
+                    (is_successor && other.machine != self->identity.machine))) {
             HR_TRY(hr_pool_do(&self->pool, hr_etcd_delete(key_of(self, each.process).text), error));
         }
     }
@@ -49,7 +70,7 @@ static hashring_status read_and_adopt(hr_follower *self, hashring_error *error) 
         status = status ? status : tidy_records(self, &snapshot, &is_recorded, error);
         status = status        ? status
                  : is_recorded ? hr_adopt(self, &snapshot, error)
-                               : write_record(self, error);
+                               : update_record(self, error);
         hr_arena_free(&snapshot.arena);
         if (status != HASHRING_OK || is_recorded || self->is_leaving) {
             return status;
@@ -76,7 +97,7 @@ static hashring_status acknowledge(hr_follower *self, hashring_error *error) {
         return HASHRING_OK;
     }
     memcpy(self->record, self->state.text, sizeof self->record);
-    return write_record(self, error);
+    return update_record(self, error);
 }
 
 static double end_of_hold(const hr_follower *self) {
@@ -94,8 +115,11 @@ static hashring_status call_off_hold(hr_follower *self, hashring_error *error) {
 }
 
 static void report(hr_follower *self, hashring_status status, const hashring_error *error) {
-    if (status != HASHRING_OK && status != self->problem.status && self->state.serial) {
-        hr_warn(&self->pool.warner, "%s; going on with the last good ring", error->message);
+    if (status != HASHRING_OK && status != self->problem.status &&
+        (self->state.serial || self->is_forked)) {
+        hr_warn(&self->pool.warner, "%s; %s", error->message,
+                self->state.serial ? "going on with the last good ring"
+                                   : "this forked process has no ring yet, so its requests wait");
     }
     self->problem = status == HASHRING_OK ? (hashring_error){0} : *error;
 }
@@ -222,6 +246,7 @@ void hr_follower_free(hr_follower *self) {
     if (self->has_registered &&
         hr_pool_do(&self->pool, hr_etcd_delete(key_of(self, self->identity.text).text), &error) !=
             HASHRING_OK) {
+        hr_abandon(&self->identity);
         hr_warn(&self->pool.warner,
                 "%s; the record of \"%s\" stays, and blocks changes until it is forgotten",
                 error.message, self->options.name);

@@ -47,6 +47,10 @@ json_t *hr_etcd_compare(const char *key, const char *target, const char *field, 
     return comparison;
 }
 
+json_t *hr_etcd_is_absent(const char *key) {
+    return hr_etcd_compare(key, "CREATE", "create_revision", json_integer(0));
+}
+
 json_t *hr_etcd_found(const json_t *reply, size_t index) {
     const json_t *response = json_array_get(json_object_get(reply, "responses"), index);
     return json_object_get(json_object_get(response, "response_range"), "kvs");

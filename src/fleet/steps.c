@@ -7,14 +7,14 @@ enum { USUAL_HOLD_MS = 1000 };
 static json_t *is_state(const hr_pool *pool, const hr_state *state) {
     hr_pool_key key = hr_key_in(pool, "state");
     return state->serial ? hr_etcd_compare(key.text, "VALUE", "value", hr_etcd_text(state->text))
-                         : hr_etcd_compare(key.text, "CREATE", "create_revision", json_integer(0));
+                         : hr_etcd_is_absent(key.text);
 }
 
 // An empty range fails every comparison of values, so having no clients is a case of its own.
 static json_t *is_acknowledged(const hr_pool *pool, const hr_state *state, bool has_clients) {
     hr_pool_key key = hr_key_in(pool, "clients/");
     return has_clients ? hr_etcd_compare(key.text, "VALUE", "value", hr_etcd_text(state->text))
-                       : hr_etcd_compare(key.text, "CREATE", "create_revision", json_integer(0));
+                       : hr_etcd_is_absent(key.text);
 }
 
 static bool found_state(const json_t *reply, const hr_state *state) {

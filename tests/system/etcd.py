@@ -170,7 +170,7 @@ class Relay(ThreadingHTTPServer):
         for trap in self.traps:
             operation, key, answer = trap
             if any(key in base64.b64decode(each.get(operation, {}).get("key", ""))
-                   for each in request.get("success", [])):
+                   for each in request.get("success", []) + request.get("failure", [])):
                 self.traps.remove(trap)
                 if status := answer(request):
                     return status, {"message": "trapped"}

@@ -141,3 +141,35 @@ def test_a_ring_is_replaced_just_before_it_is_fetched(etcd, url, reader):
         else:
             assert "someone else" in error_of("publish", "four.yaml", relay.url, "--stream", ":")
         assert not relay.traps
+
+
+def test_a_delayed_acknowledgement_does_not_bring_a_record_back(etcd, url):
+    publish_three(url)
+    delayed = []
+    with Relay(etcd, url) as relay, Follower(relay.url, "web") as web:
+        wait_for_clients(url, 1)
+        relay.trap("put", "clients/", lambda request: delayed.append(request) or 504)
+        run("publish", "four.yaml", url, "--cache")
+        wait_for_clients(url, 1)
+        web.leave()
+    (request,) = delayed
+    etcd.ask("kv/txn", request)
+    assert clients_of(url) == []
+
+
+def test_a_failed_start_leaves_no_record_once_the_next_succeeds(etcd, url):
+    def fail_from_here(request):
+        relay.trap("range", "rings/", fail_from_here)
+        return 504
+
+    def recover(request):
+        relay.traps.clear()
+        return 504
+
+    publish_three(url)
+    with Relay(etcd, url) as relay:
+        relay.trap("range", "rings/", fail_from_here)
+        relay.trap("delete_range", "clients/", recover)
+        with Follower(relay.url, "web") as web:
+            assert "stays" in web.log.read_text()
+            wait_for_clients(url, 1)

@@ -57,6 +57,7 @@ def test_a_client_that_was_forgotten_alive_comes_back(url):
         web.resume()
         wait_for_clients(url, 1)
         assert nodes_in(web.file) == nodes_in("four.yaml")
+        web.wait_to_say("changes did not wait for this client")
 
 
 def test_etcd_compacts_changes_leader_and_stops(etcd, url):
@@ -102,6 +103,27 @@ def test_a_damaged_state_is_refused_and_can_be_repaired(etcd, url, damage):
         assert nodes_in(url) == nodes_in("four.yaml")
         run("publish", "five.yaml", url, "--stream", ":")
         assert nodes_in(web.file) == nodes_in("five.yaml")
+
+
+def test_a_successor_leaves_the_record_that_a_repair_needs(etcd, url):
+    publish_three(url)
+    with Follower(url, "web"):
+        wait_for_clients(url, 1)
+    etcd.put(url, "state", "damaged")
+    assert "damaged" in error_of("follow", url, "-o", "web.yaml", "--name", "web")
+    run("fleet", url, "--repair")
+    assert nodes_in(url) == nodes_in("three.yaml")
+
+
+def test_a_client_stores_its_ring_each_time_that_etcd_loses_it(etcd, url):
+    publish_three(url)
+    rings = etcd.get(url, "rings/")
+    with Follower(url, "web") as web:
+        for times in [1, 2]:
+            etcd.delete(url)
+            web.wait_to_say("was removed", times)
+            web.wait_to_say("going on with the last good ring")
+            wait_for(lambda: etcd.get(url, "rings/") == rings)
 
 
 def test_a_damaged_ring_is_refused_and_can_be_published_again(etcd, url):
