@@ -108,9 +108,9 @@ static bool drive_proxy(follower *self, const hashring_transition *now) {
     }
     self->running = digest;
     self->may_be_running = true;
-    self->is_running = run_hook(
-        self, (cli_shell_command){.name = "start", .text = self->start, .starts_service = true},
-        now->phase);
+    // If it is given up it must be killed, or it could start the proxy after the next stop.
+    self->is_running =
+        run_hook(self, (cli_shell_command){.name = "start", .text = self->start}, now->phase);
     return self->is_running;
 }
 

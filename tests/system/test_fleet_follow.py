@@ -205,6 +205,15 @@ def test_a_record_stays_while_its_proxy_may_be_running(url):
         assert [each["pid"] for each in clients_of(url)] == [successor.process.pid]
 
 
+def test_a_start_command_does_not_outlive_its_follower(url):
+    publish_three(url)
+    with Follower(url, "proxy", "--stop", ":", "--start",
+                  "echo $$ > new; mv new pid; exec sleep 60", waits=False) as proxy:
+        wait_for(Path("pid").exists)
+        proxy.leave()
+    assert not Path("/proc", Path("pid").read_text().strip()).exists()
+
+
 def test_a_proxy_blocks_a_streamed_change(url):
     publish_three(url)
     with Follower(url, "proxy", *PROXY) as proxy:
