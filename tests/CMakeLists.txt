@@ -3,6 +3,10 @@ if(NOT HASHRING_COMMAND)
   return()
 endif()
 
+add_executable(fleet-calls system/fleet_calls.c)
+target_include_directories(fleet-calls PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fleet-calls PRIVATE hashring::fleet_static)
+
 # Debian's Python, for which the packages that the tests import are installed.
 find_program(HASHRING_PYTHON python3 HINTS /usr/bin REQUIRED)
 

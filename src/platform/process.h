@@ -36,13 +36,14 @@ static inline unsigned long long hr_process_start(long id) {
     hr_read_line(line, line, sizeof line);
     const char *rest = strrchr(line, ')'); // after the name, which may hold anything
     char state = 0;
+    long threads = 0; // the first shows as a zombie if it ends before the others
     unsigned long long start = 0;
     if (rest) { // NOLINTNEXTLINE(cert-err34-c): the kernel writes it
         sscanf(rest,
-               ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu",
-               &state, &start);
+               ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %*s %llu",
+               &state, &threads, &start);
     }
-    return state == 'Z' ? 1 : start;
+    return state == 'Z' && threads <= 1 ? 1 : start;
 }
 #else
 #define hr_process_space(text) ((text)[0] = '\0')
