@@ -29,9 +29,9 @@ typedef struct {
     double command_timeout;
     pthread_mutex_t lock; // over the rest, and the commands
     bool is_leaving;
-    bool may_be_running, is_running; // the proxy
-    hr_digest running;               // its ring
-    uint64_t warned_of;              // a generation
+    bool may_be_running, is_running, was_stopped; // the proxy
+    hr_digest running;                            // its ring
+    uint64_t warned_of;                           // a generation
 } follower;
 
 static bool run_hook(const follower *self, cli_shell_command command, hashring_phase phase) {
@@ -49,7 +49,10 @@ static bool run_hook(const follower *self, cli_shell_command command, hashring_p
 static bool stop_proxy(follower *self, hashring_phase phase) {
     cli_shell_command stop = {.name = "stop", .text = self->stop, .cleans_up = self->is_leaving};
     self->is_running = false;
-    self->may_be_running = self->may_be_running && !run_hook(self, stop, phase);
+    if (self->may_be_running && run_hook(self, stop, phase)) {
+        self->may_be_running = false;
+        self->was_stopped = true;
+    }
     return !self->may_be_running;
 }
 
@@ -97,6 +100,7 @@ static bool drive_proxy(follower *self, const hashring_transition *now) {
     if (hr_digest_ring(ring_in_use(now), &digest, NULL) != HASHRING_OK) {
         return false;
     }
+    self->may_be_running |= !self->was_stopped; // a forgotten predecessor leaves no record
     if (now->phase == HASHRING_HOLD) {
         return stop_proxy(self, now->phase);
     }
@@ -234,16 +238,14 @@ const cli_command cli_follow = {
     .least_operands = 1,
     .most_operands = 1,
     .details =
-        "Runs until a signal, as a client of the pool, and replaces FILE atomically at each "
-        "change.\n"
-        "While a change is under way, FILE.old and FILE.new have its two rings.\n"
+        "Runs until a signal, as a client of the pool, and replaces FILE atomically at each\n"
+        "change. While a change is under way, FILE.old and FILE.new have its two rings.\n"
         "\n"
         "Each CMD gets HASHRING_RING, which is FILE, and HASHRING_PHASE. A phase is acknowledged\n"
         "when its CMD succeeds; until then CMD runs again every second.\n"
         "\n"
-        "With --stop and --start, only `follow` may start the proxy. It stops it for a hold, for "
-        "a\n"
-        "new ring, and before it leaves. Requests to a stopped proxy fail.\n",
+        "With --stop and --start, only `follow` may start the proxy. It stops it before each\n"
+        "start, for a hold, and before it leaves. Requests to a stopped proxy fail.\n",
     .examples =
         "  hashring follow $url -o ring.yaml\n"
         "  hashring follow $url -o ring.yaml --on-change 'systemctl reload app'\n"

@@ -189,7 +189,7 @@ def test_a_proxy_is_stopped_for_each_ring_and_before_its_follower_leaves(url):
         run("publish", "four.yaml", url, "--cache")
         wait_for_clients(url, 1)
         proxy.leave()
-    assert (events(), clients_of(url)) == (["start-3", "stop", "start-4", "stop"], [])
+    assert (events(), clients_of(url)) == (["stop", "start-3", "stop", "start-4", "stop"], [])
 
 
 def test_a_record_stays_while_its_proxy_may_be_running(url):
@@ -201,7 +201,7 @@ def test_a_record_stays_while_its_proxy_may_be_running(url):
     assert [each["pid"] for each in clients_of(url)] == [proxy.process.pid]
     Path("stuck").unlink()
     with Follower(url, "proxy", *PROXY) as successor:
-        assert events() == ["start-3", "stop", "stop", "stop", "start-3"]
+        assert events() == ["stop", "start-3", "stop", "stop", "stop", "start-3"]
         assert [each["pid"] for each in clients_of(url)] == [successor.process.pid]
 
 
@@ -223,7 +223,8 @@ def test_a_proxy_blocks_a_streamed_change(url):
         proxy.wait_to_say("cannot write to both")
         run("fleet", url, "--undo")
         wait_for_clients(url, 1)
-        assert (events(), phase_of(url), Path("ran").exists()) == (["start-3"], "old", False)
+        assert (events(), phase_of(url)) == (["stop", "start-3"], "old")
+        assert not Path("ran").exists()
 
 
 @pytest.mark.parametrize("options, status, named", [
