@@ -82,7 +82,12 @@ static void show_step(void *context, const hr_state *state) {
 
 static const char *advice(hashring_status status, const hr_state *state, const publisher *self) {
     if (status == HASHRING_STALE) {
-        return "";
+        return self->has_stepped ? ". See `hashring fleet`; if your change is still under way, run "
+                                   "this again"
+                                 : "";
+    }
+    if (status == HASHRING_IO && state->serial) {
+        return ". The last step may yet take effect; see `hashring fleet`, and run this again";
     }
     if (state->phase == HASHRING_COPY || state->phase == HASHRING_HOLD) {
         return ". Finish it with `hashring migrate --apply`, or end it with `hashring migrate "
@@ -92,9 +97,13 @@ static const char *advice(hashring_status status, const hr_state *state, const p
         return ". Publish the new ring with --stream to finish the change, or take it back with "
                "`hashring fleet --undo`";
     }
-    return self->has_stepped ? ". The new ring is in force, but keep the old nodes until `hashring "
-                               "fleet` shows that every client has it"
-                             : "";
+    if (self->has_stepped) {
+        return ". The new ring is in force, but keep the old nodes until `hashring fleet` shows "
+               "that every client has it";
+    }
+    return status == HASHRING_LIMIT && state->serial
+               ? ". If a client is dead, remove it with `hashring fleet --forget NAME`"
+               : "";
 }
 
 static int run(const cli_arguments *arguments) {
@@ -143,8 +152,7 @@ const cli_command cli_publish = {
         "A first ring, or one that only corrects addresses, needs no option. For one that places\n"
         "keys differently, say how the data follows: --cache, --stream, or `hashring migrate`.\n"
         "\n"
-        "CMD reads the moves on stdin, as `plan --ranges --json` prints them, and HASHRING_OLD "
-        "and\n"
+        "CMD reads the moves on stdin, as `plan --ranges --json` prints them. HASHRING_OLD and\n"
         "HASHRING_NEW name the two ring files. If it fails or the change is interrupted, run the\n"
         "same command again, or take the change back with `hashring fleet --undo`.\n",
     .examples = "  hashring publish ring.yaml etcd://10.0.0.1:2379/sessions\n"

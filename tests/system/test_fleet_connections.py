@@ -173,3 +173,15 @@ def test_a_failed_start_leaves_no_record_once_the_next_succeeds(etcd, url):
         with Follower(relay.url, "web") as web:
             assert "stays" in web.log.read_text()
             wait_for_clients(url, 1)
+
+
+def test_a_publisher_that_hears_nothing_says_that_its_step_may_count(etcd, url):
+    def lose(request):
+        relay.trap("put", "state", lose)
+        return 504
+
+    publish_three(url)
+    with Relay(etcd, url) as relay:
+        relay.trap("put", "state", lose)
+        assert "may yet take effect" in error_of("publish", "four.yaml", relay.url, "--cache",
+                                                 "--timeout", 0.2)

@@ -43,6 +43,8 @@ def test_a_cache_and_a_corrected_address_wait_for_nobody(url):
         run("set", "four.yaml", "n1,address=10.9.9.9:1", "-o", "moved.yaml")
         run("publish", "moved.yaml", url)
         shown = run("fleet", url).stdout
+        assert "--forget" in error_of("publish", "five.yaml", url, "--stream", ":",
+                                      "--timeout", 0.2)
         assert re.search(r"^n1 +10\.9\.9\.9:1$", shown, re.M) and "must wait for stalled" in shown
         (client,) = clients_of(url)
         assert (client["current"], client["serial"], client["pid"]) == (
@@ -145,7 +147,7 @@ def test_what_was_streamed_before_an_undo_does_not_count(url):
         run("fleet", url, "--undo")
         error_of("publish", "four.yaml", url, "--stream", "false")
         Path("go").touch()
-        assert "someone else" in first.finish(1)
+        assert re.search("someone else .* run this again", first.finish(1))
     assert phase_of(url) == "both-old"
 
 
