@@ -37,7 +37,7 @@ static hashring *read_file(const char *path, hashring_read_options options, hash
                 : hr_fail_io("read", path, error)) == HASHRING_OK) {
         ring = hashring_parse(text.bytes, text.length, &options, error);
     }
-    if (ring && !options.format) {
+    if (ring && text.bytes && !options.format) {
         read_comment(text.bytes);
     }
     cli_close(stream);

@@ -51,7 +51,8 @@ typedef struct hashring_follow_options {
 /* Returns once the process is registered and has the current state. `options` may be NULL. */
 HASHRING_API hashring_fleet *
 hashring_follow(const char *url, const hashring_follow_options *options, hashring_error *error);
-/* Removes the record. No request may be in flight, and the readers must have been freed. */
+/* Removes the record, so call it before exec too. No request may be in flight, and the readers must
+ * have been freed. */
 HASHRING_API void hashring_fleet_free(hashring_fleet *fleet);
 
 /* These are as for hashring_reader. A request is in flight from its route until its release. */

@@ -182,7 +182,8 @@ const cli_command cli_fleet = {
     .most_operands = 1,
     .details =
         "Shows the phase, the rings with their addresses, and the state that each client has\n"
-        "acknowledged. A client that lags blocks every change but `publish --cache`.\n"
+        "acknowledged. A client that lags blocks every change but a correction of addresses and\n"
+        "`publish --cache`.\n"
         "\n"
         "Forget a client only if you know that it is dead: one that is merely cut off from etcd\n"
         "goes on serving, with a ring that will be out of date.\n",

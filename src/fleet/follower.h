@@ -38,12 +38,12 @@ typedef struct {
 // Starts the thread. `options` must outlast it.
 hashring_status hr_follower_new(const char *url, const hashring_follow_options *options,
                                 bool is_forked, hr_follower **follower, hashring_error *error);
-hashring_status hr_follower_await_start(hr_follower *follower, hashring_error *error);
+hashring_status hr_follower_await_start(hr_follower *self, hashring_error *error);
 // Ends the thread, and removes the record.
-void hr_follower_free(hr_follower *follower);
+void hr_follower_free(hr_follower *self);
 
 // adopt.c
 // Gives requests the snapshot's state, if that is a later one and can be trusted.
-hashring_status hr_adopt(hr_follower *follower, const hr_snapshot *snapshot, hashring_error *error);
+hashring_status hr_adopt(hr_follower *self, const hr_snapshot *snapshot, hashring_error *error);
 
 #endif
