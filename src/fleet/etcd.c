@@ -174,14 +174,16 @@ static hashring_status explain_failure(const hr_etcd *etcd, long code, const jso
     if (result != CURLE_OK) {
         bool is_setup = result == CURLE_PEER_FAILED_VERIFICATION ||
                         result == CURLE_SSL_CERTPROBLEM || result == CURLE_SSL_CACERT_BADFILE;
+        // A refusal in TLS shows as one of many errors, depending on when it arrives.
+        bool has_connected = result != CURLE_COULDNT_RESOLVE_HOST &&
+                             result != CURLE_COULDNT_CONNECT && result != CURLE_OPERATION_TIMEDOUT;
         errno = result == CURLE_OPERATION_TIMEDOUT ? ETIMEDOUT : ECONNREFUSED;
-        return hr_fail(
-            error, is_setup ? HASHRING_INVALID : HASHRING_IO, "cannot reach etcd at %s: %s%s",
-            where, *call->problem ? call->problem : hr_curl.easy_strerror(result),
-            is_setup || (etcd->url.has_tls && result == CURLE_RECV_ERROR)
-                ? "; see ETCDCTL_CACERT, ETCDCTL_CERT and ETCDCTL_KEY"
-            : result == CURLE_GOT_NOTHING && !etcd->url.has_tls ? "; for TLS, write etcds://"
-                                                                : "");
+        return hr_fail(error, is_setup ? HASHRING_INVALID : HASHRING_IO,
+                       "cannot reach etcd at %s: %s%s", where,
+                       *call->problem ? call->problem : hr_curl.easy_strerror(result),
+                       !has_connected      ? ""
+                       : etcd->url.has_tls ? "; see ETCDCTL_CACERT, ETCDCTL_CERT and ETCDCTL_KEY"
+                                           : "; for TLS, write etcds://");
     }
     const char *message = json_string_value(json_object_get(reply, "message"));
     bool may_pass = code >= 500 || code == 408 || code == 429;

@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 import time
+import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -51,7 +52,7 @@ class Etcd:
             self.members.append(self.servers.start(
                 ["etcd", *self._membership(i, token), "--listen-peer-urls", self.peers[i],
                  "--listen-client-urls", url, "--advertise-client-urls", url,
-                 "--unsafe-no-fsync", *self.options],  # or a busy disk brings elections
+                 "--unsafe-no-fsync", "--pre-vote", *self.options],  # for fewer elections
                 address, folder))
         if self.scheme == "http":
             self.wait_until_ready()
@@ -77,8 +78,16 @@ class Etcd:
     def ask(self, path, request, member=None):
         address = (member or self._running()[0]).address
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://{address}/v3/{path}", json.dumps(request).encode(), 20) as reply:
-            return json.load(reply)
+
+        def attempt():
+            try:
+                with direct.open(f"http://{address}/v3/{path}", json.dumps(request).encode(),
+                                 20) as reply:
+                    return json.load(reply)
+            except urllib.error.HTTPError as error:
+                if error.code != 503:  # an election
+                    raise
+        return wait_for(attempt)
 
     def etcdctl(self, *arguments, env=None, **options):
         return subprocess.run(
