@@ -83,7 +83,8 @@ typedef struct hashring_publish_options {
     double timeout; /* seconds to wait for the clients, or for etcd, at each step; 30 by default */
     hashring_warn_fn *warn; /* names the clients that keep it waiting */
     void *context;
-    uint64_t reserved[4];
+    bool (*is_cancelled)(void *context); /* asked while it waits; true acts as the timeout */
+    uint64_t reserved[3];
 } hashring_publish_options;
 
 /* `options` may be NULL. */

@@ -237,6 +237,7 @@ hashring_status hashring_publish(const char *url, const hashring *ring,
     hr_state state;
     hashring_status status = hr_pool_open(&pool, url, error);
     pool.warner = (hr_warner){options->warn, options->context};
+    pool.is_cancelled = options->is_cancelled;
     status = status ? status
                     : hr_publish(&pool, ring, options, options->replaces ? origin.text : NULL,
                                  &state, error);
