@@ -21,12 +21,13 @@ class BuildWithCMake(build_ext):  # type: ignore[misc]
     def build_extension(self, extension: Extension) -> None:
         if not shutil.which("cmake"):
             sys.exit("libhashring needs CMake to build; on Debian, install cmake")
-        folder = Path(self.build_temp)
+        folder, is_fleet = Path(self.build_temp), extension.name == "hashring._fleet"
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count() or 1)
         self.spawn(["cmake", "-S", str(ROOT), "-B", str(folder), "-DHASHRING_COMMAND=OFF",
                     "-DHASHRING_INSTALL=OFF", "-DHASHRING_PYTHON_MODULE=ON",
-                    f"-DHASHRING_PYTHON={sys.executable}"])
-        self.spawn(["cmake", "--build", str(folder), "--target", "hashring_python", "-j", jobs])
+                    f"-DHASHRING_FLEET={is_fleet}", f"-DHASHRING_PYTHON={sys.executable}"])
+        self.spawn(["cmake", "--build", str(folder), "-j", jobs,
+                    "--target", "hashring_python_fleet" if is_fleet else "hashring_python"])
         target = Path(self.get_ext_fullpath(extension.name))
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / "python/hashring" / target.name, target)
@@ -38,4 +39,7 @@ with tempfile.TemporaryDirectory(prefix="libhashring-") as scratch:
     if "sdist" not in sys.argv:  # an sdist takes its metadata from inside the tree
         options["egg_info"] = {"egg_base": scratch}
     setup(version=version(), options=options, cmdclass={"build_ext": BuildWithCMake},
-          ext_modules=[Extension("hashring._hashring", sources=[], py_limited_api=True)])
+          ext_modules=[Extension("hashring._hashring", sources=[], py_limited_api=True),
+                       # Left out, with a warning, where libcurl's or jansson's headers are missing.
+                       Extension("hashring._fleet", sources=[], py_limited_api=True,
+                                 optional=True)])

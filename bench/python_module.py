@@ -1,6 +1,7 @@
 """The Python module beside uhashring, and in every feature and scheme."""
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,36 @@ from measuring import (TARGET_TITLES, Operation, best_of, make_keys, print_headi
                        print_times, race, survey_keys, time_text)
 from rings import IMPORTS, SCHEMES, SIZES, ConsistentHashRing, make_ring, node_names, without_last
 
+# `measuring` has put these on the path.
+from etcd import Etcd
+from hashring import follow, publish
+from servers import Servers
 
-def loop_over(ring: object, method: str, keys: list[str]) -> Operation:
+
+def loop_of(statement: str, subject: object, keys: list[str]) -> Operation:
     """Compiles a loop of its own, since CPython tunes each call to the callee that it meets."""
-    code = f"def loop(ring, keys):\n for key in keys:\n  ring.{method}(key)"
+    code = f"def loop(subject, keys):\n for key in keys:\n  {statement}"
     scope: dict[str, Callable[[object, list[str]], None]] = {}
     exec(code, scope)
-    return partial(scope["loop"], ring, keys)
+    return partial(scope["loop"], subject, keys)
+
+
+def loop_over(ring: object, method: str, keys: list[str]) -> Operation:
+    return loop_of(f"subject.{method}(key)", ring, keys)
+
+
+def compare_routes(ring: ConsistentHashRing, theirs: object, keys: list[str]) -> None:
+    with Servers() as servers:
+        url = Etcd(servers, 1).new_url()
+        publish(ring, url)
+        with follow(url) as fleet:
+            operations = [loop_of("with subject.route(key) as route: route.reads", fleet, keys),
+                          loop_over(theirs, "get_node", keys),
+                          loop_of("with subject: pass", threading.Lock(), keys)]
+            routed, baseline, empty = [taken / len(keys) for taken in race(operations, 25)]
+    title = "`with fleet.route(key) as route: route.reads`"
+    print_times(title, routed, "uhashring's `get_node`", baseline)
+    print_times(title, routed, "an empty `with` on a lock", empty)
 
 
 def compare_with_uhashring() -> None:
@@ -38,6 +62,7 @@ def compare_with_uhashring() -> None:
     print_heading(TARGET_TITLES)
     for (title, _, target), taken in zip(measures, times):
         print_times(title, taken, "uhashring", baseline, faster=target)
+    compare_routes(ours, theirs, keys)
 
 
 def time_lookups(ring: ConsistentHashRing, key_sets: list[list[str]]) -> list[str]:

@@ -22,6 +22,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+// ---- Defining types
+
+#define HRPY_METHOD(name, function, flags, signature, doc)                                         \
+    { name, (PyCFunction)(void (*)(void))(function), flags, name signature "\n--\n\n" doc }
+#define HRPY_FINAL_TYPE                                                                            \
+    (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION)
+
+static inline bool hrpy_add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type) {
+    *type = *type ? *type : (PyTypeObject *)PyType_FromSpec(spec);
+    return *type && PyModule_AddType(module, *type) == 0;
+}
+
 // ---- snapshot.c
 
 typedef struct {

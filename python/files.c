@@ -1,6 +1,8 @@
 // Ring files and the importers. All of it runs without the GIL.
 #include "binding.h"
 
+#include "base/text.h"
+
 typedef struct {
     PyObject *source; // a path, or the text
     hashring_read_options options;
@@ -87,6 +89,28 @@ static hashring *read_file(const hashring_read_options *options, hashring_error 
     return ring;
 }
 
+static PyObject *parse(PyObject *type, reading *read) {
+    hashring_key text;
+    if (!hrpy_read_key(read->source, &text)) {
+        return NULL;
+    }
+    hashring_error error;
+    read->thread = PyEval_SaveThread();
+    hashring *ring = hashring_parse(text.data, text.length, &read->options, &error);
+    PyEval_RestoreThread(read->thread);
+    return finish_reading(type, read, ring, &error);
+}
+
+// The fleet is another extension, which may be absent.
+static PyObject *load_from_etcd(PyObject *type, PyObject *scratch, reading *read) {
+    PyObject *package = hrpy_keep(scratch, PyImport_ImportModule("hashring"));
+    read->source =
+        package
+            ? hrpy_keep(scratch, PyObject_CallMethod(package, "_fetch", "s", read->options.name))
+            : NULL;
+    return read->source ? parse(type, read) : NULL;
+}
+
 static PyObject *load(PyObject *type, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     reading read;
     if (!begin_reading(scratch, args, kwargs, "O|z$zOpO:load", &read)) {
@@ -95,6 +119,10 @@ static PyObject *load(PyObject *type, PyObject *scratch, PyObject *args, PyObjec
     read.options.name = read_path(scratch, &read.source);
     if (!read.options.name) {
         return NULL;
+    }
+    if (hr_starts_with(read.options.name, "etcd://") ||
+        hr_starts_with(read.options.name, "etcds://")) {
+        return load_from_etcd(type, scratch, &read);
     }
     hashring_error error;
     read.thread = PyEval_SaveThread();
@@ -109,21 +137,13 @@ PyObject *hrpy_load(PyObject *type, PyObject *args, PyObject *kwargs) {
 
 static PyObject *loads(PyObject *type, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     reading read;
-    hashring_key text;
     if (!begin_reading(scratch, args, kwargs, "O|z$zOpO:loads", &read)) {
         return NULL;
     }
     if (!PyUnicode_Check(read.source) && !PyBytes_Check(read.source)) {
         return hrpy_wrong_type("the text must be str or bytes", read.source);
     }
-    if (!hrpy_read_key(read.source, &text)) {
-        return NULL;
-    }
-    hashring_error error;
-    read.thread = PyEval_SaveThread();
-    hashring *ring = hashring_parse(text.data, text.length, &read.options, &error);
-    PyEval_RestoreThread(read.thread);
-    return finish_reading(type, &read, ring, &error);
+    return parse(type, &read);
 }
 
 PyObject *hrpy_loads(PyObject *type, PyObject *args, PyObject *kwargs) {

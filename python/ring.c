@@ -99,8 +99,7 @@ static PyObject *copy(PyObject *self, PyObject *Py_UNUSED(none)) {
 }
 
 #define KEYWORDS (METH_VARARGS | METH_KEYWORDS)
-#define METHOD(name, function, flags, signature, doc)                                              \
-    { name, (PyCFunction)(void (*)(void))(function), flags, name signature "\n--\n\n" doc }
+#define METHOD HRPY_METHOD
 
 static PyMethodDef methods[] = {
     METHOD("get_node", hrpy_get_node, METH_O, "($self, key, /)",
@@ -162,7 +161,7 @@ static PyMethodDef methods[] = {
            "An HTML page on this ring, or on the change to `new`."),
     METHOD("load", hrpy_load, KEYWORDS | METH_CLASS,
            "($type, path, /, format=None, *, pool=None, copies=None, rebalance=False, ignore=None)",
-           "Read a ring file or, given a format such as 'twemproxy', import a server's own file."),
+           "Read a ring file or an etcd:// URL. Given a format, import a server's own file."),
     METHOD("loads", hrpy_loads, KEYWORDS | METH_CLASS,
            "($type, text, /, format=None, *, pool=None, copies=None, rebalance=False, ignore=None)",
            "Like load, from the file's text."),

@@ -71,6 +71,6 @@ static PyType_Slot slots[] = {
 PyType_Spec hrpy_walk_spec = {
     .name = "hashring._hashring._Walk",
     .basicsize = sizeof(walker),
-    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .flags = HRPY_FINAL_TYPE,
     .slots = slots,
 };

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from command import ROOT, write
+from etcd import Etcd
 from module import PACKAGES, Ring, hashring
+from servers import HOST
 from test_python_peers import assert_answers
 
 MANUAL = ROOT / "docs/python.md"
@@ -32,7 +34,7 @@ def checkout():
     return folder
 
 
-def assert_installs(source):
+def assert_installs(source, extensions=("_hashring", "_fleet")):
     output_of(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "venv")
     output_of("venv/bin/python", "-m", "pip", "install", *OFFLINE, source)
     script = ("import hashring, importlib.metadata as m; print(m.version('libhashring'), "
@@ -41,7 +43,8 @@ def assert_installs(source):
         hashring.__version__, Ring(list("abcdef")).get_node("key")]
     (package,) = Path("venv").glob("lib/*/site-packages/hashring")
     assert {path.name for path in package.glob("*.*")} == {
-        "__init__.py", "_hashring.abi3.so", "_hashring.pyi", "py.typed"}
+        "__init__.py", "_fleet.pyi", "_hashring.pyi", "py.typed",
+        *(f"{name}.abi3.so" for name in extensions)}
 
 
 def test_install_from_the_checkout_leaves_it_clean(checkout):
@@ -50,11 +53,17 @@ def test_install_from_the_checkout_leaves_it_clean(checkout):
     assert set(checkout.rglob("*")) == before
 
 
-def test_install_from_a_git_url(checkout):
+def test_install_from_a_git_url_where_libcurl_has_no_header(checkout):
+    rules = checkout / "src/fleet/CMakeLists.txt"
+    rules.write_text(rules.read_text().replace("curl/curl.h", "curl/absent.h"))
     git = ["git", "-C", checkout, "-c", "user.name=Test", "-c", "user.email=test@localhost"]
     for command in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Everything"]:
         output_of(*git, *command)
-    assert_installs(f"git+{checkout.as_uri()}")
+    assert_installs(f"git+{checkout.as_uri()}", ["_hashring"])
+    for call in "follow(url)", "load(url)", "publish(hashring.ConsistentHashRing(['a']), url)":
+        script = (f"import hashring; url = 'etcd://{HOST}:1/pool'\n"
+                  f"try: hashring.{call}\nexcept ImportError as error: print(error)")
+        assert "install libcurl4-openssl-dev" in output_of("venv/bin/python", "-Ic", script)
 
 
 def test_install_from_a_wheel_built_from_an_sdist(checkout):
@@ -67,9 +76,16 @@ def test_install_from_a_wheel_built_from_an_sdist(checkout):
     assert_installs(wheel)
 
 
-def test_only_the_init_function_is_exported():
-    symbols = output_of("nm", "-D", "--defined-only", PACKAGES / "hashring/_hashring.abi3.so")
-    assert symbols.split()[2:] == ["PyInit__hashring"]
+@pytest.mark.parametrize("name", ["_hashring", "_fleet"])
+def test_only_the_init_function_is_exported(name):
+    symbols = output_of("nm", "-D", "--defined-only", PACKAGES / f"hashring/{name}.abi3.so")
+    assert symbols.split()[2:] == [f"PyInit_{name}"]
+
+
+def test_importing_loads_nothing_of_the_fleet():
+    script = "import hashring; print(open('/proc/self/maps').read())"
+    loaded = output_of(sys.executable, "-Bc", script, PYTHONPATH=str(PACKAGES))
+    assert "_hashring.abi3" in loaded and not re.search("_fleet.abi3|libcurl|libjansson", loaded)
 
 
 def test_the_stubs_match_the_module():
@@ -85,13 +101,18 @@ def test_a_typed_program_checks():
         owner: str | None = ring.get_node(b"key")
         share: float = ring.plan(hashring.load("new.yaml"))["transfers"][0]["share"]
         ring.get_node(42)  # type: ignore[arg-type]
-        ring.stats()["peak"]  # type: ignore[typeddict-item]""")
+        ring.stats()["peak"]  # type: ignore[typeddict-item]
+        fleet: hashring.Fleet = hashring.follow("url")
+        with fleet.route("key") as route, fleet.route_keys(["a", "b"]) as routes:
+            address: str = (route.reads + routes[0].writes)[0].address
+        hashring.folow  # type: ignore[attr-defined]""")
     assert "Success" in output_of(sys.executable, "-Bm", "mypy", "--strict", "program.py",
                                   MYPYPATH=str(PACKAGES))
 
 
-def test_the_examples():
+def test_the_examples(servers):
     text = MANUAL.read_text().replace("```", "")
+    text = text.replace("127.0.0.1:2379", Etcd(servers, 1).addresses[0])
     examples = doctest.DocTestParser().get_doctest(text, {}, MANUAL.name, str(MANUAL), 0)
     for result in doctest.DocTestRunner().run(examples), doctest.testmod(hashring):
         assert result.attempted and not result.failed

@@ -1,0 +1,112 @@
+// A pool's state as Python objects, made once so that a request only has to pick its nodes.
+#include "fleet.h"
+
+PyTypeObject *hrpy_node_type;
+
+static PyStructSequence_Field node_fields[] = {
+    {"name", "The node's name in the ring."},
+    {"address", "Where to connect: the node's address, or else its name."},
+    {0},
+};
+
+PyStructSequence_Desc hrpy_node_description = {"hashring.Node", "A node that a request goes to.",
+                                               node_fields, 2};
+
+static bool is_written(hashring_phase phase, size_t side) {
+    return phase == HASHRING_BOTH_OLD || phase == HASHRING_BOTH_NEW ||
+           (phase == HASHRING_NEW) == (side == HRPY_NEW);
+}
+
+static PyObject *list_nodes(const hashring_transition *transition, size_t side) {
+    const hashring *ring = hrpy_ring_at(transition, side);
+    size_t count = is_written(transition->phase, side) ? hashring_node_count(ring) : 0;
+    PyObject *nodes = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; nodes && i < count; i++) {
+        const hashring_node *node = hashring_node_at(ring, i);
+        PyObject *object = PyObject_CallFunction((PyObject *)hrpy_node_type, "((ss))", node->name,
+                                                 hashring_node_address(node));
+        if (!object || PyTuple_SetItem(nodes, (Py_ssize_t)i, object) < 0) {
+            Py_CLEAR(nodes);
+        }
+    }
+    return nodes;
+}
+
+hrpy_state *hrpy_state_new(const hashring_transition *transition) {
+    hrpy_state *state = PyMem_Malloc(sizeof *state);
+    if (!state) {
+        return (hrpy_state *)PyErr_NoMemory();
+    }
+    *state =
+        (hrpy_state){.users = 1, .generation = transition->generation, .phase = transition->phase};
+    for (size_t side = 0; side < HRPY_SIDES; side++) {
+        state->nodes[side] = list_nodes(transition, side);
+        if (!state->nodes[side]) {
+            hrpy_state_release(state);
+            return NULL;
+        }
+    }
+    return state;
+}
+
+void hrpy_state_release(hrpy_state *state) {
+    if (state && --state->users == 0) {
+        for (size_t side = 0; side < HRPY_SIDES; side++) {
+            Py_XDECREF(state->nodes[side]);
+            Py_XDECREF(state->rings[side]);
+        }
+        Py_XDECREF(state->nodes_by_name);
+        PyMem_Free(state);
+    }
+}
+
+PyObject *hrpy_ring_text(const hashring *ring) {
+    hashring_error error;
+    return hrpy_take_string(hashring_dump(ring, &error), &error);
+}
+
+PyObject *hrpy_ring_object(const hashring *ring) {
+    PyObject *text = hrpy_ring_text(ring);
+    PyObject *package = text ? PyImport_ImportModule("hashring") : NULL;
+    PyObject *object = package ? PyObject_CallMethod(package, "loads", "O", text) : NULL;
+    Py_XDECREF(package);
+    Py_XDECREF(text);
+    return object;
+}
+
+// Takes `made`. Another thread may have made one meanwhile.
+static PyObject *remember(PyObject **place, PyObject *made) {
+    if (made && *place) {
+        Py_DECREF(made);
+    } else if (made) {
+        *place = made;
+    }
+    return made ? *place : NULL;
+}
+
+PyObject *hrpy_state_ring(hrpy_state *state, const hashring_transition *transition, size_t side) {
+    if (!is_written(state->phase, side)) {
+        return Py_NewRef(Py_None);
+    }
+    PyObject **ring = &state->rings[side];
+    return *ring || remember(ring, hrpy_ring_object(hrpy_ring_at(transition, side)))
+               ? PyObject_CallMethod(*ring, "copy", NULL)
+               : NULL;
+}
+
+static PyObject *index_by_name(const hrpy_state *state) {
+    PyObject *dict = PyDict_New();
+    for (size_t side = 0; side < HRPY_SIDES; side++) {
+        for (Py_ssize_t i = 0; i < PyTuple_Size(state->nodes[side]); i++) {
+            PyObject *node = PyTuple_GetItem(state->nodes[side], i);
+            hrpy_put(&dict, Py_NewRef(PyTuple_GetItem(node, 0)), Py_NewRef(node));
+        }
+    }
+    return dict;
+}
+
+PyObject *hrpy_state_nodes_by_name(hrpy_state *state) {
+    return state->nodes_by_name || remember(&state->nodes_by_name, index_by_name(state))
+               ? PyDictProxy_New(state->nodes_by_name)
+               : NULL;
+}
