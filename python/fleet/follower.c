@@ -154,7 +154,8 @@ static bool add_reader(hrpy_fleet *fleet) {
     hashring_fleet_reader *handle = reader ? hashring_fleet_reader_new(self->handle, &error) : NULL;
     if (!handle) {
         free(reader);
-        return hrpy_raise_for_pool(&error);
+        hrpy_raise_for_pool(&error);
+        return false;
     }
     *reader = (hrpy_reader){.handle = handle, .forks = hrpy_forks, .next = self->readers};
     self->readers = self->idle = reader;
@@ -236,7 +237,7 @@ hrpy_reader *hrpy_begin_request(hrpy_fleet *fleet, const hrpy_request *request) 
         if (reader->transition) {
             return reader;
         }
-        deadline = deadline ? deadline : hr_now() + request->timeout;
+        deadline = deadline > 0 ? deadline : hr_now() + request->timeout;
         double left = deadline - hr_now();
         // A caller that does not wait is an event loop, whose other routes are not its own.
         hrpy_reader *outer = left > 0 ? join_outer_request(fleet->follower, request) : NULL;

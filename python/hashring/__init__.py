@@ -13,14 +13,13 @@ loads = ConsistentHashRing.loads
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ._fleet import ConflictError as ConflictError  # noqa: F401
-    from ._fleet import Fleet as Fleet, Node as Node, Route as Route  # noqa: F401
+    from ._fleet import Fleet as Fleet, Node as Node, Route as Route, _Stream  # noqa: F401
 else:
     def __getattr__(name):
         if name not in ("ConflictError", "Fleet", "Node", "Route"):
             raise AttributeError(f"module 'hashring' has no attribute {name!r}")
+        _check_fleet()
         from . import _fleet
         return getattr(_fleet, name)
 
@@ -50,8 +49,8 @@ def follow(url: str, *, name: str | None = None, timeout: float = 10) -> "Fleet"
 
 
 def publish(ring: ConsistentHashRing, url: str, *, cache: bool = False,
-            stream: "Callable[[ConsistentHashRing, ConsistentHashRing], object] | None" = None,
-            replaces: ConsistentHashRing | None = None, timeout: float = 30) -> None:
+            stream: "_Stream | None" = None, replaces: ConsistentHashRing | None = None,
+            timeout: float = 30) -> None:
     """Store a pool's ring. One that places keys differently needs `cache` or `stream`.
 
     With `cache`, clients switch at once. `stream(old, new)` copies the data that moves, while every

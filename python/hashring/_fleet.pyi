@@ -1,10 +1,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Literal, final
+from typing import Literal, TypeAlias, final
 
 from _typeshed import structseq
 
 from ._hashring import ConsistentHashRing, _Key
+
+_Stream: TypeAlias = Callable[[ConsistentHashRing, ConsistentHashRing], object]
 
 class ConflictError(RuntimeError): ...
 
@@ -51,6 +53,5 @@ class Fleet:
 
 def follow(url: str, name: str | None, timeout: float, /) -> Fleet: ...
 def fetch(url: str, /) -> str: ...
-def publish(text: str, url: str, cache: bool,
-            stream: Callable[[ConsistentHashRing, ConsistentHashRing], object] | None,
-            replaces: str | None, timeout: float, /) -> None: ...
+def publish(text: str, url: str, cache: bool, stream: _Stream | None, replaces: str | None,
+            timeout: float, /) -> None: ...

@@ -10,6 +10,7 @@ import sys
 import threading
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -383,20 +384,28 @@ def application(environment, respond):
     with fleet.route({MOVING!r}, timeout=60) as route:
         respond("200 OK", [])
         return [f"{{os.getpid()}} {{route.reads[0].name}}".encode()]""")
+    write("gunicorn.conf.py", "def post_worker_init(worker): open(f'{worker.pid}.ready', 'w')")
     server = servers.start([sys.executable, "-Bm", "gunicorn", "app", "--bind", address, *preload,
-                            "--workers", 2, "--max-requests", 2, "--chdir", os.getcwd(),
-                            "--pythonpath", PACKAGES], address)
+                            "--workers", 2, "--pythonpath", PACKAGES], address, Path.cwd())
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def ask():
         with direct.open(f"http://{address}/", timeout=60) as reply:
             return reply.read().decode().split()
 
+    def wait_for_workers(count):
+        wait_for(lambda: len(list(Path().glob("*.ready"))) == count)
+
     try:
-        workers, owners = zip(*(ask() for _ in range(5)))
-        assert len(set(workers)) > 2 and set(owners) == {OLD.get_node(MOVING)}
-        hashring.publish(NEW, pool.url, stream=lambda old, new: None)
-        assert {ask()[1] for _ in range(3)} == {"d:1"}
+        wait_for_workers(2)
+        for ring, ending, started in (NEW, signal.SIGTERM, 3), (OLD, signal.SIGKILL, 4):
+            worker = int(ask()[0])
+            assert worker in pool.records()
+            os.kill(worker, ending)
+            wait_for_workers(started)
+            hashring.publish(ring, pool.url, stream=lambda old, new: None)
+            assert worker not in pool.records()
+            assert {ask()[1] for _ in range(5)} == {ring.get_node(MOVING)}
     finally:
         server.process.terminate()
         server.process.wait(120)
