@@ -134,7 +134,11 @@ static PyObject *get_writes(PyObject *object, void *Py_UNUSED(closure)) {
     const route *self = (route *)object;
     PyObject *list = PyList_New(0);
     for (Py_ssize_t i = 0; list && i < Py_SIZE(object); i++) {
-        if (!PySequence_Contains(list, self->nodes[i])) { // comparing nodes cannot fail
+        Py_ssize_t first = 0;
+        while (self->nodes[first] != self->nodes[i]) {
+            first++;
+        }
+        if (first == i) {
             hrpy_append(&list, Py_NewRef(self->nodes[i]));
         }
     }

@@ -17,14 +17,25 @@ static bool is_written(hashring_phase phase, size_t side) {
            (phase == HASHRING_NEW) == (side == HRPY_NEW);
 }
 
-static PyObject *list_nodes(const hashring_transition *transition, size_t side) {
+// A node that both rings have at one address is one object, so that duplicates are quick to find.
+static PyObject *node_object(const hrpy_state *state, const hashring *before,
+                             const hashring_node *node) {
+    PyObject *old = state->nodes[HRPY_OLD];
+    const char *address = hashring_node_address(node);
+    const hashring_node *twin =
+        old && PyTuple_Size(old) ? hashring_find_node(before, node->name) : NULL;
+    return twin && strcmp(hashring_node_address(twin), address) == 0
+               ? Py_NewRef(PyTuple_GetItem(old, (Py_ssize_t)hashring_node_index(before, twin)))
+               : PyObject_CallFunction((PyObject *)hrpy_node_type, "((ss))", node->name, address);
+}
+
+static PyObject *list_nodes(const hrpy_state *state, const hashring_transition *transition,
+                            size_t side) {
     const hashring *ring = hrpy_ring_at(transition, side);
     size_t count = is_written(transition->phase, side) ? hashring_node_count(ring) : 0;
     PyObject *nodes = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; nodes && i < count; i++) {
-        const hashring_node *node = hashring_node_at(ring, i);
-        PyObject *object = PyObject_CallFunction((PyObject *)hrpy_node_type, "((ss))", node->name,
-                                                 hashring_node_address(node));
+        PyObject *object = node_object(state, transition->before, hashring_node_at(ring, i));
         if (!object || PyTuple_SetItem(nodes, (Py_ssize_t)i, object) < 0) {
             Py_CLEAR(nodes);
         }
@@ -40,7 +51,7 @@ hrpy_state *hrpy_state_new(const hashring_transition *transition) {
     *state =
         (hrpy_state){.users = 1, .generation = transition->generation, .phase = transition->phase};
     for (size_t side = 0; side < HRPY_SIDES; side++) {
-        state->nodes[side] = list_nodes(transition, side);
+        state->nodes[side] = list_nodes(state, transition, side);
         if (!state->nodes[side]) {
             hrpy_state_release(state);
             return NULL;
