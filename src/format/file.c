@@ -38,6 +38,7 @@ hashring_status hr_read_stream(FILE *stream, const char *name, hr_text *text,
         text->length += fread(bytes + text->length, 1, capacity - text->length, stream);
         HR_TRY(hr_check_file_size(text->length, name, error));
         if (text->length < capacity) {
+            bytes[text->length] = '\0';
             return ferror(stream) ? hr_fail_io("read", name, error) : HASHRING_OK;
         }
     }

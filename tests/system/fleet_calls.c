@@ -19,7 +19,8 @@ static void prepare(void *context, hashring *ring) {
 
 static bool on_change(void *context, const hashring_transition *transition) {
     (void)context, (void)transition;
-    while ((is_parked = must_park)) {
+    while (must_park) {
+        is_parked = true;
         hr_sleep(0.001);
     }
     return true;
