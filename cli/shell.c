@@ -34,6 +34,14 @@ bool cli_is_interrupted(void *context) {
     return signalled;
 }
 
+const char *cli_command_text(const cli_arguments *arguments, const char *name) {
+    const char *text = cli_value(arguments, name);
+    if (text && !text[strspn(text, " \t\n")]) {
+        cli_fail_usage("--%s is empty; for a command that does nothing, give `true`", name);
+    }
+    return text;
+}
+
 // In a group of its own, a command can be killed whole and what it starts outlives our signals.
 // On a terminal it stays in ours, so that sudo and ssh can ask for a password.
 static bool gets_own_group(void) {

@@ -25,6 +25,9 @@ typedef struct {
     char text[160];
 } cli_problem;
 
+// The option's command, or NULL. An empty one, as from an unset variable, would always succeed, so
+// it is refused.
+const char *cli_command_text(const cli_arguments *arguments, const char *name);
 // Whether it exited with 0. What it prints goes to stderr.
 bool cli_run_shell(const cli_shell_command *command, cli_problem *problem);
 

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const cli_option options[] = {
@@ -193,9 +194,9 @@ static const char *usual_name(const char *path) {
 
 static int run(const cli_arguments *arguments) {
     follower self = {.path = cli_output_path(arguments),
-                     .on_change = cli_value(arguments, "on-change"),
-                     .stop = cli_value(arguments, "stop"),
-                     .start = cli_value(arguments, "start"),
+                     .on_change = cli_command_text(arguments, "on-change"),
+                     .stop = cli_command_text(arguments, "stop"),
+                     .start = cli_command_text(arguments, "start"),
                      .command_timeout = cli_positive(arguments, "--command-timeout", 120),
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!self.path) {
@@ -203,6 +204,10 @@ static int run(const cli_arguments *arguments) {
     }
     if (!self.stop != !self.start || (self.stop && self.on_change)) {
         cli_fail_usage("give --stop and --start together, and without --on-change");
+    }
+    struct stat about;
+    if (stat(self.path, &about) == 0 && S_ISDIR(about.st_mode)) {
+        cli_fail("cannot write %s: %s", self.path, strerror(EISDIR));
     }
     if (access(dirname(cli_keep_string(self.path, strlen(self.path))), W_OK) != 0) {
         cli_fail("cannot write %s: %s", self.path, strerror(errno));

@@ -107,7 +107,7 @@ static const char *advice(hashring_status status, const hr_state *state, const p
 }
 
 static int run(const cli_arguments *arguments) {
-    publisher self = {.stream = cli_value(arguments, "stream")};
+    publisher self = {.stream = cli_command_text(arguments, "stream")};
     hashring_publish_options how = {.cache = cli_flag(arguments, "cache"),
                                     .stream = self.stream ? stream : NULL,
                                     .timeout = cli_positive(arguments, "--timeout", 30),

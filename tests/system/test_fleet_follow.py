@@ -229,6 +229,8 @@ def test_a_proxy_blocks_a_streamed_change(url):
 
 @pytest.mark.parametrize("options, status, named", [
     ((), 2, "-o FILE"), (("-o", "a", "--stop", ":"), 2, "together"),
+    (("-o", "a", "--stop", "", "--start", ":"), 2, "--stop is empty"),
+    (("-o", "."), 1, "directory"),
     (("-o", "absent/a"), 1, "absent/a"), (("-o", "a", "--name", "a/b"), 1, "slash")])
 def test_bad_usage(url, options, status, named):
     assert named in error_of("follow", url, *options, status=status)

@@ -31,6 +31,7 @@ def test_a_change_of_placement_must_say_how_the_data_follows(url):
     refusal = error_of("publish", "four.yaml", url)
     assert all(way in refusal for way in ["--cache", "--stream", "hashring migrate"])
     assert "not both" in error_of("publish", "four.yaml", url, "--cache", "--stream", ":", status=2)
+    assert "empty" in error_of("publish", "four.yaml", url, "--stream", "", status=2)
     assert "already has" in run("publish", "three.yaml", url).stdout
     assert json_of("fleet", url)["serial"] == 1
 
