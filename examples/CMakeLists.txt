@@ -1,3 +1,7 @@
+add_library(example_store OBJECT quorum.c servers.c)
+target_link_libraries(example_store PUBLIC hashring::fleet hashring_dependency::hiredis)
+
 add_executable(sharded-client sharded_client.c)
-target_link_libraries(sharded-client PRIVATE
-  hashring::hashring hashring_dependency::hiredis Threads::Threads)
+target_link_libraries(sharded-client PRIVATE example_store)
+add_executable(copy-keys copy_keys.c)
+target_link_libraries(copy-keys PRIVATE example_store)

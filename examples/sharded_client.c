@@ -1,162 +1,87 @@
-// A sharded Redis client. It writes each key to two servers, reads past a dead one, and reloads its
-// ring file on SIGHUP while requests go on.
+// A Dynamo-style store on Redis servers: three copies, quorums of two, and stand-ins for nodes that
+// are down. It follows a pool whose ring has `replicas: 3`, and serves while nodes join and leave.
 //
-//     sharded-client ring.yaml      then type:  set KEY VALUE   or   get KEY
+//     sharded-client URL       then type:  set KEY VALUE,  get KEY  or  del KEY
+//     hashring publish next.yaml URL --stream copy-keys
 //
-// It does not repair: a server that missed writes while it was away must come back empty.
-#include <hashring.h>
-#include <hiredis/hiredis.h>
+// A read sees every acknowledged write as long as their quorums share a node that kept its data.
+// The phases see to that while the ring changes, but:
+// - Stand-ins make the quorum sloppy. Clients that disagree on who is down may use different nodes,
+//   and a node that returns is stale until `copy-keys URL` has handed its writes back.
+// - Versions come from the clock, so a write can lose to an earlier one from a fast clock.
+// - A write that fails may still be read, by some reads and not by others.
+#include "quorum.h"
 
-#include <pthread.h>
+#include <hashring-fleet.h>
+
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { COPIES = 2 };
-
-// Servers outlive rings, so a reload keeps the connections.
-typedef struct server {
-    struct server *next;
-    redisContext *connection; // only the main thread touches it
-    char address[];
-} server;
-
-static const char *ring_path;
-static hashring_shared *shared;
-static server *servers; // only load_ring touches the list
-
-static server *server_at(const char *address) {
-    server *found = servers;
-    while (found && strcmp(found->address, address) != 0) {
-        found = found->next;
-    }
-    if (!found && (found = calloc(1, sizeof *found + strlen(address) + 1)) != NULL) {
-        memcpy(found->address, address, strlen(address) + 1);
-        found->next = servers;
-        servers = found;
-    }
-    return found;
+// Each ring needs its own quorum, as other clients may be reading from either.
+static void put(const hashring_transition *rings, const hashring_route *route, const char *key,
+                const char *value) {
+    char *record = new_record(value);
+    bool is_stored = record && route->old_count + route->new_count > 0 &&
+                     (!route->old_count || quorum_write(rings->before, key, record).has_quorum) &&
+                     (!route->new_count || quorum_write(rings->after, key, record).has_quorum);
+    puts(is_stored ? "ok" : "(no quorum)");
+    free(record);
 }
 
-static hashring *load_ring(void) {
-    hashring_error error;
-    hashring *ring = hashring_load(ring_path, &error);
-    if (!ring) {
-        fprintf(stderr, "%s\n", error.message);
-    }
-    for (size_t i = 0; ring && i < hashring_node_count(ring); i++) {
-        const hashring_node *node = hashring_node_at(ring, i);
-        hashring_set_user_data(ring, node->name, server_at(hashring_node_address(node)), NULL);
-    }
-    return ring;
+static void get(const hashring *ring, const char *key) {
+    char *record = quorum_read(ring, key);
+    puts(!record                           ? "(no quorum)"
+         : strlen(record) > VERSION_LENGTH ? record + VERSION_LENGTH
+                                           : "(nil)");
+    free(record);
 }
 
-// A file that does not load leaves the old ring in service.
-static void *reload_on_hangup(void *signals) {
-    for (int received; sigwait(signals, &received) == 0 && received == SIGHUP;) {
-        hashring *ring = load_ring();
-        if (ring && hashring_shared_publish(shared, &ring, NULL) == HASHRING_OK) {
-            fputs("reloaded\n", stderr);
-        }
-        hashring_free(ring);
+static void serve(hashring_fleet_reader *reader, char *line) {
+    char *rest;
+    const char *verb = strtok_r(line, " \r\n", &rest);
+    const char *key = strtok_r(NULL, " \r\n", &rest);
+    const char *value = strtok_r(NULL, "\r\n", &rest);
+    bool reads = key && !value && strcmp(verb, "get") == 0;
+    if (!reads && (!key || strcmp(verb, value ? "set" : "del") != 0)) {
+        puts("(say: set KEY VALUE, get KEY or del KEY)");
+        return;
     }
-    return NULL;
-}
-
-// NULL if the server is dead; the next request tries it again. `value` is NULL for a read.
-static redisReply *ask(server *to, const char *key, const char *value) {
-    const struct timeval timeout = {.tv_sec = 1};
-    const char *colon = to ? strrchr(to->address, ':') : NULL;
-    if (!colon) {
-        return NULL;
+    hashring_route route;
+    const hashring_transition *rings = hashring_fleet_route(reader, key, strlen(key), 1, &route);
+    if (!rings) {
+        puts("(held)");
+        return;
     }
-    if (!to->connection) {
-        char host[HASHRING_MAX_NAME_BYTES + 1];
-        snprintf(host, sizeof host, "%.*s", (int)(colon - to->address), to->address);
-        to->connection = redisConnectWithTimeout(host, (int)strtol(colon + 1, NULL, 10), timeout);
+    if (reads) {
+        get(route.reads == route.new_writes ? rings->after : rings->before, key);
+    } else {
+        put(rings, &route, key, value);
     }
-    redisReply *reply = NULL;
-    if (to->connection && !to->connection->err &&
-        redisSetTimeout(to->connection, timeout) == REDIS_OK) {
-        reply = value ? redisCommand(to->connection, "SET %s %s", key, value)
-                      : redisCommand(to->connection, "GET %s", key);
-    }
-    if (!reply || reply->type == REDIS_REPLY_ERROR) {
-        freeReplyObject(reply);
-        redisFree(to->connection);
-        to->connection = NULL;
-        return NULL;
-    }
-    return reply;
-}
-
-// Goes along the key's preference order until COPIES servers have answered, or one has the value.
-static void serve(const hashring *ring, const char *key, const char *value) {
-    hashring_walk *walk = hashring_walk_new(ring, NULL);
-    int answered = 0;
-    bool found = false;
-    if (walk) {
-        hashring_walk_start(walk, key, strlen(key));
-    }
-    for (const hashring_node *node;
-         walk && !found && answered < COPIES && (node = hashring_walk_next(walk)) != NULL;) {
-        redisReply *reply = ask(node->user_data, key, value);
-        answered += reply != NULL;
-        found = reply && reply->type == REDIS_REPLY_STRING;
-        if (found) {
-            puts(reply->str);
-        }
-        freeReplyObject(reply);
-    }
-    if (!found) {
-        printf(answered == 0 ? "(no server answers)\n"
-               : value       ? "stored on %d\n"
-                             : "(nil)\n",
-               answered);
-    }
-    hashring_walk_free(walk);
-}
-
-static void serve_lines(hashring_reader *reader) {
-    char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0; fflush(stdout)) {
-        char *rest;
-        const char *verb = strtok_r(line, " \r\n", &rest);
-        const char *key = strtok_r(NULL, " \r\n", &rest);
-        const char *value = strtok_r(NULL, "\r\n", &rest);
-        if (verb && key && strcmp(verb, value ? "set" : "get") == 0) {
-            serve(hashring_reader_acquire(reader), key, value);
-            hashring_reader_release(reader);
-        } else {
-            puts("(say: set KEY VALUE, or get KEY)");
-        }
-    }
-    free(line);
+    hashring_fleet_release(reader); // only now, so that a change waits for this request
 }
 
 int main(int argc, char **argv) {
     if (argc != 2) {
-        fputs("Usage: sharded-client RING\n", stderr);
+        fputs("Usage: sharded-client URL\n", stderr);
         return 2;
     }
-    ring_path = argv[1];
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGHUP);
-    sigaddset(&signals, SIGUSR1); // ends the reloader
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
-
-    hashring *ring = load_ring();
-    shared = hashring_shared_new(&ring, NULL);
-    hashring_reader *reader = shared ? hashring_reader_new(shared, NULL) : NULL;
-    pthread_t reloader;
-    if (!reader || pthread_create(&reloader, NULL, reload_on_hangup, &signals) != 0) {
+    hashring_error error;
+    hashring_fleet *fleet =
+        hashring_follow(argv[1], &(hashring_follow_options){.prepare = attach_servers}, &error);
+    hashring_fleet_reader *reader = fleet ? hashring_fleet_reader_new(fleet, &error) : NULL;
+    if (!reader) {
+        fprintf(stderr, "%s\n", error.message);
+        hashring_fleet_free(fleet);
         return 1;
     }
-    serve_lines(reader);
-    pthread_kill(reloader, SIGUSR1);
-    pthread_join(reloader, NULL);
-    hashring_shared_free(shared);
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0; fflush(stdout)) {
+        serve(reader, line);
+    }
+    free(line);
+    hashring_fleet_reader_free(reader);
+    hashring_fleet_free(fleet);
     return 0;
 }
