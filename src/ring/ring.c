@@ -162,10 +162,7 @@ bool hashring_can(const hashring *ring, hashring_ability ability) {
 }
 
 size_t hashring_copies(const hashring *ring) {
-    if (ring->placement.lists.owners && ring->roster.live) {
-        return ring->placement.lists.width;
-    }
-    return HR_MIN(ring->roster.live, ring->settings.config.replicas);
+    return hr_copies(ring);
 }
 
 size_t hashring_memory(const hashring *ring) {

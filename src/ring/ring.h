@@ -49,6 +49,13 @@ uint32_t hr_unit_count(const hashring *ring);
 // An arc with its bounds and nothing else. `start` is the end of the cell before.
 hashring_arc hr_arc_between(const hashring *ring, hr_bound start, hr_bound end);
 
+HR_INLINE size_t hr_copies(const hashring *ring) {
+    if (ring->placement.lists.owners && ring->roster.live) {
+        return ring->placement.lists.width;
+    }
+    return HR_MIN(ring->roster.live, ring->settings.config.replicas);
+}
+
 HR_INLINE const hashring_node *hr_owner(const hashring *ring, size_t owner) {
     return hr_node_of(&ring->placement, owner);
 }

@@ -20,8 +20,8 @@ void hr_route_twice(const hashring_transition *transition, const void *key, size
                     hashring_route *route) {
     route->old_count = hr_list_copies(transition->before, key, length, route->old_writes);
     route->new_count = hr_list_copies(transition->after, key, length, route->new_writes);
+    route->wait = transition->phase == HASHRING_HOLD && !stays(route);
     if (transition->phase == HASHRING_HOLD) {
-        route->wait = !stays(route);
         route->old_count = route->wait ? 0 : route->old_count;
         route->new_count = 0;
     }
@@ -32,5 +32,9 @@ void hr_route_twice(const hashring_transition *transition, const void *key, size
 
 void hashring_get_route(const hashring_transition *transition, const void *key, size_t length,
                         hashring_route *route) {
-    hr_route(transition, key, length, route);
+    if (hr_uses_both(transition->phase)) {
+        hr_route_twice(transition, key, length, route);
+    } else {
+        hr_route_once(transition, key, length, route);
+    }
 }

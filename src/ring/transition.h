@@ -8,6 +8,10 @@ HR_INLINE bool hr_reads_new(hashring_phase phase) {
     return phase == HASHRING_NEW || phase == HASHRING_BOTH_NEW;
 }
 
+HR_INLINE bool hr_uses_both(hashring_phase phase) {
+    return phase != HASHRING_NEW && phase != HASHRING_OLD && phase != HASHRING_COPY;
+}
+
 HR_INLINE const hashring *hr_ring_in_use(const hashring_transition *transition) {
     return hr_reads_new(transition->phase) ? transition->after : transition->before;
 }
@@ -19,8 +23,8 @@ HR_INLINE size_t hr_list_copies(const hashring *ring, const void *key, size_t le
         nodes[0] = placement->lookups.get_node(placement, key, length);
         return nodes[0] != NULL;
     }
-    return placement->lookups.get_replicas(
-        placement, key, length, nodes, HR_MIN(hashring_copies(ring), HASHRING_MAX_ROUTE_COPIES));
+    return placement->lookups.get_replicas(placement, key, length, nodes,
+                                           HR_MIN(hr_copies(ring), HASHRING_MAX_ROUTE_COPIES));
 }
 
 // Refuses a ring whose lists a route has no room for.
@@ -36,22 +40,19 @@ HR_INLINE hashring_status hr_check_routable(const hashring *ring, hashring_error
 void hr_route_twice(const hashring_transition *transition, const void *key, size_t length,
                     hashring_route *route);
 
-HR_INLINE void hr_route(const hashring_transition *transition, const void *key, size_t length,
-                        hashring_route *route) {
-    hashring_phase phase = transition->phase;
+HR_INLINE void hr_route_once(const hashring_transition *transition, const void *key, size_t length,
+                             hashring_route *route) {
     route->wait = false;
-    if (phase == HASHRING_NEW) {
-        route->old_count = 0;
-        route->reads = route->new_writes;
-        route->read_count = route->new_count =
-            hr_list_copies(transition->after, key, length, route->new_writes);
-    } else if (phase == HASHRING_OLD || phase == HASHRING_COPY) {
+    if (HR_UNLIKELY(transition->phase != HASHRING_NEW)) {
         route->new_count = 0;
         route->reads = route->old_writes;
         route->read_count = route->old_count =
             hr_list_copies(transition->before, key, length, route->old_writes);
     } else {
-        hr_route_twice(transition, key, length, route);
+        route->old_count = 0;
+        route->reads = route->new_writes;
+        route->read_count = route->new_count =
+            hr_list_copies(transition->after, key, length, route->new_writes);
     }
 }
 

@@ -80,7 +80,7 @@ const hashring_transition *hashring_reader_route_keys(hashring_reader *reader,
         const hashring_transition *transition = &acquire(reader)->transition;
         bool waits = count == 0 && transition->phase == HASHRING_HOLD;
         for (size_t i = 0; i < count; i++) {
-            hr_route(transition, keys[i].data, keys[i].length, &routes[i]);
+            hashring_get_route(transition, keys[i].data, keys[i].length, &routes[i]);
             waits |= routes[i].wait;
         }
         if (!waits) {
@@ -96,9 +96,14 @@ const hashring_transition *hashring_reader_route_keys(hashring_reader *reader,
     }
 }
 
-HR_NOINLINE static const hashring_transition *route_in_hold(hashring_reader *reader,
-                                                            const void *key, size_t length,
-                                                            double timeout, hashring_route *route) {
+// Out of line, so that the settled phases save no registers for it.
+HR_NOINLINE static const hashring_transition *
+route_in_change(hashring_reader *reader, const void *key, size_t length, double timeout,
+                hashring_route *route, const hashring_transition *transition) {
+    hr_route_twice(transition, key, length, route);
+    if (!route->wait) {
+        return transition;
+    }
     hashring_reader_release(reader);
     return hashring_reader_route_keys(reader, &(hashring_key){key, length}, 1, timeout, route);
 }
@@ -107,10 +112,10 @@ const hashring_transition *hashring_reader_route(hashring_reader *reader, const 
                                                  size_t length, double timeout,
                                                  hashring_route *route) {
     const hashring_transition *transition = &acquire(reader)->transition;
-    if (HR_UNLIKELY(transition->phase == HASHRING_HOLD)) {
-        return route_in_hold(reader, key, length, timeout, route);
+    if (HR_UNLIKELY(hr_uses_both(transition->phase))) {
+        return route_in_change(reader, key, length, timeout, route, transition);
     }
-    hr_route(transition, key, length, route);
+    hr_route_once(transition, key, length, route);
     return transition;
 }
 
