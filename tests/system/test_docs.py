@@ -46,20 +46,25 @@ def assert_matches(printed, shown):
 def run_program(source):
     write("example.c", source)
     printed = output_of(f"cc -std=c11 -Wall -Wextra -Werror example.c -I'{ROOT}/include' "
-                        f"-L'{BUILD}' -Wl,-rpath,'{BUILD}' -lhashring -pthread && ./a.out")
+                        f"-L'{BUILD}' -Wl,-rpath,'{BUILD}' -lhashring-fleet -lhashring "
+                        "-pthread && ./a.out")
     assert_matches(printed, "\n".join(re.findall(r"// prints: (.*)", source)))
 
 
 @pytest.mark.parametrize("page", [
     page for page in PAGES if page.name not in TESTED_ELSEWHERE and
     {"c", "console"} & {language for language, _ in blocks_of(page)}], ids=lambda page: page.name)
-def test_examples(page):
+def test_examples(page, request):
     os.symlink(ROOT / "examples", "examples")
     os.symlink(BUILD, "build")
     for language, text in blocks_of(page):
         if named := re.match(r"# ([\w.-]+\.\w+)\n", text):
             write(named[1], text)
         elif language == "c" and "int main" in text:
+            if shown := re.search(r'etcd://[^"]+', text):
+                url = request.getfixturevalue("url")
+                output_of(f"hashring publish examples/ring.yaml {url}")
+                text = text.replace(shown[0], url)
             run_program(text)
         elif language == "console":
             for command, shown in steps_of(text):
