@@ -37,6 +37,10 @@ void race(contender *contenders, size_t count, const hashring_key *keys);
 // Passes of KEY_COUNT lookups on a ring.
 pass_fn pass_get_node, pass_get_nodes, pass_get_replicas;
 
+// Makes `ring` the pool's new ring, and returns once every follower has the phase.
+hashring_status enter_phase(const char *url, const hashring *ring, hashring_phase phase,
+                            hashring_error *error);
+
 typedef enum { FASTER, AT_MOST } goal;
 
 // A row of the results: two times in seconds, and a target for their ratio, or 0 for none.
@@ -58,6 +62,8 @@ void bench_peers(void);
 void bench_balanced(void);
 void bench_threads(void);
 void bench_bounded(void);
+void bench_routing(const char *url);
+void bench_followers(const char *url, const char *prefix, size_t count);
 void bench_survey(char **ring_files, size_t count);
 // Seconds for qsort to sort the tokens of 1,000 nodes of 1,024 points.
 void bench_qsort(void);

@@ -12,6 +12,14 @@ int main(int argc, char **argv) {
         bench_survey(argv + 2, (size_t)argc - 2);
         return EXIT_SUCCESS;
     }
+    if (argc == 3 && strcmp(argv[1], "routing") == 0) {
+        bench_routing(argv[2]);
+        return EXIT_SUCCESS;
+    }
+    if (argc == 5 && strcmp(argv[1], "followers") == 0) {
+        bench_followers(argv[2], argv[3], strtoul(argv[4], NULL, 10));
+        return EXIT_SUCCESS;
+    }
     for (size_t i = 0; argc == 2 && i < HR_COUNT(sections); i++) {
         if (strcmp(argv[1], sections[i].name) == 0) {
             sections[i].run();
@@ -19,7 +27,9 @@ int main(int argc, char **argv) {
         }
     }
     fputs("Usage: hashring-bench ring|peers|balanced|threads|bounded|qsort\n"
-          "       hashring-bench survey RING...\n",
+          "       hashring-bench survey RING...\n"
+          "       hashring-bench routing URL\n"
+          "       hashring-bench followers URL NAME COUNT\n",
           stderr);
     return 2;
 }

@@ -8,6 +8,7 @@ from functools import partial
 
 import chart
 import commands
+import fleet
 import migrate
 import python_module
 import rebalancer
@@ -20,6 +21,8 @@ def in_c(section: str) -> None:
 
 SECTIONS: dict[str, Operation] = {
     **{name: partial(in_c, name) for name in ["ring", "peers", "balanced", "threads", "bounded"]},
+    "routing": fleet.time_routing,
+    "followers": fleet.time_spread,
     "rebalancer": rebalancer.compare_with_swift,
     "command": commands.check_targets,
     "python": python_module.compare_with_uhashring,
