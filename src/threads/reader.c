@@ -89,7 +89,7 @@ const hashring_transition *hashring_reader_route_keys(hashring_reader *reader,
         uint64_t generation = transition->generation;
         bool is_nested = reader->depth;
         hashring_reader_release(reader);
-        deadline = deadline ? deadline : hr_now() + timeout;
+        deadline = deadline > 0 ? deadline : hr_now() + timeout;
         if (is_nested || !wait_for_next(reader->shared, generation, deadline)) {
             return NULL;
         }
