@@ -72,7 +72,8 @@ def measure_spread(etcd: Etcd, followers: int) -> Spread:
         before = processor_seconds(etcd)
         time.sleep(IDLE_SECONDS)
         load = (processor_seconds(etcd) - before) / IDLE_SECONDS
-        return Spread(adopted, acknowledged, median_times(DEFAULT_POINTS, 3)[1], load)
+        _, by_default = median_times(DEFAULT_POINTS, 3)
+    return Spread(adopted, acknowledged, by_default, load)
 
 
 def time_spread() -> None:
