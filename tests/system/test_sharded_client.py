@@ -92,6 +92,10 @@ class Store:
             self.put(client, self.quiet_keys[middle])
             self.put(client, self.quiet_keys[middle - 1], deletes=True)
 
+    def replace_early_keys(self):
+        for i, key in enumerate(self.quiet_keys[:40]):
+            self.put(self.clients[i % 3], key, deletes=i % 2)
+
     def check_quiet_keys(self):
         for client, key in itertools.product(self.clients[1:], self.quiet_keys):
             self.check(client, key)
@@ -214,8 +218,15 @@ def test_a_change_is_undone_and_made_again(start):
     store = start(3)
     assert store.grow(9, stream=f"{COPY_KEYS} && false", status=1) == ["both-old"]
     assert store.change("fleet", store.url, "--undo") == ["old"]
-    for i, key in enumerate(store.quiet_keys[:40]):
-        store.put(store.clients[i % 3], key, deletes=i % 2)
+    store.replace_early_keys()
+    assert store.grow(9) == PHASES
+    store.assert_nothing_is_lost()
+
+
+def test_copies_that_an_earlier_change_left_behind_lose_to_newer_writes(start):
+    store = start(3)
+    assert store.grow(6) == PHASES
+    store.replace_early_keys()
     assert store.grow(9) == PHASES
     store.assert_nothing_is_lost()
 
