@@ -26,8 +26,11 @@ static const cli_option *find_option(const cli_option *group, const char *name) 
 static void print_command(FILE *out, const migration *run, const char *mode) {
     const cli_arguments *arguments = run->arguments;
     fputs("hashring migrate", out);
-    print_argument(out, arguments->operands[OLD]);
-    print_argument(out, arguments->operands[NEW]);
+    // To change a pool its URL goes first, and the new ring is a file.
+    bool lacks_file = run->url && hr_equal(run->url, arguments->operands[NEW]) && mode &&
+                      (strstr(mode, "--apply") || strstr(mode, "--abort"));
+    print_argument(out, lacks_file ? run->url : arguments->operands[OLD]);
+    print_argument(out, lacks_file && strstr(mode, "--apply") ? "NEW" : arguments->operands[NEW]);
     for (const hashring_option *given = arguments->given;
          given < arguments->given + arguments->given_count; given++) {
         const cli_option *setting = find_option(migrate_settings, given->name);
@@ -52,8 +55,8 @@ static void print_command(FILE *out, const migration *run, const char *mode) {
     }
 }
 
-// Prints the text, with <old> and <new> for the ring files, <again> for this command, and <MODE>
-// for this command in another mode.
+// Prints the text, with <old> and <new> for the ring files, <url> for the pool, <again> for this
+// command, and <MODE> for this command in another mode.
 static void advise(FILE *out, const migration *run, const char *text) {
     for (const char *mark; (mark = strchr(text, '<')); text = strchr(mark, '>') + 1) {
         char word[96];
@@ -61,6 +64,8 @@ static void advise(FILE *out, const migration *run, const char *text) {
         fprintf(out, "%.*s", (int)(mark - text), text);
         if (strcmp(word, "old") == 0 || strcmp(word, "new") == 0) {
             fputs(run->options.ring_names[strcmp(word, "old") == 0 ? OLD : NEW], out);
+        } else if (strcmp(word, "url") == 0) {
+            fputs(run->url, out);
         } else {
             print_command(out, run, strcmp(word, "again") == 0 ? NULL : word);
         }
@@ -69,11 +74,30 @@ static void advise(FILE *out, const migration *run, const char *text) {
 }
 
 // What to do before the same command is run again, or NULL.
-static const char *fix_for(migrate_cause cause) {
+static const char *fix_for(const migration *run, migrate_cause cause) {
     switch (cause) {
+    case CAUSE_ETCD:
+        return "see that etcd answers, and has the pool";
+    case CAUSE_LAGGING:
+        return "get those clients going or, if one is dead, remove it with `hashring fleet <url> "
+               "--forget NAME`";
+    case CAUSE_HOLD_LIMIT:
+        return "see what slows the clients or the last sync, or raise --hold-limit";
+    case CAUSE_POOL_CHANGED:
+        return "see with `hashring fleet <url>` that the new ring is still wanted, and has the "
+               "same addresses";
+    case CAUSE_OUTDATED_RING:
+        return "make <new> again from <url>";
+    case CAUSE_OTHER_CHANGE:
+        return "finish that change, or take it back with `hashring migrate <url> <url> --abort` if "
+               "it is a migration, and `hashring fleet <url> --undo` if not";
     case CAUSE_UNREACHABLE:
-        return "bring the server back or, after a failover, give its node the new primary's "
-               "address in both ring files";
+        return run->url
+                   ? "bring the server back or, after a failover, give its node the new "
+                     "primary's address in your ring files and, with `hashring publish`, in "
+                     "the pool"
+                   : "bring the server back or, after a failover, give its node the new primary's "
+                     "address in both ring files";
     case CAUSE_TIMEOUT:
         return "see why the server is slow, or raise --timeout";
     case CAUSE_PROTOCOL:
@@ -87,7 +111,10 @@ static const char *fix_for(migrate_cause cause) {
         return "see which database the clients use, and give it as --db or as redis_db in both "
                "ring files";
     case CAUSE_CLIENTS:
-        return "stop those clients, or name any that never write these keys with --allow-client";
+        return run->url ? "the pool has no followers, so have those clients follow it, stop them, "
+                          "or name any that never write these keys with --allow-client"
+                        : "stop those clients, or name any that never write these keys with "
+                          "--allow-client";
     case CAUSE_NOT_DURABLE:
         return "give that server working replicas and a working disk";
     default:
@@ -112,6 +139,37 @@ static const char *after_memcached_strays(const migrate_options *given,
                                           "<--assume old --drop-strays>";
 }
 
+// With a URL nobody stops or starts the clients, and the pool says which ring they use.
+static const char *advice_for_pool(const migration *run, const migrate_result *result) {
+    const bool *causes = run->causes;
+    if (causes[CAUSE_ETCD_BEHIND]) {
+        return "bring the pool up to its clients with `hashring fleet <url> --repair`, and run: "
+               "<again>. If it stays behind, and clients have used <new>, publish that with "
+               "--cache. If they never have: <--assume old>";
+    }
+    if (causes[CAUSE_BYPASSED]) {
+        return "to stay on <new>, with the old copies kept: <--assume new>";
+    }
+    if (causes[CAUSE_SWAPPED] || causes[CAUSE_OTHER_MIGRATION]) {
+        return "check each node's address, or first end the pool's last migration with --cleanup "
+               "or --abort, as this shows: hashring migrate <url> <url> --status";
+    }
+    if (causes[CAUSE_SUPERSEDED] || causes[CAUSE_STRAYS] || causes[CAUSE_OMITTED_SERVER]) {
+        return "see that every client follows the pool, and that <old> is the ring that placed "
+               "the data. If so, this destroys no value: <--assume old>";
+    }
+    if (causes[CAUSE_NO_RECEIPT]) {
+        return "unless you have done so, refill that server from the old copies, which can bring "
+               "back keys deleted since the commit: <--rescue old>. Then run: <--cleanup>";
+    }
+    if (causes[CAUSE_FENCED]) {
+        return "another run has taken over; follow it with: <--status>";
+    }
+    return result->client_ring == RING_IN_DOUBT && causes[CAUSE_ETCD]
+               ? "once etcd answers, this finds out and goes on from there: <again>"
+               : NULL;
+}
+
 // For problems that running the command again would not mend.
 static const char *advice_for_problem(const migration *run, const migrate_result *result) {
     const bool *causes = run->causes;
@@ -119,6 +177,12 @@ static const char *advice_for_problem(const migration *run, const migrate_result
     if (causes[CAUSE_V1_MARKER]) {
         return "finish that migration with hashring 0.1.0. Or, if no marker says committed and the "
                "clients use <old>: <--assume old>. If they use <new>: <--assume new>";
+    }
+    if (causes[CAUSE_NEEDS_POOL]) {
+        return "run this again with that pool's URL, etcd://HOST:PORT/POOL, as the old ring";
+    }
+    if (run->url) {
+        return advice_for_pool(run, result);
     }
     if (causes[CAUSE_SWAPPED]) {
         return "give the rings in the other order. Going back is a new migration, which can begin "
@@ -173,8 +237,9 @@ static void advise_retry(FILE *out, const migration *run, const migrate_result *
     }
     bool has_fix = false;
     for (migrate_cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        if (run->causes[cause] && fix_for(cause)) {
-            fprintf(out, "%s%s", has_fix ? "; " : "", fix_for(cause));
+        if (run->causes[cause] && fix_for(run, cause)) {
+            fputs(has_fix ? "; " : "", out);
+            advise(out, run, fix_for(run, cause));
             has_fix = true;
         }
     }
@@ -236,7 +301,7 @@ static const char *next_phase(const migration *run, const migrate_result *result
         return "finish the commit, which also starts the clients: <--apply --stop CMD --start CMD>";
     }
     if (result->phase == COMMITTED) {
-        return applies_live || given->dry_run
+        return applies_live || run->url || given->dry_run
                    ? "<--cleanup>"
                    : "see that the clients run on <new>, then: <--cleanup>";
     }
@@ -247,6 +312,11 @@ static const char *next_phase(const migration *run, const migrate_result *result
     }
     if (given->mode == MODE_ABORT || (result->phase == DONE && given->mode != MODE_FORECAST)) {
         return "nothing; the migration was given up";
+    }
+    if (run->url) {
+        return result->phase == COPYING
+                   ? "unless a run is under way: <--apply>. To give up instead: <--abort>"
+                   : "<--apply>";
     }
     if (result->phase == COPYING) {
         return given->memcached && !given->best_effort

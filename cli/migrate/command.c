@@ -1,19 +1,7 @@
 #include "command.h"
+#include "migrate/gate.h"
 
 #include <sys/resource.h>
-
-// Not cli_read_ring, since a failure and any warnings belong in the run's report.
-static hashring *load_ring(migration *run, ring_side side, hashring_warn_fn *warn) {
-    hashring_error error;
-    hashring *ring =
-        cli_try_read_ring(run->arguments->operands[side],
-                          &(hashring_read_options){.warn = warn, .context = run}, &error);
-    if (!ring) {
-        report_problem(run, "%s", error.message);
-    }
-    run->options.rings[side] = ring;
-    return ring;
-}
 
 // Each server takes two sockets and a few temporary files.
 static void allow_descriptors(size_t server_count) {
@@ -32,18 +20,21 @@ static int run_command(const cli_arguments *arguments) {
     callbacks.stop = run.stop ? run_stop_command : NULL;
     callbacks.start = run.start ? run_start_command : NULL;
     callbacks.restart_old = run.restart_old ? run_restart_command : NULL;
-    hashring *before = read_credentials(&run) ? load_ring(&run, OLD, callbacks.warning) : NULL;
-    hashring *after = before ? load_ring(&run, NEW, callbacks.warning) : NULL;
-    migrate_result result = {.outcome = OUTCOME_FAILED};
-    if (after) {
-        allow_descriptors(hashring_node_count(before) + hashring_node_count(after));
+    migrate_gate gate = {.hold_ms = run.hold_ms};
+    run.options.gate = run.url ? &gate : NULL;
+    migrate_result result = {.outcome = read_credentials(&run) ? read_rings(&run, callbacks.warning)
+                                                               : OUTCOME_FAILED};
+    if (result.outcome == OUTCOME_OK) {
+        allow_descriptors(hashring_node_count(run.rings[OLD]) +
+                          hashring_node_count(run.rings[NEW]));
         cli_catch_signals();
         result = migrate(&run.options, &callbacks);
     }
     int status = conclude(&run, &result);
     json_decref(run.document);
-    hashring_free(before);
-    hashring_free(after);
+    hashring_free(run.rings[OLD]);
+    hashring_free(run.rings[NEW]);
+    hr_pool_close(&gate.etcd);
     return status;
 }
 
@@ -77,12 +68,16 @@ const cli_command cli_migrate = {
         "while other clients are connected: allow the harmless ones, as in --allow-client\n"
         "'10.0.0.9:*'. --cleanup then deletes the old copies, once the new ones are as durable.\n"
         "\n"
+        "If the clients follow a pool in etcd, give its URL as OLD. --apply then stops nobody:\n"
+        "requests for the moving keys wait for a moment, and the commit publishes NEW.\n"
+        "\n"
         "A value is deleted only with proof that it is a copy. Any other is kept and listed.\n"
         "Any run can be killed and run again. If the service is down after a kill, start the ring\n"
         "that --status names.\n",
     .examples = "  hashring migrate old.yaml new.yaml\n"
                 "  hashring migrate old.yaml new.yaml --apply \\\n"
                 "      --stop 'systemctl stop proxy-old' --start 'systemctl start proxy-new'\n"
+                "  hashring migrate etcd://10.0.0.1:2379/sessions new.yaml --apply\n"
                 "  hashring migrate old.yaml new.yaml --cleanup --tls --cacert ca.pem\n"
                 "  hashring migrate old.yaml new.yaml --memcached --apply --offline\n",
     .options = {migrate_modes, migrate_settings, migrate_connections},

@@ -3,6 +3,7 @@
 #ifndef CLI_MIGRATE_COMMAND_H
 #define CLI_MIGRATE_COMMAND_H
 
+#include "base/text.h"
 #include "migrate/migrate.h"
 #include "output.h"
 #include "shell.h"
@@ -11,6 +12,9 @@
 typedef struct {
     const cli_arguments *arguments;
     migrate_options options;
+    hashring *rings[2];
+    const char *url; // the operand that names the clients' pool, or NULL
+    uint32_t hold_ms;
     const char *stop, *start, *restart_old;
     double command_timeout;
     bool json;
@@ -31,6 +35,11 @@ typedef struct {
 extern const cli_option migrate_modes[], migrate_settings[], migrate_connections[];
 migration read_options(const cli_arguments *arguments);
 bool read_credentials(migration *run);
+
+// ---- rings.c
+
+// Into run->rings, which the caller frees. With a URL, it opens the options' gate too.
+migrate_outcome read_rings(migration *run, hashring_warn_fn *warn);
 
 // ---- hooks.c
 

@@ -1,8 +1,11 @@
 // The options, and which of them go together.
 #include "command.h"
 
+#include <hashring-fleet.h>
+#include <math.h>
+
 const cli_option migrate_modes[] = {
-    {.name = "apply", .help = "move the keys; needs --stop and --start, or --offline"},
+    {.name = "apply", .help = "move the keys; needs a URL, --stop and --start, or --offline"},
     {.name = "stop", .value = "CMD", .help = "returns once no client of OLD can write"},
     {.name = "start", .value = "CMD", .help = "starts the clients on NEW, and returns"},
     {.name = "restart-old", .value = "CMD", .help = "run if the attempt aborts after --stop"},
@@ -33,6 +36,9 @@ const cli_option migrate_settings[] = {
      .help = "a client that may stay connected, by address or name",
      .repeats = true},
     {.name = "command-timeout", .value = "SECS", .help = "for each CMD (default 120)"},
+    {.name = "hold-limit",
+     .value = "SECS",
+     .help = "with a URL, the longest that clients hold moving keys (default 1)"},
     CLI_JSON_OPTION,
     {0},
 };
@@ -53,7 +59,9 @@ const cli_option migrate_connections[] = {
      .help = "the name to ask for and verify, instead of each host"},
     {.name = "insecure", .help = "do not verify the servers"},
     {.name = "connect-timeout", .value = "SECS", .help = "for a connection (default 5)"},
-    {.name = "timeout", .value = "SECS", .help = "for a reply, or for replicas (default 30)"},
+    {.name = "timeout",
+     .value = "SECS",
+     .help = "for a reply, replicas or a pool's clients (default 30)"},
     {0},
 };
 
@@ -127,15 +135,32 @@ static migrate_tls read_tls(const cli_arguments *arguments) {
     return tls;
 }
 
+static void check_with_url(const migration *run, bool stops_clients) {
+    const migrate_options *given = &run->options;
+    require(!given->memcached,
+            "memcached does not report changes, so its keys cannot move under a pool's clients; "
+            "switch them with `hashring publish NEW URL --cache`");
+    require(!stops_clients,
+            "with a URL the pool holds its clients, so --stop, --start, --restart-old and "
+            "--offline do not apply; run a proxy under `hashring follow --stop CMD --start CMD`");
+    require(run->url == run->arguments->operands[OLD] ||
+                (given->mode != MODE_APPLY && given->mode != MODE_ABORT),
+            "for --apply and --abort, the pool's URL goes first, as the old ring");
+}
+
 static void check_combination(const migration *run) {
     const migrate_options *given = &run->options;
     bool has_command = run->stop || run->start || run->restart_old;
     bool offline = cli_flag(run->arguments, "offline");
     bool applies = given->mode == MODE_APPLY;
+    if (run->url) {
+        check_with_url(run, has_command || offline);
+    }
+    require(run->url || !cli_flag(run->arguments, "hold-limit"), "--hold-limit goes with a URL");
     require(applies || !(has_command || offline),
             "--stop, --start, --restart-old and --offline go with --apply");
     require(!(offline && has_command), "--offline runs no commands");
-    require(!applies || offline || (run->stop && run->start),
+    require(!applies || offline || run->url || (run->stop && run->start),
             "--apply needs both --stop CMD and --start CMD, or else --offline");
     require(!given->dry_run || given->mode == MODE_CLEANUP, "--dry-run goes with --cleanup");
     require(!applies || !(given->rescues || given->discards),
@@ -157,13 +182,24 @@ static void check_combination(const migration *run) {
             "--drop-strays does not go with --status");
 }
 
+static const char *find_url(char *const operands[]) {
+    return hashring_is_url(operands[OLD])   ? operands[OLD]
+           : hashring_is_url(operands[NEW]) ? operands[NEW]
+                                            : NULL;
+}
+
+static const char *name_ring(char *const operands[], ring_side side) {
+    static const char *const in_pool[] = {"the pool's old ring", "the pool's new ring"};
+    return hr_equal(operands[side], find_url(operands)) ? in_pool[side]
+                                                        : cli_file_name(operands[side]);
+}
+
 migration read_options(const cli_arguments *arguments) {
     static const char *const rings[] = {[RING_OLD] = "old", [RING_NEW] = "new"};
     const char *database = cli_value(arguments, "db");
     const char *max_ttl = cli_value(arguments, "max-ttl");
     migrate_options options = {
-        .ring_names = {cli_file_name(arguments->operands[OLD]),
-                       cli_file_name(arguments->operands[NEW])},
+        .ring_names = {name_ring(arguments->operands, OLD), name_ring(arguments->operands, NEW)},
         .mode = read_mode(arguments),
         .assumed = (migrate_client_ring)read_choice(arguments, "assume", rings, COUNT(rings),
                                                     "old or new"),
@@ -182,7 +218,11 @@ migration read_options(const cli_arguments *arguments) {
         .allowed_clients = cli_values(arguments, "allow-client", NULL),
         .tls = read_tls(arguments),
     };
+    double hold_limit = cli_positive(arguments, "--hold-limit", 1);
+    require(hold_limit <= 3600, "--hold-limit is in seconds, and at most 3600");
     migration run = {.arguments = arguments,
+                     .url = find_url(arguments->operands),
+                     .hold_ms = (uint32_t)ceil(hold_limit * 1000),
                      .options = options,
                      .stop = read_command(arguments, "stop"),
                      .start = read_command(arguments, "start"),

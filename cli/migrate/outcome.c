@@ -20,8 +20,16 @@ static void print_summary(FILE *out, const migration *run, const migrate_result 
     } else if (given->mode == MODE_APPLY && result->committed) {
         fprintf(out, "Committed, after %s copies in %.1f s", cli_count(result->copied).text,
                 result->seconds);
-        fprintf(out, result->outage_seconds > 0 ? "; %.0f ms passed from stop to start." : ".",
+        fprintf(out,
+                run->url                     ? "; the moving keys were held for %.0f ms."
+                : result->outage_seconds > 0 ? "; %.0f ms passed from stop to start."
+                                             : ".",
                 result->outage_seconds * 1000);
+    } else if (result->estimated_outage_seconds > 0 && run->url) {
+        fprintf(out,
+                "The checks passed, and nothing was changed. Expect the moving keys to be held for "
+                "about %.0f ms, plus the time that the slowest client takes to acknowledge.",
+                result->estimated_outage_seconds * 1000);
     } else if (result->estimated_outage_seconds > 0 && !given->memcached) {
         fprintf(out,
                 "The checks passed, and nothing was changed. Expect an outage of about %.0f ms, "
@@ -57,6 +65,15 @@ static void print_kept(FILE *out, const migration *run, const migrate_result *re
 
 static void print_client_ring(FILE *out, const migration *run, const migrate_result *result) {
     const char *const *names = run->options.ring_names;
+    if (run->url) {
+        static const char *const rings[] = {[RING_UNKNOWN] = "",
+                                            [RING_OLD] = ", which gives them the old ring",
+                                            [RING_NEW] = ", which gives them the new ring",
+                                            [RING_IN_DOUBT] =
+                                                "; it is in doubt which ring is right"};
+        fprintf(out, "Clients must go on following the pool%s.", rings[result->client_ring]);
+        return;
+    }
     if (result->client_ring == RING_OLD || result->client_ring == RING_NEW) {
         fprintf(out, "Clients must use %s.", names[result->client_ring == RING_NEW]);
     } else if (result->client_ring == RING_IN_DOUBT) {

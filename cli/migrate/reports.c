@@ -43,6 +43,7 @@ bool report_problem(migration *run, const char *format, ...) {
 
 // Not cli_warn, which exits if stdout has been lost.
 static void on_warning(void *context, const char *message) {
+    message = cli_reword(message);
     append(context, "warnings", printable_copy(message));
     cli_end_progress();
     fprintf(stderr, "warning: %s\n", message);

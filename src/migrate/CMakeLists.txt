@@ -6,6 +6,6 @@ hashring_dependency(crypto openssl/err.h crypto libssl-dev)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(hashring_migrate STATIC ${sources})
 target_include_directories(hashring_migrate PUBLIC ..)
-target_link_libraries(hashring_migrate PUBLIC hashring::static PRIVATE
-  hashring_dependency::xxhash hashring_dependency::hiredis hashring_dependency::ssl
+target_link_libraries(hashring_migrate PUBLIC hashring::fleet_static hashring_dependency::jansson
+  PRIVATE hashring_dependency::xxhash hashring_dependency::hiredis hashring_dependency::ssl
   hashring_dependency::crypto Threads::Threads m)

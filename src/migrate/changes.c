@@ -24,6 +24,8 @@ bool note_changes(server *at, const hashring_key *names, size_t count) {
     route(at, OLD, names, count, owners[OLD]);
     route(at, NEW, names, count, owners[NEW]);
     ring_side in_use = at->pool->in_use;
+    // A client that has heard of the commit before this run did has not outdated the old copy.
+    bool counts_destination = !at->pool->may_be_committed;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         server *from = owners[OLD][i];
@@ -35,7 +37,8 @@ bool note_changes(server *at, const hashring_key *names, size_t count) {
         if (is_renamed || owners[in_use][i] != at) {
             ok = note(at, names[i], false);
         }
-        if (!is_renamed && in_use == OLD && from && from != to && (from == at || to == at)) {
+        if (!is_renamed && in_use == OLD && from && from != to &&
+            (from == at || (to == at && counts_destination))) {
             ok = ok && note_dirty(from, names[i]);
         }
     }
@@ -49,6 +52,32 @@ key_list take_dirty(server *at, bool is_final) {
     at->changes.is_final = is_final;
     pthread_mutex_unlock(&at->changes.lock);
     return taken;
+}
+
+static bool note_again(void *context, key_batch batch) {
+    server *at = context;
+    uint32_t epoch = begin_epoch(at);
+    server *owners[BATCH_KEYS];
+    route(at, OLD, batch.keys, batch.count, owners);
+    for (size_t i = 0; i < batch.count; i++) {
+        if (owners[i] == at) {
+            forget_touch(at, batch.keys[i], epoch);
+        }
+    }
+    return note_changes(at, batch.keys, batch.count);
+}
+
+void undo_final(server *at) {
+    pthread_mutex_lock(&at->changes.lock);
+    at->changes.is_final = false;
+    pthread_mutex_unlock(&at->changes.lock);
+}
+
+bool note_touched_again(server *at) {
+    key_list touched = {0};
+    bool ok = list_touched(at, &touched) && list_walk(at->pool->log, &touched, note_again, at);
+    list_clear(&touched);
+    return ok;
 }
 
 uint64_t count_dirty(server *at) {

@@ -22,6 +22,10 @@ bool note_dirty(server *source, hashring_key key);
 // Removes and returns the dirty keys, so that a change from now on is noted afresh.
 key_list take_dirty(server *at, bool is_final);
 uint64_t count_dirty(server *at);
+// For a final sync that no commit followed. Once every server has undone it, the second makes the
+// keys that have changed since then dirty, as they would have been.
+void undo_final(server *at);
+bool note_touched_again(server *at);
 
 // Epochs tell the reports that came before some step from those that came after. This begins one,
 // and returns its number; the first is 0.

@@ -113,6 +113,13 @@ bool sync_remainder(pool *all) {
            on_each_server_with(all, sync_dirty, &(bool){true});
 }
 
+bool resume_copying(pool *all) {
+    FOR_EACH_SERVER(at, all) {
+        undo_final(at);
+    }
+    return on_each_server(all, all->protocol->barrier) && on_each_server(all, note_touched_again);
+}
+
 // The marker comes after the barrier: had the connection that asked for the reports closed, they
 // would have stopped in silence.
 static bool confirm_server(server *at) {

@@ -12,6 +12,8 @@ bool catch_up(pool *all);
 bool wait_for_replicas(pool *all);
 // For when the clients have stopped: syncs all that may have changed.
 bool sync_remainder(pool *all);
+// For when the clients have gone on with the old ring after that, so that catch_up works again.
+bool resume_copying(pool *all);
 // No server has lost a copy, a replica or its marker, and every change so far has been reported.
 bool confirm_servers(pool *all);
 // Renames the old copies that nobody has touched since the final sync.

@@ -3,6 +3,9 @@
 //   v2 attempt=3-5f0c9a1e phase=committed ring=new assumed=0 old=FINGERPRINT new=FINGERPRINT db=0
 //   old_nodes=a new_nodes=a,b replid=ID replicas=1 persistence=aof cas=0 etcd=0
 //
+// Under a pool in etcd it ends in "etcd=SERIAL pool=NAME". Releases that know of no pools refuse
+// that until the phase is `done`.
+//
 // Version 0.1.0 wrote "old=FINGERPRINT/DIGEST new=FINGERPRINT/DIGEST db=0 phase=copying run=ID".
 #include "base/text.h"
 #include "migrate/fields.h"
@@ -35,7 +38,8 @@ static marker parse(char *text) {
     marker read = {.text = text,
                    .format = text[0] ? UNKNOWN_FORMAT : NO_MARKER,
                    .attempt = {.serial = number_field(text, "attempt="),
-                               .is_assumed = field_is(text, "assumed=", "1")},
+                               .is_assumed = field_is(text, "assumed=", "1"),
+                               .etcd_serial = number_field(text, "etcd=")},
                    .fingerprints = {hex_field(text, "old="), hex_field(text, "new=")},
                    .phase =
                        (migrate_phase)choice_field(text, "phase=", migrate_phase_names, DONE + 1),
@@ -44,6 +48,7 @@ static marker parse(char *text) {
                                                             HR_COUNT(persistence_names))},
                    .cas = number_field(text, "cas=")};
     copy_field(text, "attempt=", read.attempt.name, sizeof read.attempt.name);
+    copy_field(text, "pool=", read.attempt.etcd_pool, sizeof read.attempt.etcd_pool);
     read.ring = read.phase == COMMITTED || (read.phase == DONE && field_is(text, "ring=", "new"))
                     ? NEW
                     : OLD;
@@ -112,14 +117,17 @@ static char *compose(const server *at, migrate_phase phase) {
     hr_text_printf(&text,
                    "v2 attempt=%s phase=%s ring=%s assumed=%d old=%016" PRIx64 " new=%016" PRIx64
                    " db=%u old_nodes=%s new_nodes=%s replid=%s replicas=%" PRIu64
-                   " persistence=%s cas=%" PRIu64 " etcd=0",
+                   " persistence=%s cas=%" PRIu64 " etcd=%" PRIu64,
                    all->attempt.name, migrate_phase_names[phase],
                    phase == COMMITTED || (phase == DONE && all->in_use == NEW) ? "new" : "old",
                    all->attempt.is_assumed, all->fingerprints[OLD], all->fingerprints[NEW],
                    all->database, at->nodes[OLD], at->nodes[NEW],
                    can_witness ? at->at_start.replication_id : "none", original.replicas,
                    persistence_names[original.persistence],
-                   is_current_attempt(at) ? before->cas : 0);
+                   is_current_attempt(at) ? before->cas : 0, all->attempt.etcd_serial);
+    if (all->attempt.etcd_serial) {
+        hr_text_printf(&text, " pool=%s", all->attempt.etcd_pool);
+    }
     return hr_text_finish(&text, NULL);
 }
 

@@ -2,6 +2,7 @@
 #ifndef MIGRATE_MARKER_H
 #define MIGRATE_MARKER_H
 
+#include "fleet/url.h"
 #include "migrate/names.h"
 
 typedef struct server server;
@@ -22,6 +23,9 @@ typedef struct {
     char name[ATTEMPT_SIZE]; // the serial, a hyphen and a random part
     uint64_t serial;
     bool is_assumed; // the operator said that clients use the new ring, and nothing was copied
+    // Where etcd decides the commit: the serial of the state that began the attempt; or else 0.
+    uint64_t etcd_serial;
+    char etcd_pool[HR_LONGEST_POOL + 1];
 } attempt;
 
 typedef enum { NO_MARKER, V1_FORMAT, CURRENT_FORMAT, UNKNOWN_FORMAT } marker_format;

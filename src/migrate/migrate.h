@@ -52,6 +52,15 @@ typedef enum {
     CAUSE_FENCED,
     CAUSE_NO_RECEIPT,
     CAUSE_NOT_DURABLE,
+    CAUSE_NEEDS_POOL, // the markers are those of a pool in etcd that the run was not given
+    CAUSE_ETCD,
+    CAUSE_ETCD_BEHIND, // the markers or the clients, as after a restore
+    CAUSE_LAGGING,     // a client of the pool
+    CAUSE_HOLD_LIMIT,
+    CAUSE_POOL_CHANGED,
+    CAUSE_OTHER_CHANGE,
+    CAUSE_OUTDATED_RING, // it was made from a ring that the pool no longer has
+    CAUSE_BYPASSED,      // the pool went to the new ring, but not by this migration's commit
     CAUSE_COUNT
 } migrate_cause;
 
@@ -67,8 +76,11 @@ typedef struct {
     const char *sni; // also the name that certificates must have; by default, each server's host
 } migrate_tls;
 
+typedef struct migrate_gate migrate_gate; // gate.h
+
 typedef struct {
     const hashring *rings[2];
+    migrate_gate *gate;        // the pool in etcd that the clients follow, or NULL
     const char *ring_names[2]; // for messages
     migrate_mode mode;
     // Overrides, which act before the mode; MODE_NONE does nothing else. Not for a forecast or a
@@ -154,7 +166,8 @@ typedef struct {
     void (*server)(void *context, const migrate_server *server);
     void (*kept)(void *context, const migrate_kept_key *key);
 
-    // Called on the caller's thread. With no `stop` and `start`, the clients are stopped already.
+    // Called on the caller's thread. With no `stop` and `start`, the clients are stopped already,
+    // or follow the gate.
     migrate_hook *stop, *start, *restart_old;
 } migrate_callbacks;
 

@@ -5,10 +5,16 @@
 // new one after it. A value is deleted or overwritten only with proof that it is a copy: either a
 // run has watched it unchanged since copying it, or it equals its owner's value. Any other is
 // renamed, and listed as *kept*.
+//
+// Clients are either stopped for the commit, or follow a pool in etcd and are held by its gate.
 #include "migrate/checks.h"
 #include "migrate/copy.h"
+#include "migrate/gate.h"
 #include "migrate/protocol.h"
 #include "migrate/strays.h"
+
+enum { MOST_HOLDS = 4 };
+static const double between_holds = 0.25; // seconds, for the requests that waited to get through
 
 typedef struct {
     const migrate_options *options;
@@ -42,7 +48,8 @@ static bool find_client_ring(run *self) {
 static bool mark(run *self, migrate_phase phase) {
     bool ok = begin_attempt(&self->all, &self->state, phase);
     self->has_changed_servers |=
-        self->all.servers[0]->marker.attempt.serial == self->all.attempt.serial;
+        self->all.servers[0]->marker.attempt.serial == self->all.attempt.serial ||
+        self->all.attempt.etcd_serial;
     return ok;
 }
 
@@ -77,9 +84,16 @@ static bool expect_receipts(run *self) {
     return is_clear(&self->log);
 }
 
+// A server cannot tell a pool's followers from other clients. So its clients are known to be
+// strangers only if the pool has none. Otherwise a stranger's writes are kept as `late`.
+static bool has_followers(run *self) {
+    return self->options->gate && gate_has_followers(&self->all);
+}
+
 // ---- Status and forecast: these change nothing
 
 static void show_status(run *self) {
+    has_followers(self); // which names those that lag
     if (self->state.phase == COMMITTED) {
         expect_receipts(self);
     } else if (find_client_ring(self) && self->state.phase != COPYING &&
@@ -128,17 +142,21 @@ static void forecast(run *self) {
         return;
     }
     check(self);
-    if (self->all.surveyed && !self->options->best_effort && is_running(&self->log)) {
+    if (self->all.surveyed && !self->options->best_effort && is_running(&self->log) &&
+        !has_followers(self)) {
         report_clients(&self->all);
     }
 }
 
 // ---- Apply
 
+static bool copy_changes(pool *all) {
+    return catch_up(all) && wait_for_replicas(all) && catch_up(all);
+}
+
 // While the clients run. Replicas are waited for twice, so that a stalled one wastes no copy.
 static bool copy(pool *all) {
-    return wait_for_replicas(all) && copy_moving_keys(all) && catch_up(all) &&
-           wait_for_replicas(all) && catch_up(all);
+    return wait_for_replicas(all) && copy_moving_keys(all) && copy_changes(all);
 }
 
 // The outage. Without reports, a copy made before the switch would serve stale values. So a
@@ -158,6 +176,46 @@ static bool stop_and_commit(run *self) {
     self->result.committed = ok;
     self->result.outage_seconds = ok && self->callbacks->stop ? hr_now() - stopped : 0;
     return ok;
+}
+
+static bool sync_and_confirm(pool *all) {
+    return sync_remainder(all) && confirm_servers(all);
+}
+
+// One try. All that can be done before the hold is, and the roll call comes last but for the keys
+// that were written during it.
+static gate_outcome hold(run *self) {
+    pool *all = &self->all;
+    gate_outcome outcome = confirm_servers(all) ? gate_call_roll(all) : GATE_FAILED;
+    if (outcome != GATE_PASSED || !catch_up(all)) {
+        return outcome == GATE_CALLED_OFF ? outcome : GATE_FAILED;
+    }
+    bool is_in_doubt = false;
+    double began = hr_now();
+    outcome = gate_hold_and_commit(all, sync_and_confirm, &is_in_doubt);
+    self->result.outage_seconds = outcome == GATE_PASSED ? hr_now() - began : 0;
+    self->state.client_ring = is_in_doubt ? RING_IN_DOUBT : self->state.client_ring;
+    return outcome;
+}
+
+// In place of stop_and_commit. Tracking goes on between holds, so nothing is copied twice.
+static bool hold_and_commit(run *self) {
+    pool *all = &self->all;
+    gate_outcome outcome = hold(self);
+    for (int holds = 1; outcome == GATE_CALLED_OFF; holds++) {
+        if (holds == MOST_HOLDS) {
+            return log_failure(&self->log, CAUSE_HOLD_LIMIT, "the hold was called off %d times",
+                               holds);
+        }
+        hr_sleep(between_holds);
+        outcome = resume_copying(all) && copy_changes(all) ? hold(self) : GATE_FAILED;
+    }
+    self->result.committed = outcome == GATE_PASSED;
+    if (!self->result.committed || !record_commit(all, &self->state)) {
+        return false;
+    }
+    gate_await_release(all); // as sealing would compete with the requests that waited
+    return true;
 }
 
 // There is no falling back if this fails: some clients may have written by the new ring.
@@ -207,11 +265,12 @@ static void apply(run *self) {
         refuse_in_this_phase(self, "is done already");
         return;
     }
-    if (!check(self) || (!self->callbacks->stop && !expect_no_clients(all))) {
+    if (!check(self) ||
+        (!self->callbacks->stop && !has_followers(self) && !expect_no_clients(all))) {
         return;
     }
     if (mark(self, COPYING) && sweep_strays(all) && (self->options->best_effort || copy(all)) &&
-        stop_and_commit(self)) {
+        (self->options->gate ? hold_and_commit(self) : stop_and_commit(self))) {
         start_clients(self);
         if (all->protocol->seal) {
             seal(self);
@@ -271,7 +330,9 @@ static void abort_migration(run *self) {
         refuse_in_this_phase(self, "is committed, so it is too late to abort");
         return;
     }
-    if (self->state.phase == UNMARKED && !self->options->assumed) { // there is nothing to abort
+    const migrate_gate *gate = self->options->gate;
+    bool is_under_way = self->state.phase != UNMARKED || (gate && !hr_is_settled(&gate->state));
+    if (!is_under_way && !self->options->assumed) {
         list_renamed(all);
     } else if (check_servers(all) && is_clear(&self->log) && track(all) && survey(all, false) &&
                check_purge(all, &self->state) && mark(self, COPYING) && list_renamed(all) &&

@@ -57,6 +57,8 @@ struct pool {
 
     attempt attempt;
     _Atomic ring_side in_use; // by which a key is a stray or not
+    // etcd has been asked to commit, so its clients may use the new ring before `in_use` says so.
+    atomic_bool may_be_committed;
     bool surveyed;
     atomic_uint_fast64_t copied, sealed, removed;
 

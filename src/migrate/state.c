@@ -1,7 +1,7 @@
 #include "migrate/state.h"
 
 #include "base/text.h"
-#include "migrate/fields.h"
+#include "migrate/gate.h"
 #include "migrate/protocol.h"
 #include "platform/libc.h"
 
@@ -38,7 +38,7 @@ static void set_client_ring(pool *all, migration_state *state, migrate_client_ri
     all->in_use = client_ring == RING_NEW ? NEW : OLD;
 }
 
-migration_state read_state(pool *all) {
+static migration_state read_markers(pool *all) {
     migration_state state = {0};
     bool all_read = true;
     FOR_EACH_SERVER(at, all) {
@@ -69,6 +69,78 @@ migration_state read_state(pool *all) {
         state.is_swapped = all_match(all, latest, NEW);
     }
     return state;
+}
+
+static bool is_in_pool(const attempt *marked, const migrate_gate *gate) {
+    return gate && hr_equal(marked->etcd_pool, gate->etcd.url.pool);
+}
+
+// etcd decides where it began the attempt, and witnesses then prove nothing. It is read after the
+// markers, so that they can be ahead of it only if it has gone back.
+migration_state read_state(pool *all) {
+    migration_state state = read_markers(all);
+    const migrate_gate *gate = all->options->gate;
+    migrate_client_ring followed = gate ? gate_read(all) : RING_UNKNOWN;
+    if (all->attempt.etcd_serial && state.phase != DONE) {
+        state.has_witness = false;
+        state.client_ring = state.phase == COMMITTED ? RING_NEW : RING_UNKNOWN;
+    }
+    if (gate && state.phase == COPYING && is_in_pool(&all->attempt, gate)) {
+        if (followed == RING_OLD) {
+            state.has_witness = true;
+            set_client_ring(all, &state, RING_OLD);
+        } else if (followed == RING_NEW && hr_equal(gate->state.attempt, all->attempt.name)) {
+            state.phase = COMMITTED;
+            set_client_ring(all, &state, RING_NEW);
+        }
+    }
+    if (followed == RING_NEW && state.client_ring != RING_NEW) {
+        state.phase = state.phase == DONE ? UNMARKED : state.phase;
+        set_client_ring(all, &state, RING_NEW);
+    } else if (followed == RING_IN_DOUBT && state.client_ring != RING_NEW) {
+        state.client_ring = RING_IN_DOUBT;
+    }
+    return state;
+}
+
+// Refuses markers that disagree with the pool's state, or that need one to be understood.
+static bool accept_gate(pool *all, migration_state *state) {
+    const migrate_gate *gate = all->options->gate;
+    const attempt *marked = &all->attempt;
+    migrate_client_ring assumed = all->options->assumed;
+    bool is_copying = state->latest && state->latest->marker.phase == COPYING;
+    if (is_copying && marked->etcd_serial && !is_in_pool(marked, gate) && !(gate && assumed)) {
+        return log_refusal(all->log, CAUSE_NEEDS_POOL,
+                           "%s is marked for a migration of pool \"%s\", and only etcd can say "
+                           "whether it is committed",
+                           state->latest->address, marked->etcd_pool);
+    }
+    if (!gate) {
+        return !(assumed == RING_OLD && marked->etcd_serial && state->phase == COMMITTED) ||
+               log_refusal(all->log, CAUSE_WRONG_PHASE, "pool \"%s\" has committed this migration",
+                           marked->etcd_pool);
+    }
+    const char *name = gate->etcd.url.pool;
+    migrate_client_ring followed = gate_ring(all);
+    if (assumed) {
+        return assumed == followed ||
+               log_refusal(all->log, CAUSE_WRONG_PHASE,
+                           "%s cannot be assumed: the clients of pool \"%s\" use the other ring",
+                           all->options->ring_names[assumed == RING_NEW], name);
+    }
+    if (state->latest && followed == RING_OLD &&
+        (state->client_ring == RING_NEW ||
+         (is_copying && marked->etcd_serial > gate->state.serial))) {
+        state->client_ring = RING_IN_DOUBT;
+        return log_refusal(all->log, CAUSE_ETCD_BEHIND,
+                           "the marker on %s is ahead of pool \"%s\", as after etcd was restored",
+                           state->latest->address, name);
+    }
+    return followed != RING_NEW || state->phase != COPYING ||
+           log_refusal(all->log, CAUSE_BYPASSED,
+                       "pool \"%s\" has the new ring, but the migration to it never committed, so "
+                       "its copies may be outdated",
+                       name);
 }
 
 // After a commit clients may have written by the new ring, so the old one cannot be assumed.
@@ -125,9 +197,8 @@ bool accept_state(pool *all, migration_state *state) {
                            "%s has a marker that this version of hashring cannot read: %.200s",
                            state->latest->address, latest->text);
     }
-    if (latest && latest->phase != DONE && number_field(latest->text, "etcd=")) {
-        return log_refusal(all->log, CAUSE_OTHER, "%s is marked for a migration that etcd directs",
-                           state->latest->address);
+    if (!accept_gate(all, state)) {
+        return false;
     }
     if (!assumed) {
         return !latest || state->phase != UNMARKED || latest->phase == DONE ||
@@ -143,7 +214,7 @@ bool accept_state(pool *all, migration_state *state) {
     if (side == NEW && state->phase == COPYING && state->has_witness) {
         log_warning(all->log,
                     "no run has started the clients on %s, and its copies may be outdated; until "
-                    "the cleanup, --assume old takes this back",
+                    "the cleanup, the option `assume` old takes this back",
                     all->options->ring_names[NEW]);
     }
     if (state->client_ring != assumed || (side == OLD && !state->has_witness)) {
@@ -217,6 +288,9 @@ bool begin_attempt(pool *all, migration_state *state, migrate_phase phase) {
     attempt *next = &all->attempt;
     *next = (attempt){.serial = next->serial + 1, .is_assumed = phase == COMMITTED};
     snprintf(next->name, sizeof next->name, "%" PRIu64 "-%08" PRIx32, next->serial, nonce);
+    if (all->options->gate && !gate_claim(all)) {
+        return false;
+    }
     // In order, so that of two runs that begin together only one gets past the first server.
     FOR_EACH_SERVER(at, all) {
         if (!is_running(all->log) || marker_write(at, phase) != STORED) {
@@ -240,7 +314,7 @@ bool is_still_latest(pool *all, migration_state *state) {
     }
     if (is_replaced) {
         *state = read_state(all);
-    } else if (!is_intact) {
+    } else if (!is_intact && !all->options->gate) {
         state->client_ring = RING_IN_DOUBT;
     }
     return is_intact && !is_replaced;
@@ -262,11 +336,16 @@ bool commit(pool *all, migration_state *state) {
         state->client_ring = first == MAYBE_STORED ? RING_IN_DOUBT : state->client_ring;
         return false;
     }
+    return record_commit(all, state);
+}
+
+bool record_commit(pool *all, migration_state *state) {
     state->phase = COMMITTED;
     set_client_ring(all, state, RING_NEW);
     log_resume(all->log, HALTS_ITSELF);
-    state->has_witness = !on_each_server(all, commit_on);
-    return !state->has_witness;
+    bool ok = on_each_server(all, commit_on);
+    state->has_witness = !ok && !all->options->gate;
+    return ok;
 }
 
 static bool complete_marker(server *at, void *phase) {

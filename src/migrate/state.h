@@ -26,6 +26,8 @@ bool begin_attempt(pool *all, migration_state *state, migrate_phase phase);
 bool is_still_latest(pool *all, migration_state *state);
 // The first server decides. True if every server has stored it.
 bool commit(pool *all, migration_state *state);
+// For when etcd has committed. True if every server has stored it.
+bool record_commit(pool *all, migration_state *state);
 // After the commit: gives a receipt to each witness, and a marker to each server that has none.
 bool complete_markers(pool *all, migration_state *state);
 // Whether the server has a receipt, or will once the markers are complete.

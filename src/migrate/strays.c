@@ -241,8 +241,9 @@ bool rescue(pool *all) {
                     "%" PRIu64 " old copies were passed over, since their new owners have lost "
                     "nothing since the commit%s",
                     latest.skipped,
-                    all->options->memcached ? ". To finish a best-effort copy, add --best-effort"
-                                            : "");
+                    all->options->memcached
+                        ? ". To finish a best-effort copy, add the option `best-effort`"
+                        : "");
     }
     hr_map_free(&latest.places);
     free(latest.versions);

@@ -61,14 +61,14 @@ class Gate:
 class Background:
     """A run that goes on while the test acts. A `gated` one is a live --apply with two Gates."""
 
-    def __init__(self, *options, gated=False, name="run"):
+    def __init__(self, *options, gated=False, name="run", rings=RINGS):
         self.stop, self.start = Gate(f"{name}.stop"), Gate(f"{name}.start")
         self.report, self.messages = Path(f"{name}.report"), Path(f"{name}.messages")
         if gated:
             options += ("--apply", "--stop", self.stop.command, "--start", self.start.command)
         with self.report.open("wb") as out, self.messages.open("wb") as messages:
             self.process = subprocess.Popen(
-                [HASHRING, "migrate", *RINGS, "--json", *map(str, options)],
+                [HASHRING, "migrate", *rings, "--json", *map(str, options)],
                 stdin=subprocess.DEVNULL, stdout=out, stderr=messages)
 
     def __enter__(self):
