@@ -9,6 +9,7 @@ from functools import partial
 import chart
 import commands
 import fleet
+import fleet_migrate
 import migrate
 import python_module
 import rebalancer
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Operation] = {
     "command": commands.check_targets,
     "python": python_module.compare_with_uhashring,
     "migrate": migrate.compare_with_redis,
+    "fleet-migrate": fleet_migrate.check_targets,
     "scaling": commands.check_scaling,
     "survey-c": commands.survey_library,
     "survey-command": commands.survey,

@@ -144,8 +144,8 @@ static const char *advice_for_pool(const migration *run, const migrate_result *r
     const bool *causes = run->causes;
     if (causes[CAUSE_ETCD_BEHIND]) {
         return "bring the pool up to its clients with `hashring fleet <url> --repair`, and run: "
-               "<again>. If it stays behind, and clients have used <new>, publish that with "
-               "--cache. If they never have: <--assume old>";
+               "<again>. If it stays behind, and a marker says committed or clients have used "
+               "<new>, publish that with --cache. Only if neither is so: <--assume old>";
     }
     if (causes[CAUSE_BYPASSED]) {
         return "to stay on <new>, with the old copies kept: <--assume new>";

@@ -393,7 +393,8 @@ static void carry_out(run *self) {
 
 static migrate_outcome outcome_of(const run *self) {
     bool may_be_committed = self->state.client_ring != RING_OLD;
-    bool was_to_start = self->options->mode == MODE_APPLY && self->state.phase == COMMITTED;
+    bool was_to_start = self->options->mode == MODE_APPLY && self->state.phase == COMMITTED &&
+                        self->state.client_ring == RING_NEW;
     if (self->needs_attention ||
         (self->log.has_problem &&
          (was_to_start || (self->has_changed_servers && may_be_committed)))) {

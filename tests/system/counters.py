@@ -3,11 +3,17 @@ import base64
 import http.client
 import http.server
 import json
+import os
 import signal
 import subprocess
 import threading
 from pathlib import Path
 from typing import Any
+
+
+def freeze(process: "subprocess.Popen[bytes]") -> None:
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
 
 
 class Counter:
@@ -36,8 +42,8 @@ class Counter:
         return report
 
     def kill(self) -> None:
-        self.process.kill()
-        self.process.communicate()
+        with self.process:
+            self.process.kill()
 
 
 class Trap(http.server.ThreadingHTTPServer):

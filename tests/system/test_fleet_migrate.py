@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from command import BUILD, json_of, run
-from counters import Counter, Trap
+from counters import Counter, Trap, freeze
 from etcd import Etcd, wait_for, wait_for_clients
 from resharding import (ABORTED, LIVE, MARKER, NEEDS_ATTENTION, REFUSED, Background, ReplicatedPool,
                         kept_in, migrate, redis_pool, report, write_ring)
@@ -117,7 +117,7 @@ def test_a_server_joins(fleet):
     assert forecast["next"] == f"hashring migrate {fleet.url} new.yaml --json --apply"
     result = fleet.report(*APPLY)
     assert (result["kept"], result["sealed"]) == ([], forecast["moving_keys"])
-    assert result["next"] == f"hashring migrate {fleet.url} new.yaml --cleanup"
+    assert result["next"] == f"hashring migrate {fleet.url} new.yaml --timeout 90 --cleanup"
     assert fleet.report(*APPLY)["copied"] == 0
     assert "too late" in problem_in(fleet.report("--abort", status=REFUSED))
     fleet.await_writes(ring="new.yaml")
@@ -215,14 +215,17 @@ def test_killed_between_the_commit_and_the_markers(fleet):
     result = fleet.report(*APPLY)
     assert (result["phase"], result["copied"]) == ("committed", 0)
     report("--assume", "old", status=REFUSED)
-    fleet.stop_counting("new.yaml")
-    fleet.assert_ends_on_new("--discard", "late")  # no run watched the old copies
+    fleet.await_writes(ring="new.yaml")
+    # No run watched the old copies, so those that differ from their owners' are kept.
+    assert {kind for kind, _ in kept_in(fleet.report("--cleanup", status=NEEDS_ATTENTION))} == {
+        "late"}
+    fleet.assert_ends_on_new("--discard", "late")
 
 
 def test_paused_between_the_last_sync_and_the_commit(fleet):
     key, _, _ = fleet.pool.moving()[0]
     with fleet.caught("new", *BRIEF, after=False) as (migration, trap):
-        migration.process.send_signal(signal.SIGSTOP)
+        freeze(migration.process)
         wait_for(lambda: fleet.phase == "copy")
         fleet.await_writes()
         fleet.pool.store({key: b"written once, between two holds"})
@@ -365,7 +368,7 @@ def test_a_client_stalls_before_acknowledging_the_hold(fleet):
 
 def test_a_client_stalls_after_acknowledging_the_hold(fleet):
     with fleet.caught("new", *APPLY, after=False) as (migration, trap):
-        fleet.counters[1].process.send_signal(signal.SIGSTOP)
+        freeze(fleet.counters[1].process)
         trap.release()
         assert "web-1" in "".join(migration.finish()["warnings"])
     fleet.report("--cleanup")
@@ -411,6 +414,7 @@ def test_etcd_is_restored(fleet, etcd):
     state = etcd.get(fleet.url, "state")["state"]
     wait_for(lambda: [text not in (state, b"joining") for text in
                       etcd.get(fleet.url, "clients/").values()].count(True) == 3)
+    wait_for(lambda: len(etcd.get(fleet.url, "rings/")) == 2)
     run("fleet", fleet.url, "--repair")
     newcomer.expect("ready")
     fleet.assert_ends_on_new()

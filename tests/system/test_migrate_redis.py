@@ -208,3 +208,8 @@ def test_progress_shows_on_a_terminal(servers):
         process.terminate()
         assert process.wait() == ABORTED
         os.close(ours)
+
+
+def test_a_jump_ring(servers):
+    """It has no arcs in which to look for an omitted server, however many keys there are."""
+    redis_pool(servers, extra="scheme: jump\n").fill(20_000).assert_completes(*OFFLINE)
