@@ -250,8 +250,8 @@ def test_the_commit_gets_no_answer(idle, after):
 def test_holds_that_are_always_too_short(fleet):
     """The last sync copies every stream again, which takes this one well over a millisecond."""
     key, source, _ = fleet.pool.moving([b"stream:%d" % i for i in range(20)])[0]
-    fleet.pool.ask(source, "EVAL", "for i = 1, 200000 do redis.call('XADD', KEYS[1], '*', i, i) end",
-                   1, key)
+    fleet.pool.ask(source, "EVAL",
+                   "for i = 1, 200000 do redis.call('XADD', KEYS[1], '*', i, i) end", 1, key)
     result = fleet.report("--apply", "--hold-limit", 0.001, *PATIENT, status=ABORTED)
     assert "called off 4 times" in problem_in(result) and "--hold-limit" in result["next"]
     fleet.pool.ask(source, "DEL", key)
