@@ -168,15 +168,14 @@ gate_outcome gate_call_roll(pool *all) {
     return status == HASHRING_OK || fail(all, &error) ? GATE_PASSED : GATE_FAILED;
 }
 
-gate_outcome gate_hold_and_commit(pool *all, bool (*sync)(pool *all), bool *is_in_doubt) {
+gate_outcome gate_hold_and_commit(pool *all, bool (*sync)(pool *all)) {
     migrate_gate *gate = gate_of(all);
     double limit = gate->hold_ms / 1000.0;
     hashring_error error;
     hashring_status status = step(all, HASHRING_HOLD, all->options->timeout, &error);
     double deadline = hr_now() + limit;
     status = status ? status : hr_pool_await(&gate->etcd, &gate->state, limit, &error);
-    bool tries_commit = status == HASHRING_OK && sync(all);
-    if (tries_commit) {
+    if (status == HASHRING_OK && sync(all)) {
         all->may_be_committed = true;
         status = step(all, HASHRING_NEW, deadline - hr_now(), &error);
         if (status == HASHRING_OK) {
@@ -185,12 +184,10 @@ gate_outcome gate_hold_and_commit(pool *all, bool (*sync)(pool *all), bool *is_i
     }
     hashring_error fault;
     if (call_off(all, all->attempt.name, &fault) != HASHRING_OK) {
-        *is_in_doubt = tries_commit;
         fail(all, &fault);
         return GATE_FAILED;
     }
     gate_outcome outcome = find_outcome(all);
-    *is_in_doubt = outcome != GATE_PASSED && gate_ring(all) != RING_OLD;
     all->may_be_committed = outcome == GATE_PASSED;
     if (outcome == GATE_CALLED_OFF) {
         log_warning(all->log, "the hold was called off, as %s",

@@ -38,8 +38,9 @@ bool gate_claim(pool *all);
 // Republishes `copy` and waits for every client, so that a silent one is found before anyone waits.
 gate_outcome gate_call_roll(pool *all);
 // Holds the moving keys, calls `sync` once no request for one is in flight, and commits. It leaves
-// no hold behind, unless etcd is away. If the commit's fate is then unknown, it sets `is_in_doubt`.
-gate_outcome gate_hold_and_commit(pool *all, bool (*sync)(pool *all), bool *is_in_doubt);
+// no hold behind, unless etcd is away. If the commit's fate is then unknown, the pool's
+// `may_be_committed` stays set.
+gate_outcome gate_hold_and_commit(pool *all, bool (*sync)(pool *all));
 // After the commit: gives the clients a moment to take it up, and warns of those that do not.
 void gate_await_release(pool *all);
 

@@ -190,11 +190,9 @@ static gate_outcome hold(run *self) {
     if (outcome != GATE_PASSED || !catch_up(all)) {
         return outcome == GATE_CALLED_OFF ? outcome : GATE_FAILED;
     }
-    bool is_in_doubt = false;
     double began = hr_now();
-    outcome = gate_hold_and_commit(all, sync_and_confirm, &is_in_doubt);
+    outcome = gate_hold_and_commit(all, sync_and_confirm);
     self->result.outage_seconds = outcome == GATE_PASSED ? hr_now() - began : 0;
-    self->state.client_ring = is_in_doubt ? RING_IN_DOUBT : self->state.client_ring;
     return outcome;
 }
 
@@ -211,6 +209,9 @@ static bool hold_and_commit(run *self) {
         outcome = resume_copying(all) && copy_changes(all) ? hold(self) : GATE_FAILED;
     }
     self->result.committed = outcome == GATE_PASSED;
+    if (!self->result.committed && (all->may_be_committed || gate_ring(all) != RING_OLD)) {
+        self->state.client_ring = RING_IN_DOUBT; // so the copies stay
+    }
     if (!self->result.committed || !record_commit(all, &self->state)) {
         return false;
     }

@@ -132,6 +132,17 @@ def test_cleanup_by_other_names(fleet, rings):
     fleet.assert_ends_on_new()
 
 
+def test_going_back(fleet):
+    fleet.report(*APPLY)
+    back = (fleet.url, "old.yaml")
+    assert "swapped" in problem_in(report(*APPLY, rings=back, status=REFUSED))
+    fleet.report("--cleanup")
+    report(*APPLY, rings=back)
+    report("--cleanup", rings=back)
+    fleet.stop_counting("old.yaml")
+    fleet.pool.assert_holds_only("old.yaml")
+
+
 def test_a_node_moves_to_another_server(idle):
     """The two rings have one fingerprint."""
     pool = idle.pool
