@@ -9,14 +9,13 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from measuring import (HASHRING, TARGET_TITLES, print_heading, print_row, seconds_for, time_text,
                        verdict)
 from resp import Redis, encode
-from servers import HOST, Servers, connect, program
+from servers import HOST, Servers, connect, program, wait_for
 
 KEY_COUNT, ROUNDS = 1_000_000, 3
 SOURCES = 3
@@ -35,11 +34,6 @@ def output_of(*command: object, stdin: bytes = b"") -> bytes:
 def ask(address: str, *command: object) -> Any:
     with Redis(address) as server:
         return server(*command)
-
-
-def wait_until(condition: Callable[[], bool]) -> None:
-    while not condition():
-        time.sleep(0.05)
 
 
 def placement(ring: Path, keys: list[bytes]) -> dict[str, list[bytes]]:
@@ -155,8 +149,8 @@ def reshard_rate(keys: list[bytes]) -> float:
         output_of(*cluster, "create", *sources, "--cluster-yes")
         output_of(*cluster, "add-node", added, sources[0])
         for address in (*sources, added):
-            wait_until(lambda: {b"cluster_state:ok", b"cluster_known_nodes:4"}
-                       <= set(ask(address, "CLUSTER", "INFO").split()))
+            wait_for(lambda: {b"cluster_state:ok", b"cluster_known_nodes:4"}
+                     <= set(ask(address, "CLUSTER", "INFO").split()))
         ring = servers.root / "cluster.yaml"
         output_of(HASHRING, "import", "redis-cluster", "-", "-o", ring,
                   stdin=ask(sources[0], "CLUSTER", "NODES"))

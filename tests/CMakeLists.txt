@@ -3,7 +3,7 @@ if(NOT HASHRING_COMMAND)
   return()
 endif()
 
-add_executable(fleet-calls system/fleet_calls.c)
+add_executable(fleet-calls fleet/calls.c)
 target_include_directories(fleet-calls PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fleet-calls PRIVATE hashring::fleet_static)
 

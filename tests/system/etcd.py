@@ -4,22 +4,12 @@ import json
 import os
 import subprocess
 import threading
-import time
 import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from command import json_of
-from servers import HOST, free_port, program
-
-
-def wait_for(condition, seconds=60):
-    """Gives the condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return value
+from servers import HOST, free_port, program, wait_for
 
 
 def _encode(text):

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from command import HASHRING, json_of, run
-from etcd import wait_for
+from servers import wait_for
 
 
 class Running:

@@ -2,11 +2,11 @@
 import json
 import os
 import subprocess
-import time
 from pathlib import Path
 
 from command import HASHRING, primaries, run, write
 from resp import Redis, RedisError
+from servers import wait_for
 
 REFUSED, ABORTED, NEEDS_ATTENTION = 3, 4, 5
 MARKER = b"__hashring_migration__"
@@ -17,13 +17,6 @@ LIVE = ("--apply", "--stop", "true", "--start", "true")
 # So slow that a run stays in its first sweep, copy or removal until the test ends it. The
 # test's own connections may come and go meanwhile.
 CRAWL = ("--rate", "4", "--allow-client", "*")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
 
 
 def migrate(*options, rings=RINGS, status=0, **more):
@@ -81,12 +74,12 @@ class Background:
         os.close(self.stop.pipe)
         os.close(self.start.pipe)
 
-    def wait_until(self, condition):
-        wait_until(lambda: condition() or self.process.poll() is not None)
+    def wait_for(self, condition):
+        wait_for(lambda: condition() or self.process.poll() is not None)
         assert self.process.poll() is None, self.messages.read_text()
 
     def wait_at(self, gate):
-        self.wait_until(gate.reached.exists)
+        self.wait_for(gate.reached.exists)
 
     def finish(self, status=0):
         assert self.process.wait(timeout=90) == status, self.messages.read_text()
@@ -225,7 +218,7 @@ class RedisPool(Pool):
         """The server comes back with what it had on disk."""
         self.servers[index].stop()
         self.servers[index].launch()
-        wait_until(lambda: self.info(index)["loading"] == "0")
+        wait_for(lambda: self.info(index)["loading"] == "0")
 
     def knows(self, *command):
         try:
@@ -263,13 +256,13 @@ class ReplicatedPool(RedisPool):
             self.replicas[index] = self.started.redis(
                 *self.options, "--replicaof", *self.addresses[index].split(":"))
         for index in indexes:
-            wait_until(lambda: "state=online" in self.info(index).get("slave0", ""))
+            wait_for(lambda: "state=online" in self.info(index).get("slave0", ""))
             self.replicate(index)
 
     def replicate(self, index):
         with self.client(index) as client:
             client("PUBLISH", "nobody", "")  # WAIT is for this connection's writes
-            wait_until(lambda: client("WAIT", 1, 100) == 1)
+            wait_for(lambda: client("WAIT", 1, 100) == 1)
 
     def detach(self, index):
         with Redis(self.replicas[index].address, password=self.password) as replica:
@@ -293,13 +286,13 @@ class ReplicatedPool(RedisPool):
         for sentinel in self.sentinels:
             with Redis(sentinel.address) as client:
                 for index in range(4):
-                    wait_until(lambda: b"ok" in sum(client("SENTINEL", "REPLICAS", f"n{index}"), [])
-                               and len(client("SENTINEL", "SENTINELS", f"n{index}")) == count - 1)
+                    wait_for(lambda: b"ok" in sum(client("SENTINEL", "REPLICAS", f"n{index}"), [])
+                             and len(client("SENTINEL", "SENTINELS", f"n{index}")) == count - 1)
 
     def await_sentinels(self, index):
         """Until they have promoted the shard's replica."""
         promoted = self.replicas[index].address.encode().split(b":")
         with Redis(self.sentinels[0].address) as client:
-            wait_until(lambda: client("SENTINEL", "GET-MASTER-ADDR-BY-NAME", f"n{index}")
-                       == promoted)
+            wait_for(lambda: client("SENTINEL", "GET-MASTER-ADDR-BY-NAME", f"n{index}")
+                     == promoted)
         self.follow_failover(index)

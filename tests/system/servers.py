@@ -7,13 +7,22 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Sequence
+from typing import Any, Callable, Sequence
 
 # Each process has an address of its own, so that tests can run side by side.
 HOST = f"127.{1 + os.getpid() // 62500}.{os.getpid() // 250 % 250}.{1 + os.getpid() % 250}"
 UNPACKED = Path(__file__).resolve().parents[2] / "build/servers/usr"  # by scripts/packages
 REDIS = os.environ.get("HASHRING_REDIS", "redis-server")
 _ports = iter(random.Random(1).sample(range(10000, 20000), 10000))
+
+
+def wait_for(condition: Callable[[], Any]) -> Any:
+    """Gives the condition's first true value."""
+    deadline = time.monotonic() + 90
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+    return value
 
 
 def free_port() -> int:

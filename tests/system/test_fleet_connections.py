@@ -6,9 +6,9 @@ import pytest
 
 from certificates import certificates, certify
 from command import error_of, run, write
-from etcd import Etcd, Relay, clients_of, wait_for, wait_for_clients
+from etcd import Etcd, Relay, clients_of, wait_for_clients
 from following import Follower, nodes_in, publish_three
-from servers import HOST
+from servers import HOST, wait_for
 
 
 def having(**variables):

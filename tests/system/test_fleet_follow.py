@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from command import BUILD, ROOT, error_of, json_of, primaries, run, write
-from etcd import Etcd, clients_of, wait_for, wait_for_clients
+from etcd import Etcd, clients_of, wait_for_clients
 from following import Follower, nodes_in, phase_of, publish_three
 from resp import Redis
-from servers import HOST, connect, free_port, program
+from servers import HOST, connect, free_port, program, wait_for
 
 PROXY = ("--stop", "echo stop >> events; [ ! -e stuck ]",
          "--start", "echo start-$(grep -c name $HASHRING_RING) >> events")

@@ -7,10 +7,10 @@ import pytest
 
 from command import BUILD, json_of, run
 from counters import Counter, Trap, freeze
-from etcd import Etcd, wait_for, wait_for_clients
+from etcd import Etcd, wait_for_clients
 from resharding import (ABORTED, LIVE, MARKER, NEEDS_ATTENTION, REFUSED, Background, ReplicatedPool,
                         kept_in, migrate, redis_pool, report, write_ring)
-from servers import HOST
+from servers import HOST, wait_for
 
 KEYS = 60
 PATIENT = ("--timeout", 90)
@@ -54,7 +54,7 @@ class Fleet:
         """A run that has got as far as publishing that phase."""
         with Trap(self.url, HOST, phase, after) as trap, \
                 Background(*options, rings=(trap.url, "new.yaml")) as migration:
-            migration.wait_until(trap.caught.is_set)
+            migration.wait_for(trap.caught.is_set)
             yield migration, trap
 
     def kill_at(self, phase, *options, after):
@@ -290,7 +290,7 @@ def test_a_newer_run_fences_one_that_is_about_to_commit(fleet):
     with fleet.caught("new", *APPLY, after=False) as (older, older_trap), \
             Trap(fleet.url, HOST, "new", False) as trap, \
             Background(*APPLY, name="newer", rings=(trap.url, "new.yaml")) as newer:
-        newer.wait_until(trap.caught.is_set)
+        newer.wait_for(trap.caught.is_set)
         older_trap.release()
         assert "taken over" in problem_in(older.finish(ABORTED))
         assert fleet.phase == "hold"
@@ -368,8 +368,8 @@ def test_a_client_stalls_before_acknowledging_the_hold(fleet):
     with fleet.caught("hold", *BRIEF, after=False) as (migration, trap):
         fleet.counters[1].stall()
         trap.release()
-        migration.wait_until(lambda: "called off" in migration.messages.read_text())
-        migration.wait_until(lambda: "web-1" in migration.messages.read_text())
+        migration.wait_for(lambda: "called off" in migration.messages.read_text())
+        migration.wait_for(lambda: "web-1" in migration.messages.read_text())
         fleet.await_writes()
         assert fleet.phase == "copy"
         fleet.counters[1].resume()

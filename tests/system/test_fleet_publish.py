@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from command import ROOT, error_of, json_of, primaries, run, write
-from etcd import clients_of, wait_for, wait_for_clients
+from etcd import clients_of, wait_for_clients
 from following import Follower, Running, nodes_in, phase_of, publish_three
-from servers import HOST, free_port
+from servers import HOST, free_port, wait_for
 
 EXAMPLE = ROOT / "examples/ring.yaml"
 WAITING = "touch streaming; while [ ! -e go ]; do sleep 0.02; done"

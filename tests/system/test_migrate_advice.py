@@ -10,7 +10,8 @@ from command import run
 from memcached import MemcachedPool
 from resharding import (CRAWL, LIVE, MARKER, NEEDS_ATTENTION, OFFLINE, REFUSED, RINGS, Background,
                         RedisPool, ReplicatedPool, kill_at_the_start, kill_at_the_stop, migrate,
-                        redis_pool, report, wait_until, write_ring)
+                        redis_pool, report, write_ring)
+from servers import wait_for
 
 BEST_EFFORT = ("--memcached", "--best-effort")
 
@@ -30,7 +31,7 @@ def follow_advice(result, ending, status=0):
 def test_an_abort_that_is_overtaken_by_a_commit(pool):
     kill_at_the_stop()
     with Background("--abort", *CRAWL) as abort:
-        abort.wait_until(lambda: b"attempt=2" in pool.ask(3, "GET", MARKER))
+        abort.wait_for(lambda: b"attempt=2" in pool.ask(3, "GET", MARKER))
         migrate(*LIVE)
         assert abort.finish(NEEDS_ATTENTION)["truth"] == "new"
     pool.assert_serves("new.yaml")
@@ -121,7 +122,7 @@ def test_a_cleanup_that_scanned_before_the_sealing_is_not_the_last(pool):
         migration.wait_at(migration.start)
         with Background("--cleanup", "--rate", 30, name="cleanup") as cleanup:
             total = sum(map(len, pool.reachable()))
-            cleanup.wait_until(lambda: sum(map(len, pool.reachable())) < total)
+            cleanup.wait_for(lambda: sum(map(len, pool.reachable())) < total)
             migration.start.open()
             migration.finish()
             assert cleanup.finish()["phase"] == "committed"
@@ -136,9 +137,9 @@ def memcached_pool(servers, **shape):
 def test_a_purge_that_is_overtaken_spares_the_new_writes(servers):
     pool = memcached_pool(servers, old=4, new=3)
     with Background("--memcached", *OFFLINE, "--rate", 100, "--allow-client", "*") as killed:
-        killed.wait_until(lambda: sum(map(len, pool.reachable())) > 450)
+        killed.wait_for(lambda: sum(map(len, pool.reachable())) > 450)
     with Background("--memcached", "--abort", *CRAWL) as abort:
-        wait_until(lambda: all(b"attempt=2" in held.get(MARKER, b"") for held in pool.everything()))
+        wait_for(lambda: all(b"attempt=2" in held.get(MARKER, b"") for held in pool.everything()))
         migrate(*BEST_EFFORT, *LIVE)
         pool.store({key: b"fresh" for key, _, _ in pool.moving()}, "new.yaml")
         assert abort.finish(NEEDS_ATTENTION)["truth"] == "new"

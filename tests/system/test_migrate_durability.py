@@ -4,8 +4,9 @@ import signal
 import pytest
 
 from resharding import (ABORTED, LIVE, NEEDS_ATTENTION, OFFLINE, REFUSED, Background,
-                        ReplicatedPool, migrate, redis_pool, report, wait_until)
+                        ReplicatedPool, migrate, redis_pool, report)
 from resp import Redis
+from servers import wait_for
 
 SNAPSHOTS = ("save", "3600 100000")
 APPEND_ONLY = ("appendonly", "yes")
@@ -18,7 +19,7 @@ def pool(servers):
 
 def configure(pool, index, *setting):
     pool.ask(index, "CONFIG", "SET", *setting)
-    wait_until(lambda: pool.info(index)["aof_rewrite_in_progress"] == "0")
+    wait_for(lambda: pool.info(index)["aof_rewrite_in_progress"] == "0")
 
 
 @pytest.mark.parametrize("source", [SNAPSHOTS, APPEND_ONLY])
@@ -90,7 +91,7 @@ def test_a_stalled_replica_spares_the_outage(pool):
 
 def test_a_destination_needs_as_many_replicas_as_its_sources_had(pool):
     pool.replicas[3].stop()
-    wait_until(lambda: pool.info(3)["connected_slaves"] == "0")
+    wait_for(lambda: pool.info(3)["connected_slaves"] == "0")
     assert "fewer replicas" in report(*OFFLINE)["warnings"][0]
     for replica in pool.replicas[:3]:
         replica.stop()
@@ -136,9 +137,9 @@ def test_sentinel_fails_over(pool, index, phase):
             migration.stop.open()
         if phase != "start":
             migration.start.open()
-        migration.wait_until({"copy": pool.has_copies, "stop": migration.stop.reached.exists,
-                              "start": migration.start.reached.exists, "seal": pool.renamed,
-                              "cleanup": lambda: len(pool.renamed()) < count}[phase])
+        migration.wait_for({"copy": pool.has_copies, "stop": migration.stop.reached.exists,
+                            "start": migration.start.reached.exists, "seal": pool.renamed,
+                            "cleanup": lambda: len(pool.renamed()) < count}[phase])
         pool.replicate(index)
         pool.servers[index].stop()
         migration.stop.open()

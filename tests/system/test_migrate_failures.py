@@ -38,11 +38,11 @@ def test_killed_while_marking(pool):
 
 def test_killed_while_copying_and_again_while_sweeping(pool):
     with Background(*LIVE, *CRAWL) as migration:
-        migration.wait_until(pool.has_copies)
+        migration.wait_for(pool.has_copies)
     kill_at_the_stop()
     copies = pool.ask(3, "DBSIZE")
     with Background(*LIVE, *CRAWL) as migration:
-        migration.wait_until(lambda: pool.ask(3, "DBSIZE") < copies)
+        migration.wait_for(lambda: pool.ask(3, "DBSIZE") < copies)
     pool.assert_serves("old.yaml")
     pool.assert_completes(*LIVE)
 
@@ -75,7 +75,7 @@ def test_killed_while_sealing(pool):
     with Background("--rate", 100, gated=True) as migration:
         migration.stop.open()
         migration.start.open()
-        migration.wait_until(lambda: migration.start.reached.exists() and pool.renamed())
+        migration.wait_for(lambda: migration.start.reached.exists() and pool.renamed())
     assert 0 < len(pool.renamed()) < len(pool.moving())
     pool.assert_completes(*LIVE)
 
@@ -84,7 +84,7 @@ def test_killed_while_cleaning_up(pool):
     migrate(*OFFLINE)
     before = pool.ask(0, "DBSIZE")
     with Background("--cleanup", *CRAWL) as migration:
-        migration.wait_until(lambda: pool.ask(0, "DBSIZE") < before)
+        migration.wait_for(lambda: pool.ask(0, "DBSIZE") < before)
     pool.change_moving_keys("new.yaml")
     pool.assert_completes(*OFFLINE)
     assert report("--cleanup")["removed"] == 0
@@ -94,7 +94,7 @@ def test_killed_while_cleaning_up(pool):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_interrupted(pool, number):
     with Background(*LIVE, *CRAWL) as migration:
-        migration.wait_until(pool.has_copies)
+        migration.wait_for(pool.has_copies)
         migration.process.send_signal(number)
         assert migration.finish(ABORTED)["problems"] == ["interrupted"]
     pool.assert_holds_only("old.yaml")
@@ -142,7 +142,7 @@ def test_an_idle_client_remains(pool):
 @pytest.mark.parametrize("kind", ["pubsub", "normal"])
 def test_a_connection_drops(pool, kind):
     with Background(*LIVE, *CRAWL) as migration:
-        migration.wait_until(pool.has_copies)
+        migration.wait_for(pool.has_copies)
         assert pool.ask(0, "CLIENT", "KILL", "TYPE", kind) >= 1
         assert "connection" in migration.finish(ABORTED)["problems"][0]
     pool.change_moving_keys()
@@ -183,11 +183,11 @@ def test_a_source_evicts_and_expires_keys(pool):
         migration.wait_at(migration.stop)
         pool.ask(0, "CONFIG", "SET", "maxmemory-policy", "allkeys-random")
         pool.ask(0, "CONFIG", "SET", "maxmemory", 1)
-        migration.wait_until(lambda: pool.ask(0, "DBSIZE") == 0)
+        migration.wait_for(lambda: pool.ask(0, "DBSIZE") == 0)
         pool.ask(0, "CONFIG", "SET", "maxmemory", 0)
         pool.ask(source, "PEXPIRE", expiring, 300)
         migration.stop.open()
-        migration.wait_until(lambda: pool.ask(source, "EXISTS", expiring) == 0)
+        migration.wait_for(lambda: pool.ask(source, "EXISTS", expiring) == 0)
         migration.start.open()
         migration.finish()
     for key in [expiring, *pool.placed("old.yaml")[0]]:
@@ -268,7 +268,7 @@ def test_a_newer_run_fences_an_older_one(pool, newer, status):
 
 def test_a_run_that_wakes_up_in_its_copy_revives_no_key(pool):
     with Background(*LIVE, *CRAWL) as older:
-        older.wait_until(pool.has_copies)
+        older.wait_for(pool.has_copies)
         older.process.send_signal(signal.SIGSTOP)
         kill_at_the_start()
         pool.delete(list(moving_values(pool)), "new.yaml")

@@ -13,9 +13,9 @@ import pytest
 
 from command import BUILD, ROOT, run, write
 from resharding import (NEEDS_ATTENTION, Background, RedisPool, ReplicatedPool, kept_in, migrate,
-                        report, wait_until)
+                        report)
 from resp import Redis, RedisError
-from servers import HOST, free_port, program
+from servers import HOST, free_port, program, wait_for
 
 
 class Writer(threading.Thread):
@@ -70,7 +70,7 @@ class Load:
 
     def wait_for_more(self, count=100):
         goals = [(writer, writer.acknowledged + count) for writer in self.writers]
-        wait_until(lambda: all(writer.acknowledged >= goal for writer, goal in goals))
+        wait_for(lambda: all(writer.acknowledged >= goal for writer, goal in goals))
 
     def assert_no_wrong_key(self):
         """Leaves what the keys hold now in the pool's data."""

@@ -49,7 +49,7 @@ def test_flags_ttls_and_names(servers):
 def test_killed_and_run_again_or_aborted(pool):
     for finish in ("--memcached", "--abort"), EXACT:
         with Background(*EXACT, *CRAWL) as migration:
-            migration.wait_until(pool.has_copies)
+            migration.wait_for(pool.has_copies)
         copied, source, _ = pool.moving(set(pool.contents(3)) - {MARKER})[0]
         pool.delete(source, copied)
         migrate(*finish)
@@ -64,7 +64,7 @@ def test_killed_and_run_again_or_aborted(pool):
 def test_offline_sees_any_write(pool, request_text):
     key, source, _ = pool.moving()[0]
     with Background(*EXACT, "--rate", 100, "--allow-client", "*") as migration:
-        migration.wait_until(pool.has_copies)
+        migration.wait_for(pool.has_copies)
         pool.exchange(source, request_text % key)
         assert "still writing" in migration.finish(ABORTED)["problems"][0]
 
@@ -160,7 +160,7 @@ def test_late_writes_are_kept_and_listed(pool):
 def test_a_late_write_during_the_cleanup(pool):
     migrate(*EXACT)
     with Background(*CLEANUP, "--rate", 100) as cleanup:
-        cleanup.wait_until(lambda: sum(map(len, pool.reachable())) < 400 + len(pool.moving()))
+        cleanup.wait_for(lambda: sum(map(len, pool.reachable())) < 400 + len(pool.moving()))
         stale = {key: b"late" for key, source, _ in pool.moving() if source == 0}
         pool.put(0, stale)
         assert cleanup.finish(NEEDS_ATTENTION)["kept"]

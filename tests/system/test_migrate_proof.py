@@ -103,7 +103,7 @@ def test_stale_writes_race_with_sealing_and_cleanup(servers, options):
         migration.stop.open()
         migration.wait_at(migration.start)
         with Counter(pool, "old.yaml") as counter:
-            migration.wait_until(lambda: counter.count > 10)
+            migration.wait_for(lambda: counter.count > 10)
             migration.start.open()
             migration.finish(NEEDS_ATTENTION)
             migrate("--cleanup", status=NEEDS_ATTENTION)
@@ -273,7 +273,7 @@ def test_a_destination_is_emptied_during_the_cleanup(pool, command):
     migrate(*OFFLINE)
     count = len(pool.moving())
     with Background("--cleanup", "--rate", 40) as cleanup:
-        cleanup.wait_until(lambda: len(pool.renamed()) < count)
+        cleanup.wait_for(lambda: len(pool.renamed()) < count)
         pool.ask(3, *command)
         left = len(pool.renamed())
         cleanup.finish(NEEDS_ATTENTION)

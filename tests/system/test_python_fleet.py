@@ -15,9 +15,8 @@ from pathlib import Path
 import pytest
 
 from command import write
-from etcd import wait_for
 from module import KEYS, PACKAGES, Ring, hashring
-from servers import HOST, free_port
+from servers import HOST, free_port, wait_for
 
 OLD = Ring({name: {"address": f"{name}:1"} for name in "abc"}, copies=2, vnodes=16)
 NEW = OLD.copy()

@@ -11,8 +11,9 @@ from contextlib import ExitStack
 import pytest
 
 from command import BUILD, HASHRING, owners, run, write
-from etcd import clients_of, wait_for
+from etcd import clients_of
 from resp import Redis
+from servers import wait_for
 
 COPY_KEYS = shlex.quote(str(BUILD / "copy-keys"))
 PHASES = ["both-old", "both-new", "new"]
