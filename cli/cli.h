@@ -57,8 +57,8 @@ bool cli_flag(const cli_arguments *arguments, const char *name);
 // These exit on a bad value. `what` names it in the message.
 uint32_t cli_whole_number(const char *what, const char *text, uint32_t least, uint32_t most);
 double cli_decimal(const char *what, const char *text);
-// The value of an option, such as "--timeout", or `usual` if it was not given.
-double cli_positive(const cli_arguments *arguments, const char *option, double usual);
+// The value of an option, such as "--timeout", or `otherwise` if it was not given.
+double cli_positive(const cli_arguments *arguments, const char *option, double otherwise);
 // A decimal number, 0 or more, and nothing else.
 bool cli_parse_decimal(const char *text, double *number);
 
