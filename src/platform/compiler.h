@@ -11,7 +11,8 @@ __extension__ typedef unsigned __int128 hr_u128;
 typedef hr_u128 hr_loose_u128 __attribute__((aligned(8)));
 #define HR_U128_MAX (~(hr_u128)0)
 
-#define HR_INLINE static inline __attribute__((always_inline))
+// The amalgamation has headers in its one source file, where clang would warn of those not used.
+#define HR_INLINE static inline __attribute__((always_inline, unused))
 #define HR_NOINLINE __attribute__((noinline))
 #define HR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #if defined(__MINGW32__) && !defined(__clang__)
