@@ -1,6 +1,7 @@
 #include "fleet/identity.h"
 #include "fleet/pool.h"
 #include "format/file.h"
+#include "ring/transition.h"
 #include "shell.h"
 
 #include <hashring-fleet.h>
@@ -57,11 +58,6 @@ static bool stop_proxy(follower *self, hashring_phase phase) {
     return !self->may_be_running;
 }
 
-static const hashring *ring_in_use(const hashring_transition *now) {
-    return hr_side_in_use(&(hr_state){.phase = now->phase}) == HR_OLD_RING ? now->before
-                                                                           : now->after;
-}
-
 // The two side files are there first and gone last, so that a reader who finds none may trust FILE.
 static bool write_files(const follower *self, const hashring_transition *now) {
     bool is_settled = hr_is_settled(&(hr_state){.phase = now->phase});
@@ -69,7 +65,7 @@ static bool write_files(const follower *self, const hashring_transition *now) {
     if ((!is_settled &&
          (hashring_save(now->before, self->side_paths[HR_OLD_RING], &error) != HASHRING_OK ||
           hashring_save(now->after, self->side_paths[HR_NEW_RING], &error) != HASHRING_OK)) ||
-        hashring_save(ring_in_use(now), self->path, &error) != HASHRING_OK) {
+        hashring_save(hr_ring_in_use(now), self->path, &error) != HASHRING_OK) {
         cli_warn(NULL, error.message);
         return false;
     }
@@ -86,19 +82,15 @@ static void warn_once(follower *self, const hashring_transition *now, const char
     self->warned_of = now->generation;
 }
 
-static bool writes_both(hashring_phase phase) {
-    return phase == HASHRING_BOTH_OLD || phase == HASHRING_BOTH_NEW;
-}
-
 static bool drive_proxy(follower *self, const hashring_transition *now) {
-    if (writes_both(now->phase)) {
+    if (hr_writes_both(now->phase)) {
         warn_once(self, now,
                   "a proxy cannot write to both rings, so it keeps this change from going on; take "
                   "it back with `hashring fleet --undo`");
         return false;
     }
     hr_digest digest;
-    if (hr_digest_ring(ring_in_use(now), &digest, NULL) != HASHRING_OK) {
+    if (hr_digest_ring(hr_ring_in_use(now), &digest, NULL) != HASHRING_OK) {
         return false;
     }
     self->may_be_running |= !self->was_stopped; // a forgotten predecessor leaves no record
@@ -120,7 +112,7 @@ static bool drive_proxy(follower *self, const hashring_transition *now) {
 }
 
 static bool keep_file(follower *self, const hashring_transition *now) {
-    if (!self->on_change && (writes_both(now->phase) || now->phase == HASHRING_HOLD)) {
+    if (!self->on_change && hr_uses_both(now->phase)) {
         warn_once(self, now,
                   "this phase is acknowledged, although the file's readers know nothing of it; if "
                   "they write, give --on-change, or --stop and --start");

@@ -76,7 +76,7 @@ static hashring_status read_with_pool(migration *run, hashring_warn_fn *warn,
     gate->etcd.patience = run->options.timeout; // from now on, as etcd is known to be there
     gate->etcd.is_cancelled = cli_is_interrupted;
     gate->etcd.warner = (hr_warner){warn, run};
-    if (state->phase == HASHRING_BOTH_OLD || state->phase == HASHRING_BOTH_NEW) {
+    if (hr_writes_both(state->phase)) {
         return another_change(gate, error);
     }
     if (!hr_equal(operands[NEW], run->url)) {

@@ -137,7 +137,7 @@ static hashring_status resume(publication *it, hashring_error *error) {
 static hashring_status publish_during_change(publication *it, const char *origins,
                                              hashring_error *error) {
     hr_state *state = it->state;
-    bool is_streamed = state->phase == HASHRING_BOTH_OLD || state->phase == HASHRING_BOTH_NEW;
+    bool is_streamed = hr_writes_both(state->phase);
     bool is_new = places_alike(it->ring, it->rings[HR_NEW_RING]);
     if (is_new && is_streamed && it->options.stream) {
         return resume(it, error);

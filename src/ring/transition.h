@@ -8,6 +8,10 @@ HR_INLINE bool hr_reads_new(hashring_phase phase) {
     return phase == HASHRING_NEW || phase == HASHRING_BOTH_NEW;
 }
 
+HR_INLINE bool hr_writes_both(hashring_phase phase) {
+    return phase == HASHRING_BOTH_OLD || phase == HASHRING_BOTH_NEW;
+}
+
 HR_INLINE bool hr_uses_both(hashring_phase phase) {
     return phase != HASHRING_NEW && phase != HASHRING_OLD && phase != HASHRING_COPY;
 }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { VARIANT };
+enum { VARIANT_OPTION };
 enum { PAPER, GUAVA };
 
 // From -2^63 to 2^64 - 1, taken modulo 2^64.
@@ -157,7 +157,7 @@ static hashring_status place_nodes(const hr_build *build, hashring_error *error)
     *jump = (parameters){.buckets = (int32_t)buckets,
                          .shift = 64 - build->settings->hash->bits,
                          .usual_jumps = (unsigned)(mean_jumps + sqrt(mean_jumps)),
-                         .is_guava = build->settings->options[VARIANT] == GUAVA};
+                         .is_guava = build->settings->options[VARIANT_OPTION] == GUAVA};
     for (size_t i = 0; i < build->members.count; i++) {
         build->members.at[i]->points = 1;
         placement->lists.owners[i] = build->members.at[i]->id;
@@ -193,7 +193,7 @@ const hr_scheme hr_scheme_jump = {
               .summary = "jump consistent hash, as in the paper or in Guava",
               .fields = HR_FIELDS("hash")},
     .hashes = hashes,
-    .options = {[VARIANT] = {.name = "variant", .choices = {"paper", "guava"}}},
+    .options = {[VARIANT_OPTION] = {.name = "variant", .choices = {"paper", "guava"}}},
     .configure = configure,
     .build = place_nodes,
     .warn_of_change = warn_of_change,
