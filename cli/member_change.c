@@ -15,7 +15,11 @@ hashring_change cli_change_members(const char *path, const hashring *ring) {
     size_t newcomers = 0;
     for (size_t i = 0; i < count; i++) {
         const hashring_node *member = hashring_find_node(ring, listed[i].name);
-        *(member ? &staying[hashring_node_index(ring, member)] : &listed[newcomers++]) = listed[i];
+        if (member) {
+            staying[hashring_node_index(ring, member)] = listed[i];
+        } else {
+            listed[newcomers++] = listed[i];
+        }
     }
     if (newcomers == count) {
         cli_warn(NULL, "the list names none of the ring's members, so every key moves");
