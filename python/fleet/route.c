@@ -1,6 +1,8 @@
 // The class Route, and the context manager over the routes of a request with several keys.
 #include "fleet.h"
 
+#include "ring/phase.h"
+
 PyTypeObject *hrpy_route_type, *hrpy_routes_type;
 
 typedef struct {
@@ -125,9 +127,7 @@ static PyObject *get_side(PyObject *self, void *side) {
 
 static PyObject *get_reads(PyObject *object, void *Py_UNUSED(closure)) {
     const route *self = (route *)object;
-    hashring_phase phase = self->state->phase;
-    return list_side(self,
-                     phase == HASHRING_BOTH_NEW || phase == HASHRING_NEW ? HRPY_NEW : HRPY_OLD);
+    return list_side(self, hr_reads_new(self->state->phase) ? HRPY_NEW : HRPY_OLD);
 }
 
 static PyObject *get_writes(PyObject *object, void *Py_UNUSED(closure)) {

@@ -1,6 +1,8 @@
 // A pool's state as Python objects, made once so that a request only has to pick its nodes.
 #include "fleet.h"
 
+#include "ring/phase.h"
+
 PyTypeObject *hrpy_node_type;
 
 static PyStructSequence_Field node_fields[] = {
@@ -13,8 +15,7 @@ PyStructSequence_Desc hrpy_node_description = {"hashring.Node", "A node that a r
                                                node_fields, 2};
 
 static bool is_written(hashring_phase phase, size_t side) {
-    return phase == HASHRING_BOTH_OLD || phase == HASHRING_BOTH_NEW ||
-           (phase == HASHRING_NEW) == (side == HRPY_NEW);
+    return hr_writes_both(phase) || (phase == HASHRING_NEW) == (side == HRPY_NEW);
 }
 
 // A node that both rings have at one address is one object, so that duplicates are quick to find.

@@ -7,6 +7,7 @@
 #define HR_STATE_H
 
 #include "base/error.h"
+#include "ring/phase.h"
 
 enum { HR_DIGEST_SIZE = 48, HR_STATE_SIZE = 400 };
 enum { HR_OLD_RING, HR_NEW_RING };
@@ -44,8 +45,7 @@ HR_INLINE bool hr_is_settled(const hr_state *state) {
 
 // The one that reads go to.
 HR_INLINE size_t hr_side_in_use(const hr_state *state) {
-    return state->phase == HASHRING_NEW || state->phase == HASHRING_BOTH_NEW ? HR_NEW_RING
-                                                                             : HR_OLD_RING;
+    return hr_reads_new(state->phase) ? HR_NEW_RING : HR_OLD_RING;
 }
 
 HR_INLINE bool hr_uses_side(const hr_state *state, size_t side) {

@@ -2,19 +2,8 @@
 #ifndef HR_TRANSITION_H
 #define HR_TRANSITION_H
 
+#include "ring/phase.h"
 #include "ring/ring.h"
-
-HR_INLINE bool hr_reads_new(hashring_phase phase) {
-    return phase == HASHRING_NEW || phase == HASHRING_BOTH_NEW;
-}
-
-HR_INLINE bool hr_writes_both(hashring_phase phase) {
-    return phase == HASHRING_BOTH_OLD || phase == HASHRING_BOTH_NEW;
-}
-
-HR_INLINE bool hr_uses_both(hashring_phase phase) {
-    return phase != HASHRING_NEW && phase != HASHRING_OLD && phase != HASHRING_COPY;
-}
 
 HR_INLINE const hashring *hr_ring_in_use(const hashring_transition *transition) {
     return hr_reads_new(transition->phase) ? transition->after : transition->before;
