@@ -6,9 +6,6 @@ file(GLOB other_sources CONFIGURE_DEPENDS threads/*.c analysis/*.c format/*.c re
 # A lookup is a few cache lines of code, so where it starts shows in its time.
 set_source_files_properties(placement/partitions.c placement/residues.c placement/points/find.c
   placement/points/lists.c ring/lookup.c threads/reader.c PROPERTIES COMPILE_OPTIONS -falign-functions=64)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  set_source_files_properties(hash/md5_lanes_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
-endif()
 
 # A static library hides even the public names, so that a module which links it exports none.
 function(hashring_library name type)

@@ -1,14 +1,32 @@
 // Hashing many keys at once. The only file that asks what the CPU can do.
-#include "hash/hash.h"
+#include "hash/lanes.h"
 
-bool hr_cpu_has_avx2(void) {
-#ifdef __AVX2__
-    return true;
-#elif defined(__x86_64__) && !defined(HR_AMALGAMATED) // which has one set of flags for all its code
-    return __builtin_cpu_supports("avx2");
-#else
-    return false;
+#include <stdatomic.h>
+
+static _Atomic(const hr_lanes *) lanes_in_use;
+
+const hr_lanes *hr_lanes_up_to(size_t vector_bytes) {
+#ifdef HR_WIDE_VECTORS
+    size_t widest = hr_vector_bytes();
+    if (HR_MIN(vector_bytes, widest) >= 32) {
+        return HR_MIN(vector_bytes, widest) >= 64 ? &hr_lanes_avx512 : &hr_lanes_avx2;
+    }
 #endif
+    (void)vector_bytes;
+    return &hr_lanes_baseline;
+}
+
+void hr_use_lanes(const hr_lanes *lanes) {
+    atomic_store_explicit(&lanes_in_use, lanes, memory_order_relaxed);
+}
+
+const hr_lanes *hr_lanes_in_use(void) {
+    const hr_lanes *lanes = atomic_load_explicit(&lanes_in_use, memory_order_relaxed);
+    if (HR_UNLIKELY(!lanes)) {
+        lanes = hr_lanes_up_to(SIZE_MAX);
+        hr_use_lanes(lanes);
+    }
+    return lanes;
 }
 
 void hr_md5_many(const hashring_key *keys, size_t count, hr_md5_digest *digests) {
@@ -16,10 +34,8 @@ void hr_md5_many(const hashring_key *keys, size_t count, hr_md5_digest *digests)
         for (size_t i = 0; i < count; i++) {
             digests[i] = hr_md5(keys[i].data, keys[i].length);
         }
-    } else if (hr_cpu_has_avx2()) {
-        hr_md5_lanes_avx2(keys, count, digests);
     } else {
-        hr_md5_lanes_baseline(keys, count, digests);
+        hr_lanes_in_use()->md5(keys, count, digests);
     }
 }
 

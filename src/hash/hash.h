@@ -68,11 +68,6 @@ extern const hr_hash hr_hash_hsieh_signed, hr_hash_hsieh_unsigned;
 hr_md5_digest hr_md5(const uint8_t *key, size_t length);
 void hr_md5_many(const hashring_key *keys, size_t count, hr_md5_digest *digests);
 
-// The paths that hr_md5_many chooses between, for tests to force.
-void hr_md5_lanes_baseline(const hashring_key *keys, size_t count, hr_md5_digest *digests);
-void hr_md5_lanes_avx2(const hashring_key *keys, size_t count, hr_md5_digest *digests);
-bool hr_cpu_has_avx2(void);
-
 // Continues a CRC-32 that is held inverted, as it is between bytes.
 uint32_t hr_crc32_update(uint32_t state, const uint8_t *bytes, size_t length);
 // The same for the four little-endian bytes of a word.

@@ -1,4 +1,5 @@
 // Every hash against outside answers, and every batch path against the single one.
+#include "hash/lanes.h"
 #include "scheme/scheme.h"
 #include "support.h"
 
@@ -105,7 +106,7 @@ static void assert_md5(hashring_key key, hr_md5_digest digest) {
 TEST(md5_matches_libmd_on_every_path) {
     enum { COUNT = 200 };
     void (*const paths[])(const hashring_key *, size_t, hr_md5_digest *) = {
-        hr_md5_many, hr_md5_lanes_baseline, hr_cpu_has_avx2() ? hr_md5_lanes_avx2 : hr_md5_many};
+        hr_md5_many, hr_lanes_up_to(16)->md5, hr_lanes_up_to(32)->md5, hr_lanes_up_to(64)->md5};
     uint64_t seed = 1;
     hashring_key keys[COUNT];
     for (size_t i = 0; i < COUNT;

@@ -1,18 +1,19 @@
 // MD5 of many keys, one to a vector lane. A lane takes the next key as soon as its own is done, so
-// keys of mixed lengths keep all lanes busy. Before including this, define MD5_VECTOR_BYTES and the
-// function's name, MD5_LANES_FUNCTION.
+// keys of mixed lengths keep all lanes busy.
 #ifndef HR_MD5_LANES_H
 #define HR_MD5_LANES_H
 
-#include <stdint.h>
-
-typedef uint32_t md5_word __attribute__((vector_size(MD5_VECTOR_BYTES)));
+typedef uint32_t md5_word __attribute__((vector_size(VECTOR_BYTES)));
 #define MD5_WAYS 3
 #include "hash/md5_rounds.h"
 
-enum { WIDTH = MD5_VECTOR_BYTES / 4, LANES = MD5_WAYS * WIDTH };
+enum { WIDTH = VECTOR_BYTES / 4, LANES = MD5_WAYS * WIDTH };
 
-#if MD5_VECTOR_BYTES == 32
+#if VECTOR_BYTES == 64
+#define EACH_LANE(f, s)                                                                            \
+    f(0, s), f(1, s), f(2, s), f(3, s), f(4, s), f(5, s), f(6, s), f(7, s), f(8, s), f(9, s),      \
+        f(10, s), f(11, s), f(12, s), f(13, s), f(14, s), f(15, s)
+#elif VECTOR_BYTES == 32
 #define EACH_LANE(f, s) f(0, s), f(1, s), f(2, s), f(3, s), f(4, s), f(5, s), f(6, s), f(7, s)
 #else
 #define EACH_LANE(f, s) f(0, s), f(1, s), f(2, s), f(3, s)
@@ -27,7 +28,7 @@ enum { WIDTH = MD5_VECTOR_BYTES / 4, LANES = MD5_WAYS * WIDTH };
 
 // Exchanges the off-diagonal squares of side `s`; doing so for every side transposes the matrix.
 #define SWAP_SQUARES(rows, s)                                                                      \
-    _Pragma("GCC unroll 8") for (size_t row = 0; row < WIDTH; row++) {                             \
+    _Pragma("GCC unroll 16") for (size_t row = 0; row < WIDTH; row++) {                            \
         if (!(row & (s))) {                                                                        \
             md5_word upper = (rows)[row];                                                          \
             md5_word lower = (rows)[row + (s)];                                                    \
@@ -89,16 +90,19 @@ HR_INLINE void transpose(const lane_block *blocks, md5_word message[16][MD5_WAYS
     for (size_t way = 0; way < MD5_WAYS; way++) {
         for (size_t part = 0; part < 16 / WIDTH; part++) {
             md5_word rows[WIDTH];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
             for (size_t lane = 0; lane < WIDTH; lane++) {
                 rows[lane] = blocks[way * WIDTH + lane].vectors[part];
             }
             SWAP_SQUARES(rows, 1)
             SWAP_SQUARES(rows, 2)
-#if MD5_VECTOR_BYTES == 32
+#if VECTOR_BYTES >= 32
             SWAP_SQUARES(rows, 4)
 #endif
-#pragma GCC unroll 8
+#if VECTOR_BYTES == 64
+            SWAP_SQUARES(rows, 8)
+#endif
+#pragma GCC unroll 16
             for (size_t word = 0; word < WIDTH; word++) {
                 message[part * WIDTH + word][way] = rows[word];
             }
@@ -146,7 +150,7 @@ HR_INLINE size_t hash_short_keys(const hashring_key *keys, size_t count, hr_md5_
     return done;
 }
 
-void MD5_LANES_FUNCTION(const hashring_key *keys, size_t count, hr_md5_digest *digests) {
+static void md5_in_lanes(const hashring_key *keys, size_t count, hr_md5_digest *digests) {
     lane_state state = {0};
     lane_block blocks[LANES] = {0};
     lane_mask continuing = {0};
