@@ -1,4 +1,4 @@
-// A ring_hash cluster in Envoy's v3 configuration.
+// A ring_hash or Maglev cluster in Envoy's v3 configuration.
 #include "format/envoy_objects.h"
 #include "format/unwrap.h"
 #include "platform/addresses.h"
@@ -10,7 +10,8 @@ enum { MOST_LEVELS = 64 };
 // For each message, the fields that are read below or that cannot affect placement.
 static const char cluster_fields[] =
     "@type name type lb_policy load_balancing_policy ring_hash_lb_config common_lb_config "
-    "load_assignment eds_cluster_config alt_stat_name metadata connect_timeout cleanup_interval "
+    "maglev_lb_config load_assignment eds_cluster_config alt_stat_name metadata connect_timeout "
+    "cleanup_interval "
     "per_connection_buffer_limit_bytes max_requests_per_connection circuit_breakers health_checks "
     "outlier_detection close_connections_on_host_health_failure ignore_health_on_host_removal "
     "drain_connections_on_host_removal dns_refresh_rate dns_failure_refresh_rate dns_jitter "
@@ -26,7 +27,7 @@ static const char tuning_fields[] =
     "@type minimum_ring_size maximum_ring_size hash_function consistent_hashing_lb_config "
     "use_hostname_for_hashing hash_policy healthy_panic_threshold zone_aware_lb_config "
     "update_merge_window ignore_new_hosts_until_first_hc close_connections_on_host_set_change "
-    "override_host_status";
+    "override_host_status table_size";
 static const char assignment_fields[] = "@type cluster_name endpoints policy";
 static const char locality_fields[] =
     "locality lb_endpoints load_balancing_weight priority proximity metadata";
@@ -73,16 +74,33 @@ static hashring_status check_whole(hr_draft *draft, const hr_yaml *object, hashr
     return hr_check_not_elided(draft, object->line, hr_yaml_last_line(object), error);
 }
 
-// Whether the cluster uses ring_hash, and the block that then holds its settings, if there is one.
-static bool uses_ring_hash(const hr_yaml *cluster, const hr_yaml **block) {
+typedef struct {
+    const char *scheme;
+    const char *name, *number, *block; // as `lb_policy` has it, and where its settings then are
+    const char *type;                  // as `load_balancing_policy` has it
+    const char *const *options;
+} hashing_policy;
+
+// NULL if the cluster does not hash. `*block` holds the policy's settings, if it has any.
+static const hashing_policy *find_policy(const hr_yaml *cluster, const hr_yaml **block) {
+    static const char *const ring_sizes[] = {"minimum_ring_size", "maximum_ring_size", NULL};
+    static const char *const table_size[] = {"table_size", NULL};
+    static const hashing_policy known[] = {
+        {"envoy", "RING_HASH", "2", "ring_hash_lb_config", ".RingHash", ring_sizes},
+        {"maglev", "MAGLEV", "5", "maglev_lb_config", ".Maglev", table_size}};
     const hr_yaml *policies = hr_envoy_find(cluster, "load_balancing_policy/policies");
-    if (policies && policies->kind == HR_SEQUENCE && policies->count) {
-        *block = hr_envoy_find(&policies->items[0], "typed_extension_config/typed_config");
+    bool is_typed = policies && policies->kind == HR_SEQUENCE && policies->count;
+    for (const hashing_policy *policy = known; policy < known + HR_COUNT(known); policy++) {
+        *block = is_typed ? hr_envoy_find(policies->items, "typed_extension_config/typed_config")
+                          : hr_envoy_find(cluster, policy->block);
         const char *type = hr_envoy_text(*block, "@type");
-        return type && hr_ends_with(type, ".RingHash");
+        if (is_typed ? type && hr_ends_with(type, policy->type)
+                     : hr_envoy_is_enum(hr_envoy_text(cluster, "lb_policy"), policy->name,
+                                        policy->number)) {
+            return policy;
+        }
     }
-    *block = hr_envoy_find(cluster, "ring_hash_lb_config");
-    return hr_envoy_is_enum(hr_envoy_text(cluster, "lb_policy"), "RING_HASH", "2");
+    return NULL;
 }
 
 static hashring_status refuse(const hr_yaml *message, const char *field, const char *why,
@@ -300,18 +318,19 @@ static hashring_status find_assignment(hr_draft *draft, const hr_yaml *cluster,
 
 static hashring_status read_cluster(hr_draft *draft, const hr_yaml *cluster,
                                     const hr_envoy_list lists[], hashring_error *error) {
-    static const char *const sizes[] = {"minimum_ring_size", "maximum_ring_size"};
     const hr_yaml *block;
     HR_TRY(check_whole(draft, cluster, error));
-    if (!uses_ring_hash(cluster, &block)) {
+    const hashing_policy *policy = find_policy(cluster, &block);
+    if (!policy) {
         return hr_fail_line(error, HASHRING_UNSUPPORTED, draft->line,
-                            "the cluster does not use ring_hash");
+                            "the cluster does not use ring_hash or Maglev");
     }
+    draft->config.scheme = policy->scheme;
     draft->settings[0] = block;
     HR_TRY(check_matchable(draft, cluster, block, error));
-    for (size_t i = 0; i < HR_COUNT(sizes); i++) {
-        const char *size = hr_envoy_text(hr_envoy_bare(hr_envoy_find(block, sizes[i])), "");
-        HR_TRY(size ? hr_draft_add_option(draft, sizes[i], size, error) : HASHRING_OK);
+    for (const char *const *option = policy->options; *option; option++) {
+        const char *size = hr_envoy_text(hr_envoy_bare(hr_envoy_find(block, *option)), "");
+        HR_TRY(size ? hr_draft_add_option(draft, *option, size, error) : HASHRING_OK);
     }
     const hr_yaml *assignment;
     HR_TRY(find_assignment(draft, cluster, lists[HR_ASSIGNMENT], &assignment, error));
@@ -328,7 +347,7 @@ static hashring_status choose_cluster(hr_draft *draft, const hr_yaml *documents,
         const hr_yaml *cluster = clusters->items[i];
         const hr_yaml *block;
         const char *name = hr_envoy_text(cluster, "name");
-        if (hr_offer_pool(draft, &choice, name ? name : "", uses_ring_hash(cluster, &block),
+        if (hr_offer_pool(draft, &choice, name ? name : "", find_policy(cluster, &block) != NULL,
                           cluster->line)) {
             chosen = i;
         }
@@ -339,7 +358,7 @@ static hashring_status choose_cluster(hr_draft *draft, const hr_yaml *documents,
             return refuse_run_time_hosts(source->line, "the clusters come by CDS", error);
         }
     }
-    HR_TRY(hr_pool_chosen(draft, &choice, "cluster", " that uses ring_hash", error));
+    HR_TRY(hr_pool_chosen(draft, &choice, "cluster", " that uses ring_hash or Maglev", error));
     draft->line = choice.line;
     return read_cluster(draft, clusters->items[chosen], lists, error);
 }

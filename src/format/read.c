@@ -125,7 +125,7 @@ static hashring_status build(hr_draft *draft, const hr_importer *chosen, hashrin
     if (chosen->name) {
         HR_TRY(unwrap(draft, &chosen->outline, error));
     }
-    draft->config.scheme = chosen->name; // each importer has its scheme's name
+    draft->config.scheme = chosen->name; // unless the importer chooses another
     HR_TRY(chosen->read(draft, error));
     if (draft->arena.failed) {
         return hr_no_memory(error);

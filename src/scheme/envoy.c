@@ -1,5 +1,7 @@
 // `envoy`: the ring_hash policy with its default hash for points. Keys have the same, except behind
 // a Redis proxy.
+#include "scheme/envoy.h"
+
 #include "base/text.h"
 #include "platform/addresses.h"
 #include "scheme/points.h"
@@ -9,7 +11,7 @@
 enum { MINIMUM, MAXIMUM };
 enum { LARGEST_RING = 8388608 };
 
-static const hr_hash_choice hashes[] = {
+const hr_hash_choice hr_envoy_hashes[] = {
     {"xxh64", &hr_hash_xxh64, NULL}, {"murmur2_64", &hr_hash_murmur2_64, NULL}, {0}};
 
 static hashring_status configure(hr_settings *settings, hashring_error *error) {
@@ -48,8 +50,8 @@ static hashring_status place_nodes(const hr_build *build, hashring_error *error)
 }
 
 // Envoy hashes an IPv6 address in its shortest form.
-static hashring_status name_server(const char *server, hashring_server_name *result,
-                                   hashring_error *error) {
+hashring_status hr_envoy_name_server(const char *server, hashring_server_name *result,
+                                     hashring_error *error) {
     (void)error;
     const char *close = strstr(server, "]:");
     char host[INET6_ADDRSTRLEN];
@@ -64,8 +66,8 @@ static hashring_status name_server(const char *server, hashring_server_name *res
     return HASHRING_OK;
 }
 
-static void warn(const hr_settings *settings, const hr_placement *placement,
-                 const hr_warner *warner) {
+void hr_envoy_warn(const hr_settings *settings, const hr_placement *placement,
+                   const hr_warner *warner) {
     hr_members members = placement->roster->members;
     (void)settings;
     for (size_t i = 0; i < members.count; i++) {
@@ -87,7 +89,7 @@ const hr_scheme hr_scheme_envoy = {
               .fields = HR_FIELDS("weight", "hash_tag", "hash")},
     .hash = &hr_hash_xxh64,
     .hash_name = "xxh64",
-    .hashes = hashes,
+    .hashes = hr_envoy_hashes,
     .options =
         {[MINIMUM] = {.name = "minimum_ring_size", .usual = 1024, .least = 1, .most = LARGEST_RING},
          [MAXIMUM] = {.name = "maximum_ring_size",
@@ -96,6 +98,6 @@ const hr_scheme hr_scheme_envoy = {
                       .most = LARGEST_RING}},
     .configure = configure,
     .build = place_nodes,
-    .warn = warn,
-    .name_server = name_server,
+    .warn = hr_envoy_warn,
+    .name_server = hr_envoy_name_server,
 };

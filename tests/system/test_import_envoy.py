@@ -4,7 +4,7 @@ import json
 import pytest
 import yaml
 
-from command import primaries, run
+from command import error_of, primaries, run
 from importing import assert_refused, imported, names
 
 PROXY = "type.googleapis.com/envoy.extensions.filters.network.redis_proxy.v3.RedisProxy"
@@ -75,6 +75,20 @@ def test_hosts_that_are_known_only_at_run_time(fields, listed_as):
     assert names(imported("envoy", json.dumps(dump, indent=1))) == ["192.0.2.5:80", "192.0.2.4:80"]
 
 
+@pytest.mark.parametrize("fields, size", [
+    ({"lb_policy": "MAGLEV", "ring_hash_lb_config": {"minimum_ring_size": 9}}, 65537),
+    ({"lb_policy": 5, "maglevLbConfig": {"tableSize": "251"}}, 251),
+    ({"maglev_lb_config": {"table_size": 7}, "load_balancing_policy": {"policies": [
+        {"typed_extension_config": {"typed_config": {
+            "@type": "x.Maglev", "table_size": {"value": 13}}}}]}}, 13)])
+def test_maglev(fields, size):
+    ring = imported("envoy", bootstrap([redis_listener(enable_hashtagging=True)], **fields))
+    assert (ring["scheme"], ring["options"]) == ("maglev", {"table_size": size})
+    assert (ring["hash"], ring["hash_tag"]) == ("murmur2_64", "{}")
+    both = json.dumps([cluster(), cluster(name="b", **fields)])
+    assert "--pool: c, b" in error_of("import", "envoy", "-", stdin=both)
+
+
 def test_clusters_that_are_known_only_at_run_time():
     assert_refused("envoy", "dynamic_resources: {cds_config: {ads: {}}}", 1, "config_dump")
 
@@ -122,7 +136,10 @@ def test_what_the_user_must_vouch_for(fields, word):
     ({"common_lb_config": {"consistent_hashing_lb_config": {"hash_balance_factor": 150}}}, "load"),
     ({"ring_hash_lb_config": {"use_hostname_for_hashing": True}}, "host names"),
     ({"load_balancing_policy": {"policies": [{"typed_extension_config": {"typed_config": {
-        "@type": "x.Maglev"}}}]}}, "ring_hash"),
+        "@type": "x.Random"}}}]}}, "ring_hash or Maglev"),
+    ({"lb_policy": "MAGLEV", "maglev_lb_config": {"table_size": 65536}}, "prime"),
+    ({"lb_policy": "MAGLEV", "maglev_lb_config": {"table_size": 5000077}}, "5000011"),
+    ({"lb_policy": "MAGLEV", "common_lb_config": {"locality_weighted_lb_config": {}}}, "locality"),
     ({"load_assignment": assignment("example.test")}, "IP")])
 def test_refusals(fields, cause):
     assert_refused("envoy", bootstrap(**fields), 1, cause)

@@ -122,7 +122,7 @@ def test_too_few_nodes_draw_a_warning():
 @pytest.mark.parametrize("arguments", [
     [], ["frobnicate"], ["lookup"], ["lookup", EXAMPLE, "--nope"], ["lookup", "-"], ["new"],
     ["new", "a", "--vnodes"], ["new", "a", "--vnodes", "0"], ["new", "a", "--vnodes", "1x"],
-    ["new", "a", "--scheme", "maglev"], ["new", "a,wieght=2"], ["stats", EXAMPLE, EXAMPLE],
+    ["new", "a", "--scheme", "monorail"], ["new", "a,wieght=2"], ["stats", EXAMPLE, EXAMPLE],
     ["import", "haproxy", EXAMPLE], ["import", "cassandra", EXAMPLE], ["set", EXAMPLE],
     ["set", EXAMPLE, "--weight", "2"], ["plan", EXAMPLE, EXAMPLE, "--list"], ["report", EXAMPLE],
 ], ids=str)

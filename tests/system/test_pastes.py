@@ -133,7 +133,7 @@ def test_what_has_fallen_out_of_a_pool(rest):
     ("twemproxy", "p:\n  redis_auth: ******\n  servers: [a:1:1]\n"),
     ("nginx", "http {\nupstream u { hash $a consistent; server a; }\n"
               "server {\n  listen 80;\n  ...\n"),
-    ("envoy", 'HTTP/1.1 200 OK\nserver: envoy\n\n{\n "name": "b", "lb_policy": "MAGLEV"\n}\n{\n'
+    ("envoy", 'HTTP/1.1 200 OK\nserver: envoy\n\n{\n "name": "b", "lb_policy": "RANDOM"\n}\n{\n'
               ' "name": "c", "lb_policy": "RING_HASH", "load_assignment": {"endpoints": [\n'
               '  {"lb_endpoints": [{"endpoint": {"address": {"socket_address":\n'
               '   {"address": "192.0.2.1", "port_value": 80}}}}]}]}\n}\n')])

@@ -26,6 +26,7 @@ static const struct {
     {"scheme: ketama", WEIGHTS},
     {"scheme: nginx, options: {down: ['1']}", WEIGHTS},
     {"scheme: envoy, options: {minimum_ring_size: 100}", WEIGHTS},
+    {"scheme: maglev, options: {table_size: 251}", WEIGHTS},
     {"scheme: cassandra, replicas: {dc0: 3, dc1: 1}", TOKENS},
     {"scheme: cassandra, hash: md5, replicas: 2", WIDE_TOKENS},
     {"scheme: redis-cluster", SLOTS},

@@ -24,7 +24,7 @@ TEST(faults_are_reported_with_their_line_and_cause) {
         {"nodes: [a]\nhash: md5\n", 2, "`hash` does not apply"},
         {"nodes: [a]\nreplicas: 0\n", 2, "`replicas`"},
         {"nodes: [a]\nreplicas: {dc: 2}\n", 2, "has datacenters"},
-        {"nodes: [a]\nscheme: maglev\n", 2, "unknown scheme"},
+        {"nodes: [a]\nscheme: monorail\n", 2, "unknown scheme"},
         {"nodes: [a]\noptions:\n  down: []\n", 3, "no option `down`"},
         {"nodes: [a]\npins:\n  k: b\n", 3, "no node named \"b\""},
         {"nodes: [a]\npins:\n  k: a\n  k: a\n", 4, "repeated"},
