@@ -13,4 +13,4 @@ target_include_directories(hashring_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # Our side goes through the shared library. The static one lends the baselines our own hashes.
 # In another order, CMake would link the static one first.
 target_link_libraries(hashring_bench PRIVATE hashring::fleet hashring_bench_phase hashring::hashring
-  hashring::static hashring_dependency::memcached Threads::Threads m)
+  hashring::static hashring_dependency::memcached Threads::Threads m ${CMAKE_DL_LIBS})

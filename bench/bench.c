@@ -1,5 +1,6 @@
 #include "bench.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdarg.h>
 #include <time.h>
@@ -13,6 +14,11 @@ double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+size_t heap_in_use(void) {
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
 }
 
 void *must(void *result, const hashring_error *error) {

@@ -14,6 +14,7 @@ enum { KEY_COUNT = 1 << 18, USUAL_LENGTH = 21, MIXED_LENGTHS = 0, POINTS = 160 }
 const hashring_key *keys_of_length(size_t length);
 uint64_t next_random(uint64_t *seed);
 double seconds_now(void);
+size_t heap_in_use(void);
 // Exits with the error's message if `result` is NULL.
 void *must(void *result, const hashring_error *error);
 void must_succeed(hashring_status status, const hashring_error *error);
@@ -59,6 +60,7 @@ words format_words(const char *format, ...) HR_PRINTF(1, 2);
 void bench_ring(void);
 void time_walks(void); // some of its rows
 void bench_peers(void);
+void bench_rivals(const char *path); // of their shared library
 void bench_balanced(void);
 void bench_threads(void);
 void bench_bounded(void);

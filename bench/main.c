@@ -12,6 +12,10 @@ int main(int argc, char **argv) {
         bench_survey(argv + 2, (size_t)argc - 2);
         return EXIT_SUCCESS;
     }
+    if (argc == 3 && strcmp(argv[1], "rivals") == 0) {
+        bench_rivals(argv[2]);
+        return EXIT_SUCCESS;
+    }
     if (argc == 3 && strcmp(argv[1], "routing") == 0) {
         bench_routing(argv[2]);
         return EXIT_SUCCESS;
@@ -27,6 +31,7 @@ int main(int argc, char **argv) {
         }
     }
     fputs("Usage: hashring-bench ring|peers|balanced|threads|bounded|qsort\n"
+          "       hashring-bench rivals LIBRARY\n"
           "       hashring-bench survey RING...\n"
           "       hashring-bench routing URL\n"
           "       hashring-bench followers URL NAME COUNT\n",

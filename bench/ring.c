@@ -1,7 +1,6 @@
 // The `ring` and `balanced` schemes against the usual ring and against hashing alone.
 #include "baseline.h"
 
-#include <malloc.h>
 #include <math.h>
 
 #define SEARCH "binary search"
@@ -177,11 +176,6 @@ static void time_building(void) {
     print_row("remove a node, 1000 nodes", remove[1], "the same", all[0].best, FASTER, 1000);
     print_row("add a node, 10000 nodes", add[2], "at 100 nodes", add[0], AT_MOST, 2.5);
     print_row("remove a node, 10000 nodes", remove[2], "at 100 nodes", remove[0], AT_MOST, 2.5);
-}
-
-static size_t heap_in_use(void) {
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
 }
 
 // As malloc counts it, after every add from the tenth on.

@@ -4,6 +4,7 @@ import contextlib
 import io
 import re
 import subprocess
+import sys
 from functools import partial
 
 import chart
@@ -13,6 +14,7 @@ import fleet_migrate
 import migrate
 import python_module
 import rebalancer
+import rivals
 from measuring import BUILD, ROOT, Operation
 
 
@@ -21,6 +23,7 @@ def in_c(section: str) -> None:
 
 
 SECTIONS: dict[str, Operation] = {
+    "rivals": rivals.compare,
     **{name: partial(in_c, name) for name in ["ring", "peers", "balanced", "threads", "bounded"]},
     "routing": fleet.time_routing,
     "followers": fleet.time_spread,
@@ -38,9 +41,9 @@ SECTIONS: dict[str, Operation] = {
 
 def write_to_manual(name: str, table: str) -> None:
     page = ROOT / "docs/performance.md"
-    page.write_text(re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*", lambda found: found[1] + table,
-                           page.read_text()))
-    if name == "ring":
+    page.write_text(re.sub(rf"(<!-- {name} -->\n\n)(\n?\|.*\n)*",
+                           lambda found: found[1] + table, page.read_text()))
+    if name == "rivals":
         (ROOT / "docs/lookup.svg").write_text(chart.draw(table))
 
 
@@ -52,6 +55,11 @@ def main() -> None:
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
     for name in arguments.sections or SECTIONS:
+        if name == "rivals" and (advice := rivals.what_to_install()):
+            if arguments.sections:
+                sys.exit(advice)
+            print(advice, "The other sections follow.\n", file=sys.stderr)
+            continue
         print(f"## {name}\n", flush=True)
         with contextlib.redirect_stdout(io.StringIO()) as table:
             SECTIONS[name]()
