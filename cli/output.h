@@ -2,6 +2,7 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
+#include "base/text.h"
 #include "cli.h"
 #include "report/json.h"
 
@@ -29,10 +30,7 @@ void cli_print_table(cli_table *table);
 // lasts until the next call.
 const char *cli_reword(const char *message);
 
-// Short texts to use within one expression, as in printf("%s", cli_percent(x).text).
-typedef struct {
-    char text[32];
-} cli_figure;
+typedef hr_figure cli_figure;
 
 // Never rounds a share that is not 0 down to 0%.
 cli_figure cli_percent(double fraction);

@@ -101,12 +101,5 @@ cli_figure cli_count(uint64_t number) {
 }
 
 cli_figure cli_bytes(double bytes) {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    size_t unit = 0;
-    for (; bytes >= 1024 && unit + 1 < COUNT(units); unit++) {
-        bytes /= 1024;
-    }
-    cli_figure figure;
-    snprintf(figure.text, sizeof figure.text, unit ? "%.1f %s" : "%.0f %s", bytes, units[unit]);
-    return figure;
+    return hr_bytes_text(bytes);
 }

@@ -116,7 +116,8 @@ typedef struct hashring_node {
     const hashring_key *starts; /* range */
     size_t start_count;
     uint64_t found_as; /* the library's: whether the node that this is a copy of was drained */
-    uint64_t reserved[3];
+    uint64_t bytes;    /* cassandra: what it stores, or 0 if unknown; never affects placement */
+    uint64_t reserved[2];
 } hashring_node;
 
 /* Sets `weight` and `drained` together, so that 0 drains the node, as it does in a file. */
@@ -544,6 +545,18 @@ typedef struct hashring_zone_stats {
     double share, fair_share, primary_share;
 } hashring_zone_stats;
 
+/* One datacenter alone. The shares of its nodes and zones are fractions of its own copies. */
+typedef struct hashring_datacenter_stats {
+    const char *name;
+    size_t copies; /* of each key */
+    double share;  /* of all copies */
+    double peak_to_mean, low_to_mean, spread;
+    const hashring_node_stats *nodes;
+    size_t node_count;
+    const hashring_zone_stats *zones;
+    size_t zone_count;
+} hashring_datacenter_stats;
+
 typedef struct hashring_stats {
     double peak_to_mean, low_to_mean; /* the extremes of share / fair_share, where that is not 0 */
     double spread;                    /* its root-mean-square distance from 1 */
@@ -557,6 +570,8 @@ typedef struct hashring_stats {
     const char *const *warnings;
     size_t warning_count;
     hashring_method method;
+    const hashring_datacenter_stats *datacenters; /* if the ring's copies are given by datacenter */
+    size_t datacenter_count;
 } hashring_stats;
 
 /* When `keys` is NULL it is exact, or sampled if the ring has no arcs. */
@@ -584,6 +599,22 @@ typedef struct hashring_pin_move {
     const hashring_node *from, *to;
 } hashring_pin_move;
 
+/* One datacenter alone. `moved` and the shares of its nodes are fractions of its own copies. */
+typedef struct hashring_datacenter_plan {
+    const char *name;
+    double moved;                                   /* copies that land on its nodes */
+    double share_before, share_after;               /* of all copies */
+    double peak_to_mean_before, peak_to_mean_after; /* 0 while it has no copies */
+    const hashring_node_plan *nodes;
+    size_t node_count;
+} hashring_datacenter_plan;
+
+/* What a node sends and receives, in bytes, estimated from the old ring's `bytes`. */
+typedef struct hashring_stream {
+    const char *name;
+    double sent, received;
+} hashring_stream;
+
 /* The four figures and each transfer's share are fractions of the new ring's copies. */
 typedef struct hashring_plan {
     double moved;             /* copies that land on a node that did not hold them */
@@ -600,6 +631,11 @@ typedef struct hashring_plan {
     size_t pin_move_count;
     const char *const *warnings;
     size_t warning_count;
+    const hashring_datacenter_plan *datacenters; /* if the new ring's copies are given that way */
+    size_t datacenter_count;
+    double moved_bytes;             /* 0 if no node of the old ring has `bytes` */
+    const hashring_stream *streams; /* of the nodes that send or receive any, largest first */
+    size_t stream_count;
 } hashring_plan;
 
 typedef struct hashring_plan_options {

@@ -64,6 +64,10 @@ nodes:
 *datacenter*, *tokens*, *partitions*, *starts*
 	What the node owns, in the schemes that list it.
 
+*bytes*
+	In *cassandra*, how much the node stored when it was imported, from which *plan* estimates
+	what is streamed. It never affects placement.
+
 # SEE ALSO
 
 *hashring*(1), *hashring*(3)

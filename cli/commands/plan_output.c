@@ -17,6 +17,9 @@ static void print_verdict(FILE *out, const hashring_plan *plan) {
                 cli_percent(plan->ideal).text);
     }
     fputs(plan->method == HASHRING_SAMPLED ? " (sampled).\n" : ".\n", out);
+    if (plan->stream_count) {
+        fprintf(out, "About %s will be streamed.\n", cli_bytes(plan->moved_bytes).text);
+    }
     if (plan->method == HASHRING_GIVEN_KEYS) {
         fprintf(out, "%s of the %s keys have a copy to move.\n",
                 cli_count(plan->moved_key_count).text, cli_count(plan->key_count).text);
@@ -86,19 +89,19 @@ static int by_interest(const void *left, const void *right) {
     return first != second ? (first < second) - (first > second) : strcmp(a->name, b->name);
 }
 
-static void print_nodes(const hashring_plan *plan, size_t most) {
-    hashring_node_plan *nodes = cli_keep(plan->node_count, sizeof *nodes);
+static void print_nodes(const hashring_node_plan *listed, size_t count, size_t most) {
+    hashring_node_plan *nodes = cli_keep(count, sizeof *nodes);
     double largest = 0;
-    for (size_t i = 0; i < plan->node_count; i++) {
-        nodes[i] = plan->nodes[i];
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = listed[i];
         largest = fmax(largest, nodes[i].share_after);
     }
-    if (plan->node_count > most) {
-        qsort(nodes, plan->node_count, sizeof *nodes, by_interest);
+    if (count > most) {
+        qsort(nodes, count, sizeof *nodes, by_interest);
     }
     cli_table table = {.alignment = "lrrll"};
     cli_cells(&table, "node|before|after||");
-    for (size_t i = 0; i < plan->node_count && i < most; i++) {
+    for (size_t i = 0; i < count && i < most; i++) {
         const char *change = hr_change_of(&nodes[i]);
         cli_cell(&table, "%s", nodes[i].name);
         cli_cell(&table, "%s", cli_percent(nodes[i].share_before).text);
@@ -106,8 +109,41 @@ static void print_nodes(const hashring_plan *plan, size_t most) {
         cli_bar_cell(&table, nodes[i].share_after / largest);
         cli_cell(&table, "%s", change ? change : "");
     }
-    if (plan->node_count > most) {
-        cli_cell(&table, "(%s more)", cli_count(plan->node_count - most).text);
+    if (count > most) {
+        cli_cell(&table, "(%s more)", cli_count(count - most).text);
+    }
+    cli_print_table(&table);
+}
+
+static void print_datacenter(const hashring_datacenter_plan *each, size_t most) {
+    if (each->share_before == 0 && each->share_after == 0) {
+        return;
+    }
+    printf("\nDatacenter %s: ", each->name);
+    if (each->share_after == 0) {
+        puts("it keeps no copies.");
+    } else if (each->share_before == 0) {
+        printf("all its copies are new; peak-to-mean %.3f.\n", each->peak_to_mean_after);
+    } else {
+        printf("%s of its copies move; peak-to-mean %.3f before and %.3f after.\n",
+               cli_percent(each->moved).text, each->peak_to_mean_before, each->peak_to_mean_after);
+    }
+    if (each->moved > 0 || fabs(each->share_after - each->share_before) > 1e-9) {
+        print_nodes(each->nodes, each->node_count, most);
+    }
+}
+
+static void print_streams(const hashring_plan *plan, size_t most) {
+    cli_table table = {.alignment = "lrr"};
+    cli_cells(&table, "node|receives|sends");
+    for (size_t i = 0; i < plan->stream_count && i < most; i++) {
+        const hashring_stream *each = &plan->streams[i];
+        cli_cell(&table, "%s", each->name);
+        cli_cell(&table, "%s", each->received > 0 ? cli_bytes(each->received).text : "");
+        cli_cell(&table, "%s", each->sent > 0 ? cli_bytes(each->sent).text : "");
+    }
+    if (plan->stream_count > most) {
+        cli_cell(&table, "(%s more)", cli_count(plan->stream_count - most).text);
     }
     cli_print_table(&table);
 }
@@ -121,7 +157,15 @@ void cli_print_plan(const hashring_plan *plan, cli_plan_detail detail) {
     if (detail != CLI_VERDICT_ASIDE && plan->transfer_count) {
         print_transfers(plan, false, most);
         print_transfers(plan, true, most);
-        print_nodes(plan, most);
+        for (size_t i = 0; i < plan->datacenter_count; i++) {
+            print_datacenter(&plan->datacenters[i], most);
+        }
+        if (plan->datacenter_count == 0) {
+            print_nodes(plan->nodes, plan->node_count, most);
+        }
+        if (plan->stream_count) {
+            print_streams(plan, most);
+        }
     }
     for (size_t i = 0; i < plan->warning_count; i++) {
         cli_warn(NULL, plan->warnings[i]);

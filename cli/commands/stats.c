@@ -46,8 +46,18 @@ static void add_node_row(cli_table *table, const hashring_node_stats *each, doub
     }
 }
 
-static void print_nodes(const hashring_stats *stats, const hashring_node_stats **by_rank,
-                        bool replicated, bool all) {
+static const hashring_node_stats **rank_nodes(const hashring_stats *stats) {
+    const hashring_node_stats **by_rank =
+        cli_keep(stats->node_count, sizeof(const hashring_node_stats *));
+    for (size_t i = 0; i < stats->node_count; i++) {
+        by_rank[i] = &stats->nodes[i];
+    }
+    qsort(by_rank, stats->node_count, sizeof(const hashring_node_stats *), by_load);
+    return by_rank;
+}
+
+static void print_nodes(const hashring_stats *stats, bool replicated, bool all) {
+    const hashring_node_stats **by_rank = rank_nodes(stats);
     cli_table table = {.alignment = "llrrrrrll"};
     cli_cells(&table, stats->zone_count ? "node|zone|weight" : "node||weight");
     cli_cells(&table, replicated ? "primary" : "");
@@ -102,15 +112,28 @@ static void print_verdict(const hashring_stats *stats, const hashring_node_stats
            stats->peak_to_mean, busiest->node->name, 100 * fmax(stats->peak_to_mean - 1, 0));
 }
 
-static void print_text(const hashring *ring, const hashring_stats *stats, bool all) {
-    const hashring_node_stats **by_rank =
-        cli_keep(stats->node_count, sizeof(const hashring_node_stats *));
-    for (size_t i = 0; i < stats->node_count; i++) {
-        by_rank[i] = &stats->nodes[i];
+static void print_datacenter(const hashring_datacenter_stats *each, bool all) {
+    printf("\nDatacenter %s: %s node%s, %zu cop%s of each key", each->name,
+           cli_count(each->node_count).text, each->node_count == 1 ? "" : "s", each->copies,
+           each->copies == 1 ? "y" : "ies");
+    if (each->copies == 0) {
+        puts(".");
+        return;
     }
-    qsort(by_rank, stats->node_count, sizeof(const hashring_node_stats *), by_load);
+    printf("; peak-to-mean %.3f, lowest load %.3f, spread %.1f%%.\n", each->peak_to_mean,
+           each->low_to_mean, 100 * each->spread);
+    hashring_stats alone = {.peak_to_mean = each->peak_to_mean,
+                            .nodes = each->nodes,
+                            .node_count = each->node_count,
+                            .zones = each->zones,
+                            .zone_count = each->zone_count};
+    print_nodes(&alone, false, all);
+    print_zones(&alone, all);
+}
+
+static void print_text(const hashring *ring, const hashring_stats *stats, bool all) {
     size_t copies = hashring_copies(ring);
-    print_verdict(stats, by_rank[0]);
+    print_verdict(stats, rank_nodes(stats)[0]);
     printf("Lowest load %.3f, spread %.1f%%. %s node%s, %zu cop%s of each key, scheme %s; ",
            stats->low_to_mean, 100 * stats->spread, cli_count(stats->node_count).text,
            stats->node_count == 1 ? "" : "s", copies, copies == 1 ? "y" : "ies",
@@ -119,9 +142,15 @@ static void print_text(const hashring *ring, const hashring_stats *stats, bool a
            : stats->method == HASHRING_SAMPLED ? "sampled on %s keys.\n"
                                                : "measured on %s keys.\n",
            cli_count(stats->key_count).text);
-    print_nodes(stats, by_rank, copies > 1, all);
-    if (stats->zone_count) {
-        print_zones(stats, all);
+    if (stats->datacenter_count > 1) {
+        for (size_t i = 0; i < stats->datacenter_count; i++) {
+            print_datacenter(&stats->datacenters[i], all);
+        }
+    } else {
+        print_nodes(stats, copies > 1, all);
+        if (stats->zone_count) {
+            print_zones(stats, all);
+        }
     }
     for (size_t i = 0; i < stats->warning_count; i++) {
         cli_warn(NULL, stats->warnings[i]);

@@ -19,6 +19,7 @@ class _Node(TypedDict):
     zone: NotRequired[str]
     address: NotRequired[str]
     datacenter: NotRequired[str]
+    bytes: NotRequired[int]
     down: NotRequired[bool]
     tokens: NotRequired[list[int]]
     partitions: NotRequired[list[tuple[int, int, int]]]
@@ -57,20 +58,27 @@ class _ZoneStats(_Shares):
     name: str | None
     nodes: int
 
-class _Stats(TypedDict):
+class _Evenness(TypedDict):
     peak_to_mean: float
     low_to_mean: float
     spread: float
-    scheme: str
     copies: int
+    nodes: list[_NodeStats]
+    zones: list[_ZoneStats]
+
+class _DatacenterStats(_Evenness):
+    name: str
+    share: float
+
+class _Stats(_Evenness):
+    scheme: str
     fingerprint: str
     method: Literal["exact", "sampled", "keys"]
     keys: int
     collisions: int
     unowned: float
     pins: int
-    nodes: list[_NodeStats]
-    zones: list[_ZoneStats]
+    datacenters: list[_DatacenterStats]
     warnings: list[str]
 
 _Move = TypedDict("_Move", {"from": str | None, "to": str})
@@ -92,6 +100,20 @@ class _NodePlan(TypedDict):
     after: float
     change: Literal["added", "removed", "changed"] | None
 
+class _DatacenterPlan(TypedDict):
+    name: str
+    moved: float
+    before: float
+    after: float
+    peak_to_mean_before: float
+    peak_to_mean_after: float
+    nodes: list[_NodePlan]
+
+class _Stream(TypedDict):
+    name: str
+    sent_bytes: float
+    received_bytes: float
+
 class _Plan(TypedDict):
     moved: float
     minimum: float
@@ -102,6 +124,9 @@ class _Plan(TypedDict):
     moved_keys: int
     transfers: list[_Transfer]
     nodes: list[_NodePlan]
+    datacenters: list[_DatacenterPlan]
+    moved_bytes: NotRequired[float]
+    streams: list[_Stream]
     address_changes: list[_AddressChange]
     pins: list[_PinMove]
     warnings: list[str]
@@ -152,7 +177,7 @@ class ConsistentHashRing:
         self, name: str, weight: float = 1, zone: str | None = None, *, address: str | None = None,
         datacenter: str | None = None, down: bool = False, tokens: Iterable[int] | None = None,
         partitions: Iterable[tuple[int, int] | tuple[int, int, int]] | None = None,
-        starts: Iterable[_Key] | None = None) -> None: ...
+        starts: Iterable[_Key] | None = None, bytes: int | None = None) -> None: ...
     def remove_node(self, name: str) -> None: ...
     def set_weight(self, name: str, weight: float) -> None: ...
     def apply(self, *, add: _Nodes | None = None, remove: Iterable[str] | None = None) -> None: ...

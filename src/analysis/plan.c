@@ -1,7 +1,9 @@
 // What moves between two rings, beside the least that could.
+#include "analysis/datacenters.h"
 #include "analysis/flows.h"
 #include "analysis/overlay.h"
 #include "analysis/sample.h"
+#include "analysis/streams.h"
 #include "analysis/warnings.h"
 #include "base/text.h"
 
@@ -183,6 +185,7 @@ static void warn(owned_plan *result, const hr_flows *flows, double keys) {
         hr_warn(&warner, "some keys have an owner in the old ring and none in the new; they do not "
                          "count as moved");
     }
+    hr_warn_of_unknown_bytes(plan, before, &warner);
     plan->warnings = warnings.texts;
     plan->warning_count = warnings.count;
 }
@@ -214,6 +217,11 @@ static hashring_status measure(owned_plan *result, hr_flows *flows,
         describe_nodes(result, &before, &after, matching);
         describe_transfers(result, flows, &after);
         describe_pins(result, flows);
+        if (after.ring->settings.config.datacenter_count) {
+            hr_add_datacenter_plans(plan, before.fair, after.fair, &result->arena);
+        }
+        hr_add_streams(plan, before.ring, after.ring, share_of(&before, after.copies),
+                       &result->arena);
         warn(result, flows, after.copies / (double)flows->widths[1]);
     }
     free(before.fair);

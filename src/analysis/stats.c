@@ -1,4 +1,5 @@
 // Each node's and zone's share beside its fair share, and what is wrong with them.
+#include "analysis/datacenters.h"
 #include "analysis/loads.h"
 #include "analysis/sample.h"
 #include "analysis/warnings.h"
@@ -19,8 +20,6 @@ static double ratio(double part, double whole) {
 static void describe_nodes(owned_stats *result, const hashring *ring, const hr_loads *loads,
                            const double *fair) {
     hashring_stats *stats = &result->stats;
-    size_t weighted = 0;
-    double squares = 0;
     for (size_t i = 0; i < stats->node_count; i++) {
         const hr_member *member = ring->roster.members.at[i];
         hashring_node_stats *node = &result->nodes[i];
@@ -30,14 +29,11 @@ static void describe_nodes(owned_stats *result, const hashring *ring, const hr_l
             .share = ratio(loads->held[member->id], loads->copies),
             .fair_share = fair[member->id],
             .primary_share = ratio(loads->primary[member->id], loads->keys - loads->unowned)};
-        if (node->fair_share > 0) {
-            double load = node->share / node->fair_share;
-            stats->peak_to_mean = fmax(stats->peak_to_mean, load);
-            stats->low_to_mean = weighted++ ? fmin(stats->low_to_mean, load) : load;
-            squares += (load - 1) * (load - 1);
-        }
     }
-    stats->spread = sqrt(ratio(squares, (double)weighted));
+    hr_evenness evenness = hr_evenness_of(result->nodes, stats->node_count);
+    stats->peak_to_mean = evenness.peak_to_mean;
+    stats->low_to_mean = evenness.low_to_mean;
+    stats->spread = evenness.spread;
 }
 
 static void add_successor(hashring_node_stats *node, hashring_heir successor) {
@@ -161,6 +157,9 @@ static owned_stats *describe(const hashring *ring, const hr_loads *loads, hashri
         describe_nodes(result, ring, loads, fair);
         describe_successors(result, ring, loads);
         describe_zones(result, ring);
+        if (ring->settings.config.datacenter_count) {
+            hr_add_datacenter_stats(&result->stats, ring, &result->arena);
+        }
         warn(result, ring, loads);
     }
     free(fair);

@@ -204,3 +204,14 @@ void hr_print_quoted(FILE *out, hashring_key key) {
     }
     fputc('"', out);
 }
+
+hr_figure hr_bytes_text(double bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < HR_COUNT(units); unit++) {
+        bytes /= 1024;
+    }
+    hr_figure figure;
+    snprintf(figure.text, sizeof figure.text, unit ? "%.1f %s" : "%.0f %s", bytes, units[unit]);
+    return figure;
+}

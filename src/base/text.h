@@ -53,4 +53,11 @@ int hr_compare_keys(hashring_key a, hashring_key b);
 // In double quotes, with \xNN for what is not printable ASCII.
 void hr_print_quoted(FILE *out, hashring_key key);
 
+// A short text to use within one expression, as in printf("%s", hr_bytes_text(x).text).
+typedef struct {
+    char text[32];
+} hr_figure;
+
+hr_figure hr_bytes_text(double bytes); // 1.5 MiB
+
 #endif

@@ -6,8 +6,8 @@
 enum { MOST_WORDS = 24 };
 
 typedef struct {
-    hr_word address, place, state, owns,
-        token; // `place` is the rack, after the datacenter in old dumps
+    hr_word address, place; // `place` is the rack, after the datacenter in old dumps
+    hr_word state, load, load_unit, owns, token;
 } row;
 
 typedef struct {
@@ -64,8 +64,13 @@ static bool parse_row(const hr_word *words, size_t count, row *found) {
         if (is_state(words[state]) && status_length(before)) {
             const char *place = words[0].text + words[0].length;
             size_t length = (size_t)(before.text + before.length - place) - status_length(before);
-            *found = (row){words[0], hr_trim((hr_word){place, length}), words[state],
-                           words[count - 2], words[count - 1]};
+            *found = (row){.address = words[0],
+                           .place = hr_trim((hr_word){place, length}),
+                           .state = words[state],
+                           .load = words[HR_MIN(state + 1, count - 1)],
+                           .load_unit = words[HR_MIN(state + 2, count - 1)],
+                           .owns = words[count - 2],
+                           .token = words[count - 1]};
             return true;
         }
     }
@@ -87,19 +92,37 @@ static const char *keep(hr_draft *draft, hr_word word) {
     return word.length ? hr_arena_bytes(&draft->arena, word.text, word.length) : NULL;
 }
 
-// nodetool writes two decimals, in some locales as 33,33%. Any other figure is not its own.
-static double parse_percentage(hr_word word) {
-    char text[16];
+// Some locales write 33,33. NAN if it is no number.
+static double parse_figure(hr_word word) {
+    char text[32];
     double value;
-    snprintf(text, sizeof text, "%.*s", (int)HR_MIN(word.length - 1, sizeof text), word.text);
+    snprintf(text, sizeof text, "%.*s", (int)HR_MIN(word.length, sizeof text), word.text);
     for (char *comma; (comma = strchr(text, ','));) {
         *comma = '.';
     }
-    const char *point = strchr(text, '.');
-    return word.text[word.length - 1] == '%' && point && strlen(point) == 3 &&
-                   hr_parse_decimal(text, &value)
-               ? value
+    return word.length < sizeof text && hr_parse_decimal(text, &value) ? value : NAN;
+}
+
+// nodetool writes two decimals. Any other figure is not its own.
+static double parse_percentage(hr_word word) {
+    const char *end = word.text + word.length;
+    return word.length > 3 && end[-1] == '%' && (end[-4] == '.' || end[-4] == ',')
+               ? parse_figure((hr_word){word.text, word.length - 1})
                : NAN;
+}
+
+// Older releases write KB for KiB, and so on. 0 for `?` or anything else.
+static uint64_t parse_load(hr_word figure, hr_word unit) {
+    static const char *const units[][2] = {{"bytes", "B"}, {"KiB", "KB"}, {"MiB", "MB"},
+                                           {"GiB", "GB"},  {"TiB", "TB"}, {"PiB", "PB"}};
+    double bytes = parse_figure(figure);
+    for (size_t i = 0; i < HR_COUNT(units) && bytes >= 0 && bytes < 0x1p63; i++) {
+        if (hr_word_is(unit, units[i][0]) || hr_word_is(unit, units[i][1])) {
+            return (uint64_t)llround(bytes);
+        }
+        bytes *= 1024;
+    }
+    return 0;
 }
 
 static hashring_status find_node(listing *list, row found, size_t line, hashring_node **node,
@@ -125,6 +148,11 @@ static hashring_status find_node(listing *list, row found, size_t line, hashring
     if (is_new) {
         (*node)->datacenter = datacenter;
         (*node)->zone = rack;
+        (*node)->bytes = parse_load(found.load, found.load_unit);
+        if (!(*node)->bytes && !hr_word_is(found.load, "?") && !hr_word_is(found.load, "0")) {
+            hr_draft_warn(draft, line, "the Load of node %.255s is not a size; it is left out",
+                          (*node)->name);
+        }
         list->owned += hr_word_is(found.state, "Normal") ? parse_percentage(found.owns) : NAN;
         if (!hr_word_is(found.state, "Normal")) {
             hr_draft_warn(draft, line, "node %.255s is %.*s, so the ring is about to change",

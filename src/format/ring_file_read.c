@@ -52,6 +52,19 @@ static hashring_status read_weight(const hr_yaml *value, hashring_node *node,
     return HASHRING_OK;
 }
 
+static hashring_status read_bytes(const hr_yaml *value, hashring_node *node,
+                                  hashring_error *error) {
+    const char *text;
+    HR_TRY(hr_yaml_text(value, "bytes", &text, error));
+    hr_u128 bytes;
+    if (!hr_parse_number(text, strlen(text), UINT64_MAX, &bytes)) {
+        return hr_fail_line(error, HASHRING_INVALID, value->line,
+                            "`bytes` must be a whole number below 2^64, not \"%.64s\"", text);
+    }
+    node->bytes = (uint64_t)bytes;
+    return HASHRING_OK;
+}
+
 static hashring_status read_tokens(hr_draft *draft, const hr_yaml *list, hashring_node *node,
                                    hashring_error *error) {
     HR_TRY(hr_yaml_expect(list, HR_SEQUENCE, "`tokens`", error));
@@ -139,8 +152,8 @@ static void warn_of_fields_in_name(const hr_draft *draft, const hr_yaml *name) {
 }
 
 static hashring_status read_node(hr_draft *draft, const hr_yaml *item, hashring_error *error) {
-    static const char *const keys[] = {"name",   "address",    "weight", "zone", "datacenter",
-                                       "tokens", "partitions", "starts", NULL};
+    static const char *const keys[] = {"name",  "address", "weight",     "zone",   "datacenter",
+                                       "bytes", "tokens",  "partitions", "starts", NULL};
     hashring_node *node;
     HR_TRY(hr_draft_add_node(draft, (hr_origin){item->line, item}, &node, error));
     if (item->kind != HR_MAPPING) {
@@ -157,10 +170,12 @@ static hashring_status read_node(hr_draft *draft, const hr_yaml *item, hashring_
         return hr_fail_line(error, HASHRING_INVALID, item->line, "the node has no `name`");
     }
     const hr_yaml *weight = field_of(item, "weight");
+    const hr_yaml *bytes = field_of(item, "bytes");
     const hr_yaml *tokens = field_of(item, "tokens");
     const hr_yaml *starts = field_of(item, "starts");
     const hr_yaml *partitions = field_of(item, "partitions");
     HR_TRY(weight ? read_weight(weight, node, error) : HASHRING_OK);
+    HR_TRY(bytes ? read_bytes(bytes, node, error) : HASHRING_OK);
     HR_TRY(tokens ? read_tokens(draft, tokens, node, error) : HASHRING_OK);
     HR_TRY(starts ? read_starts(draft, starts, node, error) : HASHRING_OK);
     return partitions ? read_partitions(draft, partitions, node, error) : HASHRING_OK;

@@ -97,7 +97,8 @@ static bool copy_fields(hr_member *member, const hashring_node *node) {
                                    .down = node->down,
                                    .datacenter = hr_arena_string(arena, node->datacenter),
                                    .tokens = tokens,
-                                   .token_count = count};
+                                   .token_count = count,
+                                   .bytes = node->bytes};
     return !arena->failed && hr_member_set_ownership(member, node);
 }
 

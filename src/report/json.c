@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 #define OBJECT(...)                                                                                \
     build(&(hr_json){.type = HR_JSON_OBJECT,                                                       \
                      .list = {.items = (hr_json[]){__VA_ARGS__},                                   \
@@ -76,20 +78,30 @@ static void *of_zone_stats(hr_json_builder *build, const void *item) {
                   number("primary_share", zone->primary_share));
 }
 
+static void *of_datacenter_stats(hr_json_builder *build, const void *item) {
+    const hashring_datacenter_stats *each = item;
+    return OBJECT(text("name", each->name), count("copies", each->copies),
+                  number("share", each->share), number("peak_to_mean", each->peak_to_mean),
+                  number("low_to_mean", each->low_to_mean), number("spread", each->spread),
+                  LIST("nodes", each->nodes, each->node_count, of_node_stats),
+                  LIST("zones", each->zones, each->zone_count, of_zone_stats));
+}
+
 void *hr_json_of_stats(hr_json_builder *build, const hashring *ring, const hashring_stats *stats) {
     char fingerprint[17];
     snprintf(fingerprint, sizeof fingerprint, "%016llx",
              (unsigned long long)hashring_fingerprint(ring));
-    return OBJECT(number("peak_to_mean", stats->peak_to_mean),
-                  number("low_to_mean", stats->low_to_mean), number("spread", stats->spread),
-                  text("scheme", hashring_get_config(ring)->scheme),
-                  count("copies", hashring_copies(ring)), text("fingerprint", fingerprint),
-                  method(stats->method), count("keys", stats->key_count),
-                  count("collisions", stats->collisions), number("unowned", stats->unowned),
-                  count("pins", hashring_pin_count(ring)),
-                  LIST("nodes", stats->nodes, stats->node_count, of_node_stats),
-                  LIST("zones", stats->zones, stats->zone_count, of_zone_stats),
-                  LIST("warnings", stats->warnings, stats->warning_count, of_warning));
+    return OBJECT(
+        number("peak_to_mean", stats->peak_to_mean), number("low_to_mean", stats->low_to_mean),
+        number("spread", stats->spread), text("scheme", hashring_get_config(ring)->scheme),
+        count("copies", hashring_copies(ring)), text("fingerprint", fingerprint),
+        method(stats->method), count("keys", stats->key_count),
+        count("collisions", stats->collisions), number("unowned", stats->unowned),
+        count("pins", hashring_pin_count(ring)),
+        LIST("nodes", stats->nodes, stats->node_count, of_node_stats),
+        LIST("zones", stats->zones, stats->zone_count, of_zone_stats),
+        LIST("datacenters", stats->datacenters, stats->datacenter_count, of_datacenter_stats),
+        LIST("warnings", stats->warnings, stats->warning_count, of_warning));
 }
 
 static void *of_transfer(hr_json_builder *build, const void *item) {
@@ -107,6 +119,21 @@ static void *of_node_plan(hr_json_builder *build, const void *item) {
     return OBJECT(node("name", each->before ? each->before : each->after),
                   number("before", each->share_before), number("after", each->share_after),
                   text("change", hr_change_of(each)));
+}
+
+static void *of_datacenter_plan(hr_json_builder *build, const void *item) {
+    const hashring_datacenter_plan *each = item;
+    return OBJECT(text("name", each->name), number("moved", each->moved),
+                  number("before", each->share_before), number("after", each->share_after),
+                  number("peak_to_mean_before", each->peak_to_mean_before),
+                  number("peak_to_mean_after", each->peak_to_mean_after),
+                  LIST("nodes", each->nodes, each->node_count, of_node_plan));
+}
+
+static void *of_stream(hr_json_builder *build, const void *item) {
+    const hashring_stream *each = item;
+    return OBJECT(text("name", each->name), number("sent_bytes", round(each->sent)),
+                  number("received_bytes", round(each->received)));
 }
 
 static bool is_readdressed(const void *item) {
@@ -133,6 +160,9 @@ void *hr_json_of_plan(hr_json_builder *build, const hashring_plan *plan) {
         count("moved_keys", plan->moved_key_count),
         LIST("transfers", plan->transfers, plan->transfer_count, of_transfer),
         LIST("nodes", plan->nodes, plan->node_count, of_node_plan),
+        LIST("datacenters", plan->datacenters, plan->datacenter_count, of_datacenter_plan),
+        plan->stream_count ? number("moved_bytes", round(plan->moved_bytes)) : absent,
+        LIST("streams", plan->streams, plan->stream_count, of_stream),
         LIST("address_changes", plan->nodes, plan->node_count, of_address_change, is_readdressed),
         LIST("pins", plan->pin_moves, plan->pin_move_count, hr_json_of_key_move),
         LIST("warnings", plan->warnings, plan->warning_count, of_warning));

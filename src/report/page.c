@@ -42,6 +42,15 @@ static void describe_ring(hr_page *page, const char *title, const hashring *ring
         title, stats->node_count, stats->node_count == 1 ? "" : "s", copies,
         copies == 1 ? "y" : "ies", hashring_get_config(ring)->scheme, stats->low_to_mean,
         stats->peak_to_mean);
+    for (size_t i = 0; stats->datacenter_count > 1 && i < stats->datacenter_count; i++) {
+        const hashring_datacenter_stats *each = &stats->datacenters[i];
+        if (each->copies && i < HR_FEW_NODES) {
+            hr_text_puts(&page->html, "<p class=note>In datacenter ");
+            hr_put_text(page, each->name);
+            hr_text_printf(&page->html, ", loads run from %.3f to %.3f.</p>\n", each->low_to_mean,
+                           each->peak_to_mean);
+        }
+    }
 }
 
 static void put_verdict(hr_page *page) {
@@ -64,6 +73,10 @@ static void put_verdict(hr_page *page) {
     hr_text_puts(html, " of the copies move; the least for these shares is ");
     hr_put_percent(page, page->plan->minimum);
     hr_text_puts(html, "</h1>\n");
+    if (page->plan->stream_count) {
+        hr_text_printf(html, "<p>About %s will be streamed.</p>\n",
+                       hr_bytes_text(page->plan->moved_bytes).text);
+    }
     describe_ring(page, "Before: ", page->before, page->stats[0]);
     describe_ring(page, "After: ", page->after, page->stats[1]);
 }

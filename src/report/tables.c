@@ -30,19 +30,49 @@ static int by_load(const void *left, const void *right) {
                                     : strcmp(a->node->name, b->node->name);
 }
 
-static row row_at(const hr_page *page, size_t index) {
-    if (!page->plan) {
-        const hashring_node_stats *each = &page->stats[0]->nodes[index];
-        return (row){each->node, "", 0, each->share, each->fair_share};
-    }
-    const hashring_node_plan *each = &page->plan->nodes[index];
+static row row_of_stats(const hashring_node_stats *each) {
+    return (row){each->node, "", 0, each->share, each->fair_share};
+}
+
+// `whole` is the part of all copies that the node's shares are fractions of.
+static row row_of_plan(const hr_page *page, const hashring_node_plan *each, double whole) {
     const char *change = hr_change_of(each);
     if (!each->after) {
         return (row){each->before, change, each->share_before, 0, 0};
     }
     change = change ? change : each->readdressed ? "new address" : "";
+    double fair = page->stats[1]->nodes[hashring_node_index(page->after, each->after)].fair_share;
     return (row){each->after, change, each->share_before, each->share_after,
-                 page->stats[1]->nodes[hashring_node_index(page->after, each->after)].fair_share};
+                 whole > 0 ? fair / whole : 0};
+}
+
+// Datacenter by datacenter, if each has copies of its own. Returns how many.
+static size_t list_rows(const hr_page *page, row *rows) {
+    const hashring_plan *plan = page->plan;
+    const hashring_stats *stats = page->stats[0];
+    size_t count = 0;
+    for (size_t i = 0; plan && i < HR_MAX(plan->datacenter_count, 1); i++) {
+        hashring_datacenter_plan all = {
+            .share_after = 1, .nodes = plan->nodes, .node_count = plan->node_count};
+        const hashring_datacenter_plan *part =
+            plan->datacenter_count ? &plan->datacenters[i] : &all;
+        for (size_t n = 0; n < part->node_count; n++) {
+            rows[count++] = row_of_plan(page, &part->nodes[n], part->share_after);
+        }
+    }
+    for (size_t i = 0; !plan && i < HR_MAX(stats->datacenter_count, 1); i++) {
+        hashring_datacenter_stats all = {.nodes = stats->nodes, .node_count = stats->node_count};
+        const hashring_datacenter_stats *part =
+            stats->datacenter_count ? &stats->datacenters[i] : &all;
+        for (size_t n = 0; n < part->node_count; n++) {
+            rows[count++] = row_of_stats(&part->nodes[n]);
+        }
+    }
+    return count;
+}
+
+static bool has_datacenters(const hr_page *page) {
+    return (page->plan ? page->plan->datacenter_count : page->stats[0]->datacenter_count) > 1;
 }
 
 static void put_share_cell(hr_page *page, double share) {
@@ -64,6 +94,10 @@ static void put_row(hr_page *page, const row *each, double largest) {
     hr_put_node_cell(page, each->node->name);
     hr_text_printf(html, *each->change ? " <em>%s</em><td class=name>" : "%s<td class=name>",
                    each->change);
+    if (has_datacenters(page)) {
+        hr_put_name(page, each->node->datacenter);
+        hr_text_puts(html, each->node->zone ? "/" : "");
+    }
     hr_put_name(page, each->node->zone ? each->node->zone : "");
     if (page->plan) {
         put_share_cell(page, each->before);
@@ -114,14 +148,14 @@ static void put_summary(hr_page *page, const row *rows, size_t count, double lar
 }
 
 hashring_status hr_put_shares(hr_page *page, hashring_error *error) {
-    size_t count = page->plan ? page->plan->node_count : page->stats[0]->node_count;
-    row *rows = HR_NEW(row, count);
+    // A node that changes datacenter has a row in each.
+    row *rows = HR_NEW(row, page->plan ? 2 * page->plan->node_count : page->stats[0]->node_count);
     if (!rows) {
         return hr_no_memory(error);
     }
+    size_t count = list_rows(page, rows);
     double largest = 0;
     for (size_t i = 0; i < count; i++) {
-        rows[i] = row_at(page, i);
         largest = fmax(largest, fmax(rows[i].share, rows[i].fair));
     }
     hr_text_puts(&page->html, "<h2>Shares</h2>\n");
@@ -133,11 +167,11 @@ hashring_status hr_put_shares(hr_page *page, hashring_error *error) {
     for (size_t i = 0; i < HR_MIN(count, MOST_ROWS); i++) {
         put_row(page, &rows[i], largest);
     }
-    hr_text_printf(
-        &page->html,
-        "</table>%s\n<p class=note>A bar is the node's share of all copies, and the tick "
-        "its fair share by weight. Load is their ratio.</p>\n",
-        count > HR_FEW_NODES ? "</details>" : "");
+    hr_text_printf(&page->html,
+                   "</table>%s\n<p class=note>A bar is the node's share of %s copies, and the tick "
+                   "its fair share by weight. Load is their ratio.</p>\n",
+                   count > HR_FEW_NODES ? "</details>" : "",
+                   has_datacenters(page) ? "its datacenter's" : "all");
     free(rows);
     return HASHRING_OK;
 }
@@ -158,9 +192,30 @@ static void put_transfer_rows(hr_page *page, size_t first, size_t end) {
     hr_text_puts(&page->html, "</table>\n");
 }
 
+static void put_streams(hr_page *page) {
+    const hashring_plan *plan = page->plan;
+    hr_text_puts(&page->html, "<h2>Streams</h2>\n<table id=streams><tr><th class=name>node"
+                              "<th>receives<th>sends\n");
+    for (size_t i = 0; i < HR_MIN(plan->stream_count, HR_FEW_NODES); i++) {
+        const hashring_stream *each = &plan->streams[i];
+        hr_text_puts(&page->html, "<tr>");
+        hr_put_node_cell(page, each->name);
+        hr_text_printf(&page->html, "<td>%s<td>%s\n", hr_bytes_text(each->received).text,
+                       hr_bytes_text(each->sent).text);
+    }
+    hr_text_puts(&page->html, "</table>\n");
+    if (plan->stream_count > HR_FEW_NODES) {
+        hr_text_printf(&page->html, "<p class=note>These are the largest of %zu.</p>\n",
+                       plan->stream_count);
+    }
+}
+
 void hr_put_transfers(hr_page *page) {
     size_t count = page->plan->transfer_count;
     size_t folded_end = HR_MIN(count, MOST_FOLDED_TRANSFERS);
+    if (page->plan->stream_count) {
+        put_streams(page);
+    }
     if (count) {
         hr_text_puts(&page->html, "<h2>Transfers</h2>\n");
         put_transfer_rows(page, 0, HR_MIN(count, MOST_TRANSFERS));

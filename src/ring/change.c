@@ -45,6 +45,7 @@ static void drop_inherited(hashring_node *node, const hashring_node *old) {
         node->tokens = NULL;
         node->token_count = 0;
         node->datacenter = NULL;
+        node->bytes = 0;
     }
     node->down = node->down && !old->down;
 }

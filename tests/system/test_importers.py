@@ -163,7 +163,7 @@ b         UNKNOWN_RACK?      Normal  ?               ?      7
 Note: Non-system keyspaces don't have the same replication settings""", "--replicas", "2")
     assert ring["hash"] == "murmur3"
     assert [list(node.values()) for node in ring["nodes"]] == [
-        ["db1:7000", "UNKNOWN_DC", "us-central1-a", [-2**63, 2**63 - 1]],
+        ["db1:7000", "UNKNOWN_DC", "us-central1-a", 125512, [-2**63, 2**63 - 1]],
         ["::1", "UNKNOWN_DC", "Up rack", [5]], ["b", "two words", "UNKNOWN_RACK", [7]]]
     assert "Leaving" in ring["stderr"] and "Joining" in ring["stderr"]
 
@@ -173,7 +173,8 @@ def test_cassandra_old_dumps_and_random_tokens():
                                  f"a dc1 r1 Up Normal 1 KB 1% {2**127}\n",
                     "--replicas", "dc1=1,x=2")
     assert ring["hash"] == "md5" and '"x"' in ring["stderr"]
-    assert ring["nodes"] == [{"name": "a", "datacenter": "dc1", "zone": "r1", "tokens": [2**127]}]
+    assert ring["nodes"] == [{"name": "a", "datacenter": "dc1", "zone": "r1", "bytes": 1024,
+                              "tokens": [2**127]}]
 
 
 @pytest.mark.parametrize("line, cause", [
