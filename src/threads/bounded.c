@@ -1,119 +1,155 @@
 // Consistent hashing with bounded loads.
-#include "ring/ring.h"
+//
+// A request counts itself in flight, works out the total, and then raises one node's load by
+// compare-and-swap, from a value that is under the bound for that total. The total covers every
+// lease that is out, and otherwise only calls that are under way. So no node is ever given a
+// request past its bound, however the threads interleave.
+//
+// The lock orders changes. A request takes it only to wait out a change that it has run into, or
+// to free a replaced ring.
+#include "threads/shared.h"
 
 #include <math.h>
-#include <pthread.h>
 
-// One per name, for as long as the name is a member or has requests in flight.
+// One for each name, shared by the generations that have a node of that name.
 typedef struct {
-    uint64_t load;
-    bool down;
-    bool tried; // by the request that holds the lock
-    char name[];
+    _Atomic uint64_t load;
+    size_t generations;
 } account;
 
-// A ring stays until its last lease is released.
+typedef struct {
+    account *account;
+    atomic_bool down;
+} node_state;
+
+#define REPLACED (UINT64_C(1) << 63)
+
+// A ring, which stays until its last request ends. The struct itself is then reused and not freed,
+// since a thread that read the pointer long ago may yet count itself here.
 typedef struct generation {
-    hashring *ring;
-    hashring_walk *walk;
-    account **accounts; // by owner number
-    uint64_t leases;
-    struct generation *older;
+    alignas(HR_CACHE_LINE) _Atomic uint64_t requests; // with REPLACED, unless it is current
+    alignas(HR_CACHE_LINE) hashring *ring;            // NULL while it waits to be reused
+    node_state *nodes;                                // by owner number
+    _Atomic uint64_t live_weight_high, live_weight_low;
+    hashring_walk *walk; // has queues, and so serves one request at a time
+    struct generation *next;
+    alignas(HR_CACHE_LINE) atomic_bool walk_in_use;
 } generation;
 
 struct hashring_bounded {
-    pthread_mutex_t lock;
     uint64_t factor; // in millionths
-    generation *current;
-    hr_u128 live_weight;
-    uint64_t total;
-    hr_map numbers; // by name: the place in `accounts`, plus one
-    account **accounts;
-    size_t account_count, account_capacity;
+    // Odd during a change to `current`, a mark or the live weight. What is read between two equal
+    // and even readings is of one moment, as in a sequence lock.
+    _Atomic uint64_t version;
+    _Atomic(generation *) current;
+    _Atomic uint64_t older_requests; // the sum over the replaced generations
+    pthread_mutex_t lock;
+    generation *generations;
 };
 
-static void free_generation(generation *old) {
-    if (old) {
-        hashring_walk_free(old->walk);
-        hashring_free(old->ring);
-        free(old->accounts);
-        free(old);
-    }
+static hr_u128 live_weight(const generation *of) {
+    return (hr_u128)of->live_weight_high << 64 | of->live_weight_low;
+}
+
+static void set_live_weight(generation *of, hr_u128 weight) {
+    of->live_weight_high = (uint64_t)(weight >> 64);
+    of->live_weight_low = (uint64_t)weight;
+}
+
+static uint64_t live_weight_of(const generation *in, const hr_member *member) {
+    return hr_is_live(member) && !in->nodes[member->id].down ? member->millionths : 0;
+}
+
+/* ---- Changes, under the lock ----------------------------------------------------------------- */
+
+static node_state *find_node(const generation *in, const char *name) {
+    const hr_member *member = in && in->ring ? hr_roster_find(&in->ring->roster, name) : NULL;
+    return member ? &in->nodes[member->id] : NULL;
 }
 
 static account *find_account(const hashring_bounded *bounded, const char *name) {
-    uint32_t number = hr_map_get_name(&bounded->numbers, name);
-    return number ? bounded->accounts[number - 1] : NULL;
+    const node_state *node = find_node(bounded->current, name);
+    for (const generation *each = bounded->generations; each && !node; each = each->next) {
+        node = find_node(each, name);
+    }
+    return node ? node->account : NULL;
 }
 
-static account *open_account(hashring_bounded *bounded, const char *name) {
-    account *found = find_account(bounded, name);
-    if (found) {
-        return found;
-    }
-    size_t size = strlen(name) + 1;
-    uint32_t number = (uint32_t)bounded->account_count + 1;
-    found = calloc(1, sizeof *found + size);
-    if (!found ||
-        !hr_reserve(&bounded->accounts, &bounded->account_capacity, number, sizeof(account *)) ||
-        !hr_map_put_name(&bounded->numbers, name, number)) {
-        free(found);
-        return NULL;
-    }
-    memcpy(found->name, name, size);
-    return bounded->accounts[bounded->account_count++] = found;
-}
-
-static void close_idle_accounts(hashring_bounded *bounded) {
-    for (size_t i = bounded->account_count; i-- > 0;) {
-        account *idle = bounded->accounts[i];
-        bool is_member = hashring_find_node(bounded->current->ring, idle->name);
-        idle->down = idle->down && is_member;
-        if (idle->load == 0 && !is_member) {
-            account *last = bounded->accounts[--bounded->account_count];
-            bounded->accounts[i] = last;
-            hr_map_replace(&bounded->numbers, last->name, strlen(last->name), (uint32_t)i + 1);
-            hr_map_remove(&bounded->numbers, idle->name, strlen(idle->name));
-            free(idle);
+static void empty(generation *old) {
+    for (size_t id = 0; old->nodes && id < old->ring->roster.id_limit; id++) {
+        account *own = old->nodes[id].account;
+        if (own && --own->generations == 0) {
+            free(own);
         }
     }
+    free(old->nodes);
+    hashring_walk_free(old->walk);
+    hashring_free(old->ring);
+    old->nodes = NULL;
+    old->walk = NULL;
+    old->ring = NULL;
 }
 
-static uint64_t live_weight_of(const hr_member *member, const account *own) {
-    return hr_is_live(member) && !own->down && !own->tried ? member->millionths : 0;
-}
-
-// Unlinks a replaced generation that has no leases, for the caller to free outside the lock.
-static generation *unlink_if_done(hashring_bounded *bounded, generation *old) {
-    if (!old || old->leases || old == bounded->current) {
-        return NULL;
+static void empty_if_done(generation *old) {
+    if (old->requests == REPLACED) {
+        empty(old);
     }
-    generation **link = &bounded->current;
-    while (*link != old) {
-        link = &(*link)->older;
-    }
-    *link = old->older;
-    return old;
 }
 
-// On success `*next` becomes what is to be freed.
-static bool install(hashring_bounded *bounded, generation **next) {
-    generation *fresh = *next;
-    hr_members members = fresh->ring->roster.members;
-    hr_u128 live_weight = 0;
-    for (size_t i = 0; i < members.count; i++) {
-        account *own = open_account(bounded, members.at[i]->name);
-        if (!own) {
-            return false;
+static generation *unused_generation(hashring_bounded *bounded) {
+    generation *found = bounded->generations;
+    while (found && found->ring) {
+        found = found->next;
+    }
+    if (!found && (found = aligned_alloc(HR_CACHE_LINE, sizeof *found)) != NULL) {
+        *found = (generation){.requests = REPLACED, .next = bounded->generations};
+        bounded->generations = found;
+    }
+    return found;
+}
+
+// `fresh` takes the ring, even when this fails for lack of memory.
+static bool fill(const hashring_bounded *bounded, generation *fresh, hashring *ring) {
+    fresh->walk = hashring_walk_new(ring, NULL);
+    fresh->nodes = HR_NEW(node_state, ring->roster.id_limit);
+    bool done = fresh->walk && fresh->nodes;
+    hr_u128 weight = 0;
+    for (size_t i = 0; done && i < ring->roster.members.count; i++) {
+        const hr_member *member = ring->roster.members.at[i];
+        const node_state *before = find_node(bounded->current, member->name);
+        account *own = before ? before->account : find_account(bounded, member->name);
+        own = own ? own : HR_NEW(account, 1);
+        done = own != NULL;
+        if (done) {
+            own->generations++;
+            fresh->nodes[member->id] = (node_state){own, before && before->down};
+            weight += live_weight_of(fresh, member);
         }
-        fresh->accounts[members.at[i]->id] = own;
-        live_weight += live_weight_of(members.at[i], own);
     }
-    fresh->older = bounded->current;
+    set_live_weight(fresh, weight);
+    fresh->ring = ring; // last, or find_account would look here
+    return done;
+}
+
+static bool install(hashring_bounded *bounded, hashring *ring) {
+    generation *fresh = unused_generation(bounded);
+    if (!fresh) {
+        hashring_free(ring);
+        return false;
+    }
+    if (!fill(bounded, fresh, ring)) {
+        empty(fresh);
+        return false;
+    }
+    generation *old = bounded->current;
+    bounded->version++;
+    bounded->older_requests -= atomic_fetch_sub(&fresh->requests, REPLACED) - REPLACED;
+    bounded->older_requests += old ? atomic_fetch_add(&old->requests, REPLACED) : 0;
     bounded->current = fresh;
-    bounded->live_weight = live_weight;
-    close_idle_accounts(bounded);
-    *next = unlink_if_done(bounded, fresh->older);
+    bounded->version++;
+    if (old) {
+        empty_if_done(old);
+    }
     return true;
 }
 
@@ -125,16 +161,10 @@ hashring_status hashring_bounded_set_ring(hashring_bounded *bounded, const hashr
             "loads cannot be bounded in this %s ring, where only a key's owner can serve it",
             ring->settings.config.scheme);
     }
-    generation *next = calloc(1, sizeof *next);
-    bool done = next && (next->ring = hashring_clone(ring, NULL)) != NULL &&
-                (next->walk = hashring_walk_new(next->ring, NULL)) != NULL &&
-                (next->accounts = HR_NEW(account *, ring->roster.id_limit)) != NULL;
-    if (done) {
-        pthread_mutex_lock(&bounded->lock);
-        done = install(bounded, &next);
-        pthread_mutex_unlock(&bounded->lock);
-    }
-    free_generation(next);
+    hashring *copy = hashring_clone(ring, NULL);
+    pthread_mutex_lock(&bounded->lock);
+    bool done = copy && install(bounded, copy);
+    pthread_mutex_unlock(&bounded->lock);
     return done ? HASHRING_OK : hr_no_memory(error);
 }
 
@@ -161,68 +191,185 @@ hashring_bounded *hashring_bounded_new(const hashring *ring, double factor, hash
 hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char *name, bool down,
                                           hashring_error *error) {
     pthread_mutex_lock(&bounded->lock);
+    generation *current = bounded->current;
     hr_member *member;
-    hashring_status status =
-        hr_roster_require(&bounded->current->ring->roster, name, &member, error);
+    hashring_status status = hr_roster_require(&current->ring->roster, name, &member, error);
     if (status == HASHRING_OK) {
-        account *own = bounded->current->accounts[member->id];
-        bounded->live_weight -= live_weight_of(member, own);
-        own->down = down;
-        bounded->live_weight += live_weight_of(member, own);
+        hr_u128 others = live_weight(current) - live_weight_of(current, member);
+        bounded->version++;
+        current->nodes[member->id].down = down;
+        set_live_weight(current, others + live_weight_of(current, member));
+        bounded->version++;
     }
     pthread_mutex_unlock(&bounded->lock);
     return status;
 }
 
-// A whole load is under ceil(x) just when it is under x, so no division is needed.
-static bool has_room(const hashring_bounded *bounded, const hr_member *member, const account *own) {
-    hr_u128 allowed = (hr_u128)bounded->factor * member->millionths * (bounded->total + 1);
-    return !own->down && !own->tried &&
-           (own->load == 0 || own->load * bounded->live_weight * HR_MILLION < allowed);
+uint64_t hashring_bounded_load(hashring_bounded *bounded, const char *name) {
+    pthread_mutex_lock(&bounded->lock);
+    const account *own = name ? find_account(bounded, name) : NULL;
+    uint64_t load = own    ? own->load
+                    : name ? 0
+                           : bounded->current->requests + bounded->older_requests;
+    pthread_mutex_unlock(&bounded->lock);
+    return load;
 }
 
-// Their weight leaves the bound with them, or else the others could all be full.
-static void mark_tried(hashring_bounded *bounded, const char *const names[], size_t count,
-                       bool tried) {
-    for (size_t i = 0; i < count; i++) {
-        const hr_member *member = hr_roster_find(&bounded->current->ring->roster, names[i]);
-        if (member) {
-            account *own = bounded->current->accounts[member->id];
-            bounded->live_weight -= live_weight_of(member, own);
-            own->tried = tried;
-            bounded->live_weight += live_weight_of(member, own);
+void hashring_bounded_free(hashring_bounded *bounded) {
+    if (!bounded) {
+        return;
+    }
+    for (generation *each = bounded->generations, *next; each; each = next) {
+        next = each->next;
+        empty(each);
+        free(each);
+    }
+    pthread_mutex_destroy(&bounded->lock);
+    free(bounded);
+}
+
+/* ---- Requests -------------------------------------------------------------------------------- */
+
+typedef struct {
+    hashring_key key;
+    const char *const *tried;
+    size_t tried_count;
+
+    generation *in;
+    uint64_t total;      // of requests in flight, this one included
+    hr_u128 live_weight; // without the nodes tried, or else the others could all be full
+    uint64_t full_loads; // the sum over the nodes that had no room
+    uint64_t *passed;    // a set of owners: those tried
+} request;
+
+HR_NOINLINE static void leave_replaced(hashring_bounded *bounded, generation *old, bool is_last) {
+    bounded->older_requests--;
+    if (is_last) {
+        pthread_mutex_lock(&bounded->lock);
+        empty_if_done(old);
+        pthread_mutex_unlock(&bounded->lock);
+    }
+}
+
+HR_INLINE void leave(hashring_bounded *bounded, generation *in) {
+    uint64_t remaining = --in->requests;
+    if (HR_UNLIKELY(remaining & REPLACED)) {
+        leave_replaced(bounded, in, remaining == REPLACED);
+    }
+}
+
+// Counts the request, which keeps its ring alive. False if that ring has just been replaced.
+HR_INLINE bool enter(hashring_bounded *bounded, request *asking) {
+    asking->in = bounded->current;
+    uint64_t requests = ++asking->in->requests;
+    if (HR_UNLIKELY(requests & REPLACED)) {
+        bounded->older_requests++;
+        return false;
+    }
+    asking->total = requests + bounded->older_requests;
+    asking->live_weight = live_weight(asking->in);
+    return true;
+}
+
+static void leave_out_tried(request *asking) {
+    const hr_roster *roster = &asking->in->ring->roster;
+    memset(asking->passed, 0, (roster->id_limit + 63) / 64 * sizeof *asking->passed);
+    for (size_t i = 0; i < asking->tried_count; i++) {
+        const hr_member *member = hr_roster_find(roster, asking->tried[i]);
+        if (member && !hr_set_has(asking->passed, member->id)) {
+            hr_set_add(asking->passed, member->id);
+            asking->live_weight -= live_weight_of(asking->in, member);
         }
     }
+}
+
+// A whole load is under ceil(x) just when it is under x, so no division is needed.
+HR_INLINE bool take_if_room(const hashring_bounded *bounded, request *asking,
+                            const hashring_node *node) {
+    const hr_member *member = hr_member_of(node);
+    const node_state *state = &asking->in->nodes[member->id];
+    if (!member->millionths || state->down ||
+        (asking->passed && hr_set_has(asking->passed, member->id))) {
+        return false;
+    }
+    hr_u128 allowed = (hr_u128)bounded->factor * member->millionths * asking->total;
+    uint64_t load = state->account->load;
+    while (load * asking->live_weight * HR_MILLION < allowed) {
+        if (atomic_compare_exchange_weak(&state->account->load, &load, load + 1)) {
+            return true;
+        }
+    }
+    asking->full_loads += load;
+    return false;
+}
+
+// Queues make a long walk through zones fast. If another request has them, this one goes without.
+HR_NOINLINE static const hashring_node *take_by_walking(const hashring_bounded *bounded,
+                                                        request *asking) {
+    generation *in = asking->in;
+    bool borrows =
+        hr_roster_is_zoned(&in->ring->roster) && !atomic_exchange(&in->walk_in_use, true);
+    hashring_walk own;
+    hashring_walk *walk = borrows ? in->walk : hr_walk_without_queues(&own, in->ring);
+    hashring_walk_start(walk, asking->key.data, asking->key.length);
+    asking->full_loads = 0;
+    const hashring_node *node;
+    do {
+        node = hashring_walk_next(walk);
+    } while (node && !take_if_room(bounded, asking, node));
+    if (borrows) {
+        atomic_store_explicit(&in->walk_in_use, false, memory_order_release);
+    }
+    return node;
+}
+
+HR_INLINE const hashring_node *take(const hashring_bounded *bounded, request *asking) {
+    const hashring_node *first =
+        hashring_get_node(asking->in->ring, asking->key.data, asking->key.length);
+    return first && take_if_room(bounded, asking, first) ? first : take_by_walking(bounded, asking);
+}
+
+HR_INLINE const hashring_node *acquire(hashring_bounded *bounded, request *asking,
+                                       hashring_lease *lease) {
+    for (;;) {
+        uint64_t version = bounded->version;
+        bool entered = enter(bounded, asking);
+        if (entered && asking->passed) {
+            leave_out_tried(asking);
+        }
+        bool is_settled = entered && version % 2 == 0 && version == bounded->version;
+        asking->full_loads = 0;
+        const hashring_node *node =
+            is_settled && asking->live_weight ? take(bounded, asking) : NULL;
+        if (node) {
+            *lease =
+                (hashring_lease){node, {asking->in, asking->in->nodes[hr_id_of(node)].account}};
+            return node;
+        }
+        leave(bounded, asking->in);
+        // The bounds add up to the total or more, and the other requests to less. So every node can
+        // be full only if later requests have overtaken this one, which then counts again.
+        if (!is_settled || version != bounded->version) {
+            pthread_mutex_lock(&bounded->lock);
+            pthread_mutex_unlock(&bounded->lock);
+        } else if (asking->full_loads < asking->total) {
+            *lease = (hashring_lease){0};
+            return NULL;
+        }
+    }
+}
+
+const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const void *key,
+                                              size_t length, hashring_lease *lease) {
+    return acquire(bounded, &(request){.key = {key, length}}, lease);
 }
 
 const hashring_node *hashring_bounded_acquire_untried(hashring_bounded *bounded, const void *key,
                                                       size_t length, const char *const tried[],
                                                       size_t tried_count, hashring_lease *lease) {
-    *lease = (hashring_lease){0};
-    pthread_mutex_lock(&bounded->lock);
-    mark_tried(bounded, tried, tried_count, true);
-    generation *current = bounded->current;
-    hashring_walk_start(current->walk, key, length);
-    for (const hashring_node *node;
-         bounded->live_weight && (node = hashring_walk_next(current->walk)) != NULL;) {
-        const hr_member *member = hr_member_of(node);
-        account *own = current->accounts[member->id];
-        if (member->millionths && has_room(bounded, member, own)) {
-            own->load++;
-            bounded->total++;
-            current->leases++;
-            *lease = (hashring_lease){node, {current, own}};
-            break;
-        }
-    }
-    mark_tried(bounded, tried, tried_count, false);
-    pthread_mutex_unlock(&bounded->lock);
-    return lease->node;
-}
-
-const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const void *key,
-                                              size_t length, hashring_lease *lease) {
-    return hashring_bounded_acquire_untried(bounded, key, length, NULL, 0, lease);
+    uint64_t passed[HR_ID_LIMIT / 64];
+    request asking = {{key, length}, tried, tried_count, .passed = passed};
+    return acquire(bounded, &asking, lease);
 }
 
 void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease) {
@@ -232,37 +379,6 @@ void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease) 
     generation *issuer = lease->reserved[0];
     account *own = lease->reserved[1];
     *lease = (hashring_lease){0};
-    pthread_mutex_lock(&bounded->lock);
     own->load--;
-    bounded->total--;
-    issuer->leases--;
-    generation *done = unlink_if_done(bounded, issuer);
-    pthread_mutex_unlock(&bounded->lock);
-    free_generation(done);
-}
-
-uint64_t hashring_bounded_load(hashring_bounded *bounded, const char *name) {
-    pthread_mutex_lock(&bounded->lock);
-    const account *own = name ? find_account(bounded, name) : NULL;
-    uint64_t load = own ? own->load : name ? 0 : bounded->total;
-    pthread_mutex_unlock(&bounded->lock);
-    return load;
-}
-
-void hashring_bounded_free(hashring_bounded *bounded) {
-    if (!bounded) {
-        return;
-    }
-    while (bounded->current) {
-        generation *older = bounded->current->older;
-        free_generation(bounded->current);
-        bounded->current = older;
-    }
-    for (size_t i = 0; i < bounded->account_count; i++) {
-        free(bounded->accounts[i]);
-    }
-    free(bounded->accounts);
-    hr_map_free(&bounded->numbers);
-    pthread_mutex_destroy(&bounded->lock);
-    free(bounded);
+    leave(bounded, issuer);
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 // Key k comes up about 1/k as often as the first.
 static size_t zipf_key(uint64_t *seed) {
@@ -128,6 +129,93 @@ TEST(every_request_is_served_and_counted_under_threads) {
     hashring_free(rings[1]);
 }
 
+enum { CONTENDERS = 4 };
+
+typedef struct {
+    hashring_bounded *bounded;
+    atomic_int holders[CONTENDERS + 2]; // by node
+    atomic_int running, refusals, excesses, repeats;
+} contest;
+
+// Every other request is a retry that has tried `a`.
+static void *contend(void *context) {
+    contest *shared = context;
+    const char *tried[] = {"a"};
+    for (size_t i = 0; i < 100000; i++) {
+        hashring_lease lease;
+        if (!hashring_bounded_acquire_untried(shared->bounded, "hot", 3, tried, i % 2, &lease)) {
+            shared->refusals++;
+            continue;
+        }
+        atomic_int *holders = &shared->holders[lease.node->name[0] - 'a'];
+        shared->excesses += ++*holders > 1;
+        shared->repeats += i % 2 && lease.node->name[0] == 'a';
+        --*holders;
+        hashring_bounded_release(shared->bounded, &lease);
+    }
+    shared->running--;
+    return NULL;
+}
+
+// There are never more requests than nodes that may take them, so at factor 1 the bound is 1.
+TEST(no_node_passes_its_bound_while_threads_contend_and_the_ring_changes) {
+    hashring *rings[] = {parse_ring("{scheme: ring, vnodes: 4, nodes: [a, b, c, d, e, f]}"),
+                         parse_ring("{scheme: ring, vnodes: 4, nodes: [{name: f, zone: x}, "
+                                    "{name: e, zone: x}, {name: d, zone: x}, {name: c, zone: x}, "
+                                    "{name: b, zone: y}, {name: a, zone: y}]}")};
+    contest shared = {hashring_bounded_new(rings[0], 1, NULL), .running = CONTENDERS};
+    pthread_t threads[CONTENDERS];
+    for (size_t i = 0; i < CONTENDERS; i++) {
+        assert_int_equal(pthread_create(&threads[i], NULL, contend, &shared), 0);
+    }
+    for (size_t i = 0; shared.running; i++) {
+        const char name[] = {(char)('a' + i % 6), 0};
+        assert_ok(hashring_bounded_set_down(shared.bounded, name, true, NULL));
+        assert_ok(hashring_bounded_set_ring(shared.bounded, rings[i % 2], NULL));
+        assert_ok(hashring_bounded_set_down(shared.bounded, name, false, NULL));
+    }
+    for (size_t i = 0; i < CONTENDERS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+    assert_int_equal(shared.excesses, 0);
+    assert_int_equal(shared.refusals, 0);
+    assert_int_equal(shared.repeats, 0);
+    assert_int_equal(hashring_bounded_load(shared.bounded, NULL), 0);
+    hashring_bounded_free(shared.bounded);
+    hashring_free(rings[0]);
+    hashring_free(rings[1]);
+}
+
+enum { HELD = 50000 };
+
+static void *fill_up(void *bounded) {
+    bool served = true;
+    for (size_t i = 0; i < HELD; i++) {
+        served = served && hashring_bounded_acquire(bounded, "hot", 3, &(hashring_lease){0});
+    }
+    return served ? bounded : NULL;
+}
+
+// At factor 1 there is no slack, so a request that is overtaken finds every node full.
+TEST(threads_that_only_acquire_are_all_served_and_leave_even_loads) {
+    hashring *ring = parse_ring("{scheme: ring, nodes: [a, b, c, d]}");
+    hashring_bounded *bounded = hashring_bounded_new(ring, 1, NULL);
+    pthread_t threads[CONTENDERS];
+    for (size_t i = 0; i < CONTENDERS; i++) {
+        assert_int_equal(pthread_create(&threads[i], NULL, fill_up, bounded), 0);
+    }
+    for (size_t i = 0; i < CONTENDERS; i++) {
+        void *served;
+        pthread_join(threads[i], &served);
+        assert_non_null(served);
+    }
+    for (size_t i = 0; i < CONTENDERS; i++) {
+        assert_int_equal(hashring_bounded_load(bounded, hashring_node_at(ring, i)->name), HELD);
+    }
+    hashring_bounded_free(bounded);
+    hashring_free(ring);
+}
+
 TEST(rings_in_which_only_the_owner_can_serve_a_key_are_refused) {
     static const char *const files[] = {
         "{scheme: modulo, nodes: [a]}", "{scheme: range, nodes: [{name: a, starts: ['']}]}",
@@ -178,6 +266,8 @@ int main(void) {
         cmocka_unit_test(a_retry_skips_the_nodes_tried_even_when_the_rest_are_full),
         cmocka_unit_test(a_factor_below_1_is_refused),
         cmocka_unit_test(every_request_is_served_and_counted_under_threads),
+        cmocka_unit_test(no_node_passes_its_bound_while_threads_contend_and_the_ring_changes),
+        cmocka_unit_test(threads_that_only_acquire_are_all_served_and_leave_even_loads),
         cmocka_unit_test(rings_in_which_only_the_owner_can_serve_a_key_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
