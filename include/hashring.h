@@ -481,7 +481,9 @@ typedef struct hashring_read_options {
      * here. */
     const char *const *ignore;
     size_t ignore_count;
-    uint64_t reserved[2];
+    /* redis-cluster, whose listing has no weights: an earlier ring of the cluster, to copy them. */
+    const hashring *weights_from;
+    uint64_t reserved[1];
 } hashring_read_options;
 
 /* From a path, a stream or memory. `options` may be NULL. */

@@ -27,17 +27,17 @@ static bool read_word(PyObject *Py_UNUSED(scratch), PyObject *word, void *result
 
 static bool begin_reading(PyObject *scratch, PyObject *args, PyObject *kwargs, const char *format,
                           reading *read) {
-    static const char *const names[] = {"",          "format", "pool", "copies",
-                                        "rebalance", "ignore", NULL};
+    static const char *const names[] = {"",          "format", "pool",         "copies",
+                                        "rebalance", "ignore", "weights_from", NULL};
     hashring_read_options *options = &read->options;
     hashring_config replication = {0};
     static const hrpy_array_kind words = {"ignore must be an iterable of str", sizeof(const char *),
                                           read_word, false};
-    PyObject *copies = NULL, *ignore = NULL;
+    PyObject *copies = NULL, *ignore = NULL, *earlier = NULL;
     int rebalance = 0;
     *options = (hashring_read_options){.warn = warn, .context = read};
     if (!hrpy_parse(args, kwargs, format, names, &read->source, &options->format, &options->pool,
-                    &copies, &rebalance, &ignore) ||
+                    &copies, &rebalance, &ignore, &earlier) ||
         !hrpy_read_copies(scratch, copies, &replication)) {
         return false;
     }
@@ -47,6 +47,9 @@ static bool begin_reading(PyObject *scratch, PyObject *args, PyObject *kwargs, c
     options->rebalance = rebalance;
     if (hrpy_is_given(ignore)) {
         options->ignore = hrpy_read_array(scratch, ignore, &words, &options->ignore_count);
+    }
+    if (!PyErr_Occurred() && hrpy_is_given(earlier)) {
+        options->weights_from = hrpy_frozen(scratch, earlier);
     }
     return !PyErr_Occurred();
 }
@@ -113,7 +116,7 @@ static PyObject *load_from_etcd(PyObject *type, PyObject *scratch, reading *read
 
 static PyObject *load(PyObject *type, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     reading read;
-    if (!begin_reading(scratch, args, kwargs, "O|z$zOpO:load", &read)) {
+    if (!begin_reading(scratch, args, kwargs, "O|z$zOpOO:load", &read)) {
         return NULL;
     }
     read.options.name = read_path(scratch, &read.source);
@@ -137,7 +140,7 @@ PyObject *hrpy_load(PyObject *type, PyObject *args, PyObject *kwargs) {
 
 static PyObject *loads(PyObject *type, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     reading read;
-    if (!begin_reading(scratch, args, kwargs, "O|z$zOpO:loads", &read)) {
+    if (!begin_reading(scratch, args, kwargs, "O|z$zOpOO:loads", &read)) {
         return NULL;
     }
     if (!PyUnicode_Check(read.source) && !PyBytes_Check(read.source)) {

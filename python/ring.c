@@ -160,10 +160,12 @@ static PyMethodDef methods[] = {
     METHOD("report", hrpy_report, KEYWORDS, "($self, /, new=None)",
            "An HTML page on this ring, or on the change to `new`."),
     METHOD("load", hrpy_load, KEYWORDS | METH_CLASS,
-           "($type, path, /, format=None, *, pool=None, copies=None, rebalance=False, ignore=None)",
+           "($type, path, /, format=None, *, pool=None, copies=None, rebalance=False, ignore=None, "
+           "weights_from=None)",
            "Read a ring file or an etcd:// URL. Given a format, import a server's own file."),
     METHOD("loads", hrpy_loads, KEYWORDS | METH_CLASS,
-           "($type, text, /, format=None, *, pool=None, copies=None, rebalance=False, ignore=None)",
+           "($type, text, /, format=None, *, pool=None, copies=None, rebalance=False, ignore=None, "
+           "weights_from=None)",
            "Like load, from the file's text."),
     METHOD("save", hrpy_save, METH_O, "($self, path, /)", "Write the ring file atomically."),
     METHOD("dumps", hrpy_dumps, METH_NOARGS, "($self, /)", "The ring file as a str."),

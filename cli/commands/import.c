@@ -8,6 +8,9 @@ static const cli_option options[] = {
     {.name = "replicas",
      .value = "N",
      .help = "cassandra: the keyspace's replication, as 3 or dc1=3,dc2=2"},
+    {.name = "weights-from",
+     .value = "RING",
+     .help = "redis-cluster: copy the nodes' weights from an earlier ring"},
     {.name = "ignore",
      .value = "WORD",
      .help = "a setting that you know not to affect placement; may be repeated",
@@ -20,13 +23,20 @@ static int run(const cli_arguments *arguments) {
     if (cli_flag(arguments, "replicas")) {
         cli_read_replicas(cli_value(arguments, "replicas"), &replication);
     }
+    const char *earlier_path = cli_value(arguments, "weights-from");
+    if (earlier_path) {
+        cli_protect_input(earlier_path, cli_output_path(arguments));
+    }
+    hashring *earlier = earlier_path ? cli_read_ring(earlier_path, NULL) : NULL;
     hashring_read_options how = {.format = arguments->operands[0],
                                  .pool = cli_value(arguments, "pool"),
                                  .replicas = replication.replicas,
                                  .datacenters = replication.datacenters,
-                                 .datacenter_count = replication.datacenter_count};
+                                 .datacenter_count = replication.datacenter_count,
+                                 .weights_from = earlier};
     how.ignore = cli_values(arguments, "ignore", &how.ignore_count);
     hashring *ring = cli_read_input_ring(arguments, &how);
+    hashring_free(earlier);
     const char *expression = cli_key_expression(ring);
     if (expression) {
         fputs("nginx hashes ", stderr);

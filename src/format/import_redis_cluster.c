@@ -1,7 +1,6 @@
 // The reply to CLUSTER NODES, or a node's nodes.conf.
+#include "format/cluster_nodes.h"
 #include "format/unwrap.h"
-
-enum { ID, ADDRESS, FLAGS, PRIMARY_ID, FIXED_FIELDS = 8, SLOTS = 16384 };
 
 typedef struct {
     hashring_partitions *ranges; // one line's
@@ -10,15 +9,6 @@ typedef struct {
     hr_map ids;
 } listing;
 
-static bool has_flag(hr_word flags, const char *flag) {
-    for (hr_word word; hr_next_word(&flags, ",", &word);) {
-        if (hr_word_is(word, flag)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 // Appends the owned slots in `rest` to ranges[*count], which has room for a range per slot.
 static hashring_status read_slots(hr_word rest, size_t line, hashring_partitions *ranges,
                                   size_t *count, hashring_error *error) {
@@ -26,7 +16,7 @@ static hashring_status read_slots(hr_word rest, size_t line, hashring_partitions
         if (word.text[0] == '[') { // a move in progress, which changes no owner until it is done
             continue;
         }
-        if (*count == SLOTS ||
+        if (*count == HR_REDIS_SLOTS ||
             !hr_parse_partitions(word.text, word.length, 0, &ranges[(*count)++])) {
             return hr_fail_line(error, HASHRING_INVALID, line,
                                 "\"%.*s\" is not one of the 16384 slots or a range of them",
@@ -39,13 +29,9 @@ static hashring_status read_slots(hr_word rest, size_t line, hashring_partitions
 static hashring_status add_primary(hr_draft *draft, hr_word address, size_t line,
                                    hashring_partitions *ranges, size_t count,
                                    hashring_error *error) {
-    size_t length = 0;
-    while (length < address.length && address.text[length] != '@' && address.text[length] != ',') {
-        length++;
-    }
     hashring_node *node;
     bool is_new;
-    const char *name = hr_arena_bytes(&draft->arena, address.text, length);
+    const char *name = hr_arena_bytes(&draft->arena, address.text, address.length);
     HR_TRY(hr_draft_node_named(draft, name, line, &node, &is_new, error));
     if (!is_new) {
         hr_draft_warn(draft, line,
@@ -57,7 +43,7 @@ static hashring_status add_primary(hr_draft *draft, hr_word address, size_t line
         hr_draft_warn(draft, line, "node %.255s has no IP address", name);
     }
     size_t total = node->partition_count + count;
-    if (total > SLOTS) {
+    if (total > HR_REDIS_SLOTS) {
         return hr_fail_line(error, HASHRING_INVALID, line, "slots are listed twice");
     }
     if (count) {
@@ -71,46 +57,41 @@ static hashring_status add_primary(hr_draft *draft, hr_word address, size_t line
     return draft->arena.failed ? hr_no_memory(error) : HASHRING_OK;
 }
 
-// Returns how many there are, with 0 for a line that lists no node.
-static size_t split_fields(hr_word *rest, hr_word fields[FIXED_FIELDS]) {
-    size_t count = 0;
-    while (count < FIXED_FIELDS && hr_next_word(rest, HR_WHITE_SPACE, &fields[count])) {
-        count++;
-    }
-    return count && (hr_word_is(fields[ID], "vars") || fields[ID].text[0] == '#') ? 0 : count;
+static bool lists_no_node(hr_word text) {
+    hr_word first;
+    return !hr_next_word(&text, HR_WHITE_SPACE, &first) || hr_word_is(first, "vars") ||
+           first.text[0] == '#';
 }
 
 static hashring_status read_line(hr_draft *draft, const hr_line *line, listing *list,
                                  hashring_error *error) {
-    hr_word rest = {line->text, line->length};
-    hr_word fields[FIXED_FIELDS];
+    hr_word text = {line->text, line->length};
+    hr_cluster_line node;
     hashring_partitions *ranges = list->ranges;
-    size_t count = split_fields(&rest, fields);
-    if (count == 0) {
+    if (lists_no_node(text)) {
         return HASHRING_OK;
     }
-    if (count < FIXED_FIELDS || fields[ID].length != 40 ||
-        !memchr(fields[ADDRESS].text, ':', fields[ADDRESS].length)) {
+    if (!hr_split_cluster_line(text, &node) || node.id.length != 40 ||
+        !memchr(node.address.text, ':', node.address.length)) {
         return hr_fail_line(error, HASHRING_INVALID, line->number,
                             "not a line of CLUSTER NODES, which has a 40-digit id, ip:port, flags "
                             "and five more fields before the slots");
     }
-    hr_word flags = fields[FLAGS];
     size_t range_count = 0;
-    HR_TRY(read_slots(rest, line->number, ranges, &range_count, error));
-    if (!hr_map_put(&list->ids, fields[ID].text, fields[ID].length, 1)) {
+    HR_TRY(read_slots(node.slots, line->number, ranges, &range_count, error));
+    if (!hr_map_put(&list->ids, node.id.text, node.id.length, 1)) {
         return hr_no_memory(error);
     }
-    list->has_myself |= has_flag(flags, "myself");
+    list->has_myself |= hr_cluster_line_has(&node, "myself");
     for (size_t i = 0; i < range_count; i++) {
         list->slot_count += ranges[i].last - ranges[i].first + 1;
     }
-    bool dead =
-        has_flag(flags, "fail") || has_flag(flags, "handshake") || has_flag(flags, "noaddr");
-    if (!has_flag(flags, "master") || (dead && range_count == 0)) {
+    bool dead = hr_cluster_line_has(&node, "fail") || hr_cluster_line_has(&node, "handshake") ||
+                hr_cluster_line_has(&node, "noaddr");
+    if (!hr_cluster_line_has(&node, "master") || (dead && range_count == 0)) {
         return HASHRING_OK;
     }
-    return add_primary(draft, fields[ADDRESS], line->number, ranges, range_count, error);
+    return add_primary(draft, node.address, line->number, ranges, range_count, error);
 }
 
 typedef struct {
@@ -151,12 +132,12 @@ static void note_damage(hr_draft *draft, const listing *list) {
     const char *sign = list->has_myself ? NULL : "no node is `myself`";
     size_t number = 0;
     for (hr_line line = {0}; hr_next_line(draft, &line);) {
-        hr_word rest = {line.text, line.length};
-        hr_word fields[FIXED_FIELDS];
-        if (split_fields(&rest, fields) < FIXED_FIELDS) {
+        hr_word text = {line.text, line.length};
+        hr_cluster_line node;
+        if (lists_no_node(text) || !hr_split_cluster_line(text, &node)) {
             continue;
         }
-        hr_word primary_id = fields[PRIMARY_ID];
+        hr_word primary_id = node.primary_id;
         number = line.number;
         if (primary_id.length > 1 && !hr_map_get(&list->ids, primary_id.text, primary_id.length)) {
             sign = "this replica's primary is not listed";
@@ -167,25 +148,76 @@ static void note_damage(hr_draft *draft, const listing *list) {
     if (sign) {
         (void)hr_fail_line(&draft->damage, HASHRING_INVALID, number,
                            "the listing is cut short: %zu slots are missing, and %s",
-                           SLOTS - list->slot_count, sign);
+                           HR_REDIS_SLOTS - list->slot_count, sign);
     }
 }
 
+// A failover changes a shard's name, so its node is one that had its slots and is listed no more.
+static const hashring_node *find_replaced(const hr_draft *draft, const hashring_node *node) {
+    for (size_t i = 0; i < node->partition_count; i++) {
+        for (uint32_t slot = node->partitions[i].first;
+             slot <= node->partitions[i].last && slot < HR_REDIS_SLOTS; slot++) {
+            const hashring_node *owner = hashring_get_node_by_position(
+                draft->options->weights_from, (hashring_position){.low = slot});
+            if (owner && !hr_map_get_name(&draft->node_numbers, owner->name) &&
+                !hr_map_get_name(&draft->node_numbers, hashring_node_address(owner))) {
+                return owner;
+            }
+        }
+    }
+    return NULL;
+}
+
+// The cluster knows no weights. Without them, a node that was given more slots looks overloaded.
+static hashring_status copy_weights(hr_draft *draft, hashring_error *error) {
+    const hashring *earlier = draft->options->weights_from;
+    const hashring_node **same =
+        HR_ARENA_NEW(&draft->arena, const hashring_node *, draft->node_count);
+    if (!same) {
+        return hr_no_memory(error);
+    }
+    for (size_t i = 0; i < hashring_node_count(earlier); i++) {
+        const hashring_node *node = hashring_node_at(earlier, i);
+        uint32_t number = hr_map_get_name(&draft->node_numbers, node->name);
+        number =
+            number ? number : hr_map_get_name(&draft->node_numbers, hashring_node_address(node));
+        if (number) {
+            same[number - 1] = node;
+        }
+    }
+    for (size_t i = 0; i < draft->node_count; i++) {
+        hashring_node *node = &draft->nodes[i];
+        const hashring_node *found = same[i] ? same[i] : find_replaced(draft, node);
+        double usual = node->partition_count ? 1 : 0;
+        hashring_node_set_weight(node, found ? found->weight : usual);
+        if (!found) {
+            hr_draft_warn(draft, draft->origins[i].line,
+                          "%.255s is not in the ring that gives the weights, so it gets weight %g",
+                          node->name, usual);
+        }
+    }
+    return HASHRING_OK;
+}
+
 static hashring_status import(hr_draft *draft, hashring_error *error) {
-    listing list = {.ranges = HR_ARENA_NEW(&draft->arena, hashring_partitions, SLOTS)};
+    listing list = {.ranges = HR_ARENA_NEW(&draft->arena, hashring_partitions, HR_REDIS_SLOTS)};
     hashring_status status = list.ranges ? HASHRING_OK : hr_no_memory(error);
     for (hr_line line = {0}; status == HASHRING_OK && hr_next_line(draft, &line);) {
         status = read_line(draft, &line, &list, error);
     }
-    if (status == HASHRING_OK && list.slot_count < SLOTS) {
+    if (status == HASHRING_OK && list.slot_count < HR_REDIS_SLOTS) {
         note_damage(draft, &list);
     }
     hr_map_free(&list.ids);
+    if (status == HASHRING_OK && draft->options->weights_from) {
+        status = copy_weights(draft, error);
+    }
     return status == HASHRING_OK ? sort_nodes(draft, error) : status;
 }
 
 const hr_importer hr_importer_redis_cluster = {
     .name = "redis-cluster",
     .read = import,
+    .takes_weights = true,
     .outline = {.syntax = HR_LISTING, .signs = {"connected", "master -", "ERR "}},
 };

@@ -35,6 +35,12 @@ static hashring_status find_format(const hashring_read_options *options, const h
         return hr_fail_field(error, HASHRING_INVALID, "format",
                              "this format does not take the option `replicas`");
     }
+    if (options->weights_from &&
+        (!(*found)->takes_weights ||
+         !hr_equal(hashring_get_config(options->weights_from)->scheme, options->format))) {
+        return hr_fail_field(error, HASHRING_INVALID, "format",
+                             "only redis-cluster takes weights, and from a redis-cluster ring");
+    }
     return HR_CHECK_RESERVED(options, error);
 }
 

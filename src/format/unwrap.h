@@ -18,7 +18,7 @@ typedef struct {
     const char *name; // its scheme's too
     hr_reader *read;
     hr_outline outline;
-    bool takes_replicas;
+    bool takes_replicas, takes_weights;
 } hr_importer;
 
 bool hr_has_sign(const hr_outline *outline, hr_word text);

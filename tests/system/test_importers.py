@@ -1,7 +1,7 @@
 """The odd forms that real files take, and what must be refused."""
 import pytest
 
-from command import error_of
+from command import error_of, write
 from importing import assert_refused, imported, names
 
 ID = "a" * 40
@@ -207,6 +207,26 @@ def test_cassandra_damage(lines, line, cause):
      "primary is not listed")])
 def test_redis_cluster_damage(text, cause):
     assert_refused("redis-cluster", text, 1, cause)
+
+
+def test_redis_cluster_weights_from_an_earlier_ring():
+    write("earlier.yaml", """{scheme: redis-cluster, nodes: [
+        {name: 'a:1', partitions: [0-4095]}, {name: 'b:1', weight: 2, partitions: [4096-12287]},
+        {name: c, address: 'c:1', weight: 0.5, partitions: [12288-16383]},
+        {name: 'drained:1', weight: 0, partitions: []}]}""")
+    slots = {"a": "0-4095", "promoted": "4096-12287", "c": "12288-16382", "other": "16383",
+             "drained": "", "empty": ""}
+    listing = "".join(f"{ID} {name}:1@2 master - 0 0 1 connected {owned}\n"
+                      for name, owned in slots.items())
+    options = "--weights-from", "earlier.yaml"
+    ring = imported("redis-cluster", listing, *options)
+    assert {node["name"]: node.get("weight", 1) for node in ring["nodes"]} == {
+        "a:1": 1, "promoted:1": 2, "c:1": 0.5, "other:1": 1, "drained:1": 0, "empty:1": 0}
+    assert ring["stderr"].count("not in the ring that gives the weights") == 2
+    assert "only redis-cluster" in error_of("import", "ketama", "-", *options, status=2)
+    write("earlier.yaml", "nodes: [a]")
+    assert "from a redis-cluster ring" in error_of("import", "redis-cluster", "-", *options,
+                                                   stdin=listing, status=2)
 
 
 def test_redis_cluster_odd_forms():

@@ -142,6 +142,14 @@ def test_rebalancing_in_steps():
     assert before.plan(ring)["moved"] == 0.5
 
 
+def test_importing_a_cluster_with_earlier_weights():
+    earlier = Ring({"a:1": {"partitions": [(0, 16383)], "weight": 3}}, scheme="redis-cluster")
+    listing = f"{'a' * 40} a:1@2 myself,master - 0 0 1 connected 0-16383\n"
+    assert hashring.loads(listing, "redis-cluster", weights_from=earlier).nodes == earlier.nodes
+    with pytest.raises(TypeError):
+        hashring.loads(listing, "redis-cluster", weights_from="earlier.yaml")
+
+
 def with_history(scheme):
     ring = Ring({f"n{number}": {"zone": f"z{number % 3}", "address": f"host{number}:1"}
                  for number in range(7)}, scheme=scheme, copies=2, hash_tag="{}")

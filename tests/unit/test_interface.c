@@ -135,7 +135,7 @@ TEST(reserved_fields_must_be_zero) {
     hashring_new(&(hashring_config){.reserved[7] = 1}, &errors[0]);
     hashring_add_node(ring, &(hashring_node){.name = "c", .reserved[0] = 1}, &errors[1]);
     hashring_apply(ring, &(hashring_change){.reserved[1] = 1}, &errors[2]);
-    hashring_parse("nodes: [a]", 10, &(hashring_read_options){.reserved[1] = 1}, &errors[3]);
+    hashring_parse("nodes: [a]", 10, &(hashring_read_options){.reserved[0] = 1}, &errors[3]);
     hashring_plan_new(ring, ring, &(hashring_plan_options){.reserved[3] = 1}, &errors[4]);
     hashring_stats_new(ring, &(hashring_key_source){.next = fail_to_read, .reserved[0] = 1},
                        &errors[5]);
