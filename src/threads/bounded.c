@@ -7,6 +7,7 @@
 //
 // The lock orders changes. A request takes it only to wait out a change that it has run into, or
 // to free a replaced ring.
+#include "platform/counter.h"
 #include "threads/shared.h"
 
 #include <math.h>
@@ -252,7 +253,7 @@ HR_NOINLINE static void leave_replaced(hashring_bounded *bounded, generation *ol
 }
 
 HR_INLINE void leave(hashring_bounded *bounded, generation *in) {
-    uint64_t remaining = --in->requests;
+    uint64_t remaining = hr_counter_add(&in->requests, -1);
     if (HR_UNLIKELY(remaining & REPLACED)) {
         leave_replaced(bounded, in, remaining == REPLACED);
     }
@@ -261,7 +262,7 @@ HR_INLINE void leave(hashring_bounded *bounded, generation *in) {
 // Counts the request, which keeps its ring alive. False if that ring has just been replaced.
 HR_INLINE bool enter(hashring_bounded *bounded, request *asking) {
     asking->in = bounded->current;
-    uint64_t requests = ++asking->in->requests;
+    uint64_t requests = hr_counter_add(&asking->in->requests, 1);
     if (HR_UNLIKELY(requests & REPLACED)) {
         bounded->older_requests++;
         return false;
@@ -293,9 +294,9 @@ HR_INLINE bool take_if_room(const hashring_bounded *bounded, request *asking,
         return false;
     }
     hr_u128 allowed = (hr_u128)bounded->factor * member->millionths * asking->total;
-    uint64_t load = state->account->load;
-    while (load * asking->live_weight * HR_MILLION < allowed) {
-        if (atomic_compare_exchange_weak(&state->account->load, &load, load + 1)) {
+    uint64_t load;
+    while ((load = state->account->load) * asking->live_weight * HR_MILLION < allowed) {
+        if (hr_counter_raise_from(&state->account->load, load)) {
             return true;
         }
     }
@@ -323,10 +324,25 @@ HR_NOINLINE static const hashring_node *take_by_walking(const hashring_bounded *
     return node;
 }
 
+// Most of the requests that find their first node full stop at one of the next, which the list of
+// replicas gives several times faster than a walk.
+HR_NOINLINE static const hashring_node *take_from_rest(const hashring_bounded *bounded,
+                                                       request *asking) {
+    const hashring_node *nodes[3];
+    size_t count = hashring_get_replicas(asking->in->ring, asking->key.data, asking->key.length,
+                                         nodes, HR_COUNT(nodes));
+    for (size_t i = 1; i < count; i++) {
+        if (take_if_room(bounded, asking, nodes[i])) {
+            return nodes[i];
+        }
+    }
+    return take_by_walking(bounded, asking);
+}
+
 HR_INLINE const hashring_node *take(const hashring_bounded *bounded, request *asking) {
     const hashring_node *first =
         hashring_get_node(asking->in->ring, asking->key.data, asking->key.length);
-    return first && take_if_room(bounded, asking, first) ? first : take_by_walking(bounded, asking);
+    return first && take_if_room(bounded, asking, first) ? first : take_from_rest(bounded, asking);
 }
 
 HR_INLINE const hashring_node *acquire(hashring_bounded *bounded, request *asking,
@@ -379,6 +395,6 @@ void hashring_bounded_release(hashring_bounded *bounded, hashring_lease *lease) 
     generation *issuer = lease->reserved[0];
     account *own = lease->reserved[1];
     *lease = (hashring_lease){0};
-    own->load--;
+    hr_counter_add(&own->load, -1);
     leave(bounded, issuer);
 }
