@@ -19,7 +19,7 @@
 // Returns the new value.
 HR_INLINE uint64_t hr_counter_add(_Atomic uint64_t *counter, int64_t amount) {
     if (!HR_IS_SINGLE_THREADED) {
-        return *counter += (uint64_t)amount;
+        return atomic_fetch_add(counter, (uint64_t)amount) + (uint64_t)amount;
     }
     uint64_t sum = *counter + (uint64_t)amount;
     atomic_store_explicit(counter, sum, memory_order_relaxed);
