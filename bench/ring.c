@@ -178,7 +178,8 @@ static void time_building(void) {
     print_row("remove a node, 10000 nodes", remove[2], "at 100 nodes", remove[0], AT_MOST, 2.5);
 }
 
-// As malloc counts it, after every add from the tenth on.
+// After every change, while a ring grows from ten nodes and shrinks back. On the way up it is as
+// malloc counts it; on the way down, malloc would count the freed blocks that it keeps at hand.
 static void measure_memory(size_t zones, double target) {
     enum { NODES = 3000 };
     hashring_node *nodes = make_nodes(NODES, zones);
@@ -188,6 +189,10 @@ static void measure_memory(size_t zones, double target) {
     for (size_t count = 10; count <= NODES; count++) {
         must_succeed(hashring_add_node(ring, &nodes[count - 1], NULL), NULL);
         worst = fmax(worst, (double)(heap_in_use() - before) / (double)(count * POINTS));
+    }
+    for (size_t count = NODES - 1; count >= 10; count--) {
+        must_succeed(hashring_remove_node(ring, nodes[count].name, NULL), NULL);
+        worst = fmax(worst, (double)hashring_memory(ring) / (double)(count * POINTS));
     }
     printf("| most memory a point, 10 to %d nodes%s | %.1f bytes | | | at most %g%s |\n", NODES,
            zones ? " in zones" : "", worst, target, worst <= target ? "" : ", **missed**");
@@ -219,8 +224,8 @@ void bench_ring(void) {
     time_rare_zone();
     time_walks();
     time_building();
-    measure_memory(0, 28);
-    measure_memory(3, 30);
+    measure_memory(0, 12.5);
+    measure_memory(3, 14.5);
 }
 
 void bench_balanced(void) {

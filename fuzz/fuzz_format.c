@@ -2,18 +2,19 @@
 #include "placement/kinds.h"
 #include "ring/ring.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-// The linker sends the allocation of large tables here, so that a huge weight costs no time.
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker chooses the name.
-int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
-    (void)memory, (void)alignment, (void)size;
-    return ENOMEM;
+// The linker sends allocations here. Large tables are refused, so that a huge weight costs no time.
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names.
+void *__real_malloc(size_t size);
+
+void *__wrap_malloc(size_t size) {
+    return size < 2 << 20 ? __real_malloc(size) : NULL;
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 static void require(bool condition, const hashring_error *error) {
     if (!condition && error->status != HASHRING_NO_MEMORY) {
@@ -26,7 +27,8 @@ static void require(bool condition, const hashring_error *error) {
 static void exercise(const hashring *ring, const uint8_t *data, size_t size) {
     hashring_error error = {.message = "the results disagree"};
     if (ring->placement.ops == &hr_point_ops) {
-        require(!hr_table_fault(&ring->placement.points.table, ring->roster.zone_of), &error);
+        hr_owner_rules rules = {.members = ring->roster.by_id, .zone_of = ring->roster.zone_of};
+        require(!hr_table_fault(&ring->placement.points.table, &rules), &error);
     }
     const hashring_node *nodes[4] = {NULL};
     hashring_get_replicas(ring, data, size, nodes, 4);

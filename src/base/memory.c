@@ -36,9 +36,10 @@ void *hr_arena_alloc(hr_arena *arena, size_t count, size_t size) {
         return NULL;
     }
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (bytes > arena->room || !arena->newest) {
+    size_t room = arena->room;
+    if (bytes > room || !arena->newest) {
         // Chunks start small, because every node has an arena of its own.
-        size_t room = HR_MAX(bytes, HR_MIN(arena->bytes, LARGEST_CHUNK));
+        room = HR_MAX(bytes, HR_MIN(arena->bytes, LARGEST_CHUNK));
         hr_chunk *chunk = hr_calloc(1, sizeof *chunk + room);
         if (!chunk) {
             arena->failed = true;
@@ -46,10 +47,9 @@ void *hr_arena_alloc(hr_arena *arena, size_t count, size_t size) {
         }
         chunk->older = arena->newest;
         arena->newest = chunk;
-        arena->room = room;
         arena->bytes += sizeof *chunk + room;
     }
-    arena->room -= bytes;
+    arena->room = (uint32_t)(room - bytes);
     return arena->newest->bytes + arena->room;
 }
 

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 // Zeroed. NULL only when memory runs out, even for a count of 0.
 void *hr_zeroed(size_t count, size_t size);
@@ -24,7 +25,8 @@ typedef struct hr_chunk hr_chunk;
 // Zero-initialise to use. After a failure `failed` stays set, so a run of copies needs one check.
 typedef struct {
     hr_chunk *newest;
-    size_t room, bytes;
+    size_t bytes;
+    uint32_t room; // left in the newest chunk
     bool failed;
 } hr_arena;
 

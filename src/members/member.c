@@ -102,14 +102,19 @@ static bool copy_fields(hr_member *member, const hashring_node *node) {
     return !arena->failed && hr_member_set_ownership(member, node);
 }
 
+static size_t member_size(size_t name_length) {
+    return sizeof(hr_member) + HR_MAX(name_length + 1, HR_NAME_ROOM);
+}
+
 hr_member *hr_member_new(const hashring_node *node, uint64_t millionths) {
-    size_t name_size = strlen(node->name) + 1;
-    hr_member *member = hr_calloc(1, sizeof *member + name_size);
+    size_t name_length = strlen(node->name);
+    hr_member *member = hr_calloc(1, member_size(name_length));
     if (!member || !copy_fields(member, node)) {
         hr_member_free(member);
         return NULL;
     }
-    memcpy(member->name, node->name, name_size);
+    memcpy(member->name, node->name, name_length);
+    member->name_length = (uint32_t)name_length;
     hr_member_set_weight(member, millionths, hr_is_drained(node));
     return member;
 }
@@ -140,8 +145,7 @@ bool hr_members_differ(const hr_member *a, const hr_member *b) {
 }
 
 size_t hr_member_memory(const hr_member *member) {
-    return sizeof *member + strlen(member->name) + 1 + member->fields.bytes +
-           member->ownership.bytes;
+    return member_size(member->name_length) + member->fields.bytes + member->ownership.bytes;
 }
 
 void hr_member_free(hr_member *member) {

@@ -5,20 +5,21 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-enum { HR_MILLION = 1000000 };
+enum { HR_MILLION = 1000000, HR_NAME_ROOM = 16 };
 
 typedef struct {
     hashring_node node;  // first, so that a node pointer is a member pointer
+    hr_arena fields;     // strings and tokens
+    hr_arena ownership;  // partitions and starts, which other nodes' changes can rewrite
     uint64_t millionths; // the weight
     uint64_t points;     // or partition copies, residues or ranges
     uint64_t serial;     // rises in file order
     uint32_t hidden;     // of its points, those that lose a collision and are never met
     uint32_t pins;
-    uint16_t id;        // its owner number, by which a placement refers to it
-    uint16_t zone;      // stands for the pair of datacenter and zone
-    hr_arena fields;    // strings and tokens
-    hr_arena ownership; // partitions and starts, which other nodes' changes can rewrite
-    char name[];
+    uint16_t id;   // its owner number, by which a placement refers to it
+    uint16_t zone; // stands for the pair of datacenter and zone
+    uint32_t name_length;
+    char name[]; // at least HR_NAME_ROOM bytes, so that a short one is copied in one step
 } hr_member;
 
 // In file order. While a scheme builds, each member's id is its index plus one.

@@ -24,6 +24,7 @@ struct hr_pieces {
     uint16_t owner, successor; // the latest primary, and its successor
     size_t successor_at;       // where in the stored lists that successor was found
     uint32_t coming[HR_CHUNK]; // the cells of the next few points, listed a chunk at a time
+    hr_point coming_points[HR_CHUNK];
     size_t coming_count, coming_taken, next_chunk;
     size_t passed; // points so far, the current one included
 };

@@ -11,16 +11,13 @@ void *hr_table_memory(size_t count, size_t size) {
     if (__builtin_mul_overflow(HR_MAX(count, 1), size, &bytes)) {
         return NULL;
     }
+    char *memory = hr_malloc(bytes);
 #if defined(MADV_HUGEPAGE) && !defined(HASHRING_MALLOC)
     enum { HUGE_PAGE = 2 << 20 };
-    if (bytes >= HUGE_PAGE) {
-        void *memory = NULL;
-        if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0) {
-            return NULL;
-        }
-        madvise(memory, bytes - bytes % HUGE_PAGE, MADV_HUGEPAGE);
-        return memory;
+    size_t before = -(uintptr_t)memory % HUGE_PAGE;
+    if (memory && bytes >= before + HUGE_PAGE) {
+        madvise(memory + before, (bytes - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     }
 #endif
-    return hr_malloc(bytes);
+    return memory;
 }

@@ -39,6 +39,27 @@ HR_INLINE bool hr_first_above(const uint32_t *entries, uint32_t limit, size_t *i
 #endif
 }
 
+// Bit i is set if entries[i] lies below limit + i * step on that circle, for 16 entries.
+HR_INLINE uint32_t hr_match_below(const uint32_t *entries, uint32_t limit, uint32_t step) {
+#ifdef __SSE2__
+    typedef uint32_t four __attribute__((vector_size(16)));
+    four limits = limit + (four){0, step, 2 * step, 3 * step};
+    __m128i over[4];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++, limits += 4 * step) {
+        over[i] = _mm_sub_epi32(hr_load_vector(entries + 4 * i), (__m128i)limits);
+    }
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm_packs_epi32(over[0], over[1]), _mm_packs_epi32(over[2], over[3])));
+#else
+    uint32_t matches = 0;
+    for (uint32_t i = 0; i < 16; i++) {
+        matches |= (entries[i] - limit - i * step) >> 31 << i;
+    }
+    return matches;
+#endif
+}
+
 // Bit i is set if the low half of entries[i] is `owner`, for 16 entries.
 HR_INLINE uint32_t hr_match_owners(const uint32_t *entries, uint16_t owner) {
 #ifdef __SSE2__

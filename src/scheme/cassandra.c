@@ -78,7 +78,7 @@ static hashring_status check_distinct(const hr_settings *settings, hr_members me
             const hr_member *first = members.at[hr_table_owner(table, cell - 1) - 1];
             const hr_member *second = members.at[hr_table_owner(table, cell) - 1];
             char text[HASHRING_POSITION_TEXT_SIZE];
-            hashring_position_text(units(settings, hr_table_token(table, cell)), text);
+            hashring_position_text(units(settings, hr_stored_token(table, cell)), text);
             return hr_fail_member(error, HASHRING_INVALID, second, "tokens",
                                   "token %s of node \"%s\" is also listed for \"%s\"", text,
                                   second->name, first->name);

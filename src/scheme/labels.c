@@ -1,5 +1,6 @@
 // Writing a node's numbered labels a batch at a time, and hashing them.
 #include "base/text.h"
+#include "base/xxh.h"
 #include "scheme/points.h"
 
 enum { MOST_DIGITS = 8 }; // of a number below HASHRING_MAX_POINTS
@@ -96,4 +97,29 @@ void hr_add_hashed_points(const hr_point_run *run, const char *template, size_t 
         next += count;
     }
     points->count = filling.count;
+}
+
+// Labels are written some way ahead of being hashed, or the processor would wait for each store.
+__attribute__((flatten)) void hr_hash_ring_labels(hr_member *const *members, hr_point *points,
+                                                  size_t count) {
+    enum { ROWS = 16 };
+    uint8_t rows[ROWS][HASHRING_MAX_NAME_BYTES + 1 + MOST_DIGITS];
+    size_t lengths[ROWS];
+    for (size_t batch; count > 0; count -= batch, points += batch) {
+        batch = HR_MIN(count, ROWS);
+        for (size_t i = 0; i < batch; i++) {
+            const hr_member *member = members[points[i].owner];
+            size_t length = member->name_length;
+            memcpy(rows[i], member->name, HR_NAME_ROOM);
+            if (length > HR_NAME_ROOM) {
+                memcpy(rows[i], member->name, length);
+            }
+            numeral number = numeral_of(points[i].index);
+            hr_store_le64(rows[i] + length, number.text << 8 | '#');
+            lengths[i] = length + 1 + number.length;
+        }
+        for (size_t i = 0; i < batch; i++) {
+            points[i].high = XXH3_64bits(rows[i], lengths[i]);
+        }
+    }
 }

@@ -75,7 +75,7 @@ static bool find_round_robin(hr_placement *placement, const bool *down) {
     bool ok = true;
     for (size_t cell = table->end; ok && cell-- > 0;) {
         if (is_met(table, cell)) {
-            uint64_t last = table->high[cell] | UINT32_MAX;
+            uint64_t last = hr_high(hr_stored_token(table, cell)) | UINT32_MAX;
             ok = run < POINTS_TRIED || last == above ||
                  add_span(kept, &capacity, (span){last + 1, above});
             run = down[hr_table_owner(table, cell)] ? run + 1 : 0;

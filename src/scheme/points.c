@@ -31,6 +31,24 @@ static hashring_status total_points(hr_members members, size_t *total, hashring_
     return status;
 }
 
+static void add_run(hr_add_points_fn *add, const hr_point_run *run, hr_points *points) {
+    hr_point *added = points->at + points->count;
+    add(run, points);
+    for (size_t i = run->first; run->settings->hash_labels && i < run->end; i++) {
+        added++->index = (uint16_t)i;
+    }
+}
+
+static hr_token_form choose_form(const hr_settings *settings, hr_members members) {
+    bool has_indexes = settings->hash_labels;
+    for (size_t i = 0; i < members.count; i++) {
+        has_indexes = has_indexes && members.at[i]->points <= HR_MOST_INDEXED;
+    }
+    // The table itself sees whether the tokens have just 32 bits.
+    bool has_low_halves = settings->hash->bits <= 64 && !settings->scheme->resize;
+    return has_indexes ? HR_INDEXES : has_low_halves ? HR_LOW_HALVES : HR_WHOLE_TOKENS;
+}
+
 hashring_status hr_build_points(const hr_build *build, hr_add_points_fn *add,
                                 hashring_error *error) {
     const hr_settings *settings = build->settings;
@@ -44,14 +62,15 @@ hashring_status hr_build_points(const hr_build *build, hr_add_points_fn *add,
     hr_points points = {0};
     bool built = sorted && hr_points_init(&points, total, settings->hash->bits > 64);
     for (size_t i = 0; built && i < members.count; i++) {
-        add(&(hr_point_run){settings, sorted[i], 0, sorted[i]->points}, &points);
+        add_run(add, &(hr_point_run){settings, sorted[i], 0, sorted[i]->points}, &points);
     }
     placement->ops = &hr_point_ops;
     placement->points.replicas =
         hr_takes(settings->scheme, "replicas") ? settings->config.replicas : 0;
     table->hides_ties = !settings->keeps_ties;
-    built = built && hr_points_group(&points) &&
-            hr_table_build(table, &points, zoned ? placement->roster->zone_of : NULL);
+    table->hash_labels = settings->hash_labels;
+    table->form = choose_form(settings, members);
+    built = built && hr_table_build(table, &points, zoned ? placement->roster->zone_of : NULL);
     for (size_t cell = 0; built && table->collisions && cell < table->end; cell++) {
         if (hr_table_is_hidden(table, cell)) {
             members.at[hr_table_owner(table, cell) - 1]->hidden++;
@@ -74,7 +93,7 @@ hashring_status hr_resize_points(const hr_settings *settings, hr_placement *plac
     hr_points points;
     bool done = hr_points_init(&points, run.end - run.first, settings->hash->bits > 64);
     if (done) {
-        add(&run, &points);
+        add_run(add, &run, &points);
         done = hr_edit_points(placement, member, &points, count > had, settings->precedence);
     }
     hr_points_free(&points);
@@ -92,8 +111,9 @@ hashring_status hr_exclude_members(const hr_build *build, const bool *excluded,
             any = true;
         }
     }
-    return !any || hr_table_exclude(table, table, excluded, NULL) ? HASHRING_OK
-                                                                  : hr_no_memory(error);
+    hr_owner_rules rules = {.members = build->placement->roster->by_id};
+    return !any || hr_table_exclude(table, table, excluded, &rules) ? HASHRING_OK
+                                                                    : hr_no_memory(error);
 }
 
 void hr_configure_residues(hr_settings *settings) {

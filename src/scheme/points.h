@@ -36,6 +36,10 @@ typedef void hr_add_points_fn(const hr_point_run *run, hr_points *points);
 void hr_add_hashed_points(const hr_point_run *run, const char *template, size_t name_length,
                           hr_points *points);
 
+#define HR_RING_LABEL "{node}#{i}"
+// With XXH3, for points in any order.
+hr_hash_labels_fn hr_hash_ring_labels;
+
 hashring_status hr_check_point_total(hr_u128 total, hashring_error *error);
 // Once each member's `points` is set.
 hashring_status hr_build_points(const hr_build *build, hr_add_points_fn *add,

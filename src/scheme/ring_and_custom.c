@@ -7,7 +7,7 @@
 enum { COLLISION };
 
 static const char *label_of(const hr_settings *settings) {
-    return settings->config.label ? settings->config.label : "{node}#{i}";
+    return settings->config.label ? settings->config.label : HR_RING_LABEL;
 }
 
 static uint64_t count_points(const hr_settings *settings, uint64_t millionths) {
@@ -64,7 +64,7 @@ static void warn_of_heavy_weights(const hr_settings *settings, const hr_placemen
             warner,
             "the ring has %.0f points, about %.0f MB, because each unit of weight has %u; with "
             "weights of about %.0f, `vnodes: %.0f` would balance it well (changing it moves keys)",
-            points, points * 25e-6, settings->config.vnodes, weight,
+            points, (double)hr_placement_memory(placement) / 1e6, settings->config.vnodes, weight,
             fmax(round(USUAL_VNODES / weight), 1));
     }
 }
@@ -73,6 +73,7 @@ static hashring_status configure_ring(hr_settings *settings, hashring_error *err
     settings->config.vnodes = settings->config.vnodes ? settings->config.vnodes : USUAL_VNODES;
     settings->precedence = hr_by_name;
     settings->keeps_ties = true;
+    settings->hash_labels = hr_hash_ring_labels;
     return configure_walk(settings, error);
 }
 

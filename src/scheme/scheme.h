@@ -45,10 +45,11 @@ typedef struct {
     hashring_config config;            // with defaults filled in
     uint32_t options[HR_MOST_OPTIONS]; // a number, or the index of a choice
     uint32_t abilities;
-    const hr_hash *point_hash;   // NULL if it is the keys' hash
-    hr_member_order *precedence; // at equal tokens
-    bool keeps_ties;             // the losers are still met on a walk
-    bool lowers_tokens;          // by one, which turns `tie: after` into `at`
+    const hr_hash *point_hash;      // NULL if it is the keys' hash
+    hr_hash_labels_fn *hash_labels; // if that is quick enough for the table to keep no tokens
+    hr_member_order *precedence;    // at equal tokens
+    bool keeps_ties;                // the losers are still met on a walk
+    bool lowers_tokens;             // by one, which turns `tie: after` into `at`
     uint32_t partitions;
     const char *unit;
     uint32_t unit_count; // if users know a position as one of so many numbered units

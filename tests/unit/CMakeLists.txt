@@ -21,7 +21,7 @@ foreach(file ${tests})
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
 
-foreach(function malloc calloc realloc aligned_alloc posix_memalign free)
+foreach(function malloc calloc realloc aligned_alloc free)
   target_link_options(test_allocation PRIVATE LINKER:--wrap=${function})
 endforeach()
 target_link_options(test_interface PRIVATE LINKER:--wrap=hr_find_scheme)

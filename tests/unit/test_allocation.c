@@ -24,7 +24,6 @@ void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
 void *__real_aligned_alloc(size_t alignment, size_t size);
-int __real_posix_memalign(void **memory, size_t alignment, size_t size);
 void __real_free(void *memory);
 
 void *__wrap_malloc(size_t size) {
@@ -41,12 +40,6 @@ void *__wrap_realloc(void *memory, size_t size) {
 
 void *__wrap_aligned_alloc(size_t alignment, size_t size) {
     return fails_now() ? NULL : counted(__real_aligned_alloc(alignment, size));
-}
-
-int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
-    int result = fails_now() ? ENOMEM : __real_posix_memalign(memory, alignment, size);
-    outstanding += result == 0;
-    return result;
 }
 
 void __wrap_free(void *memory) {

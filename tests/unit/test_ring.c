@@ -68,8 +68,9 @@ TEST(spread_falls_as_the_square_root_of_vnodes) {
     }
 }
 
-TEST(memory_stays_within_28_bytes_a_point_and_30_with_zones) {
+TEST(memory_stays_within_12_5_bytes_a_point_and_14_5_with_zones) {
     for (size_t zones = 0; zones <= 3; zones += 3) {
+        size_t most_a_node = (size_t)((zones ? 14.5 : 12.5) * 160);
         hashring *ring = equal_nodes(9, 160, zones);
         for (size_t count = 10; count <= 200; count++) {
             assert_ok(
@@ -77,12 +78,41 @@ TEST(memory_stays_within_28_bytes_a_point_and_30_with_zones) {
                                   &(hashring_node){.name = TEXT("node%zu", count),
                                                    .zone = zones ? TEXT("z%zu", count % 3) : NULL},
                                   NULL));
-            assert_in_range(hashring_memory(ring), 12 * 160 * count,
-                            (zones ? 30U : 28U) * 160 * count);
+            assert_in_range(hashring_memory(ring), 8 * 160 * count, most_a_node * count);
         }
         for (size_t count = 200; count > 10; count--) {
             assert_ok(hashring_remove_node(ring, TEXT("node%zu", count), NULL));
-            assert_in_range(hashring_memory(ring), 0, (zones ? 30U : 28U) * 160 * (count - 1));
+            assert_in_range(hashring_memory(ring), 0, most_a_node * (count - 1));
+        }
+        hashring_free(ring);
+    }
+}
+
+// A key that equals a label falls exactly on its token, where only the full token can tell.
+static void assert_labels_find_their_points(const hashring *ring, const char *name, size_t count) {
+    for (size_t i = 0; i < count; i += 1 + i / 300) {
+        char label[HASHRING_MAX_NAME_BYTES + 32];
+        snprintf(label, sizeof label, "%s#%zu", name, count - 1 - i);
+        assert_string_equal(owner_of(ring, label), name);
+    }
+}
+
+TEST(tokens_are_worked_out_for_names_of_any_length_and_nodes_of_any_size) {
+    static const size_t sizes[] = {11, 65536, 65537, 140000, 1000};
+    for (size_t length = 1; length <= HASHRING_MAX_NAME_BYTES; length += length < 40 ? 1 : 43) {
+        char name[HASHRING_MAX_NAME_BYTES + 1] = {0};
+        memset(name, 'n', length);
+        hashring *ring = equal_nodes(300, 1, length % 3);
+        assert_ok(hashring_add_node(
+            ring, &(hashring_node){.name = name, .zone = length % 3 ? "rare" : NULL}, NULL));
+        for (size_t at = 0; at < (length % 16 < 2 ? HR_COUNT(sizes) : 1); at++) {
+            assert_ok(hashring_set_weight(ring, name, (double)sizes[at], NULL));
+            assert_labels_find_their_points(ring, name, sizes[at]);
+            hashring *built = clone_ring(ring);
+            assert_ok(hashring_apply(built, &(hashring_change){0}, NULL));
+            assert_labels_find_their_points(built, name, sizes[at]);
+            assert_int_equal(hashring_fingerprint(built), hashring_fingerprint(ring));
+            hashring_free(built);
         }
         hashring_free(ring);
     }
@@ -304,7 +334,8 @@ int main(void) {
         cmocka_unit_test(the_classic_test),
         cmocka_unit_test(one_more_node_takes_its_share_and_nothing_else_moves),
         cmocka_unit_test(spread_falls_as_the_square_root_of_vnodes),
-        cmocka_unit_test(memory_stays_within_28_bytes_a_point_and_30_with_zones),
+        cmocka_unit_test(memory_stays_within_12_5_bytes_a_point_and_14_5_with_zones),
+        cmocka_unit_test(tokens_are_worked_out_for_names_of_any_length_and_nodes_of_any_size),
         cmocka_unit_test(more_zones_than_a_byte_holds_are_still_told_apart),
         cmocka_unit_test(a_balanced_ring_lists_alike_on_both_sides_of_255_nodes),
         cmocka_unit_test(node_pointers_and_user_data_survive_other_nodes_changes),

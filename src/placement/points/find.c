@@ -4,11 +4,11 @@
 
 size_t hr_find_point(const hr_placement *placement, hr_u128 position, hashring_key key) {
     (void)key;
-    return hr_table_find(&placement->points.table, position);
+    return hr_table_find(&placement->points.table, placement->members, position);
 }
 
 HR_INLINE void prefetch_home(const hr_table *table, uint64_t coordinate) {
-    const uint32_t *home = table->entries + (coordinate >> HR_HINT_BITS);
+    const uint32_t *home = table->entries + hr_table_home(table, coordinate);
     __builtin_prefetch(home);
     __builtin_prefetch(home + 7);
 }
@@ -20,7 +20,7 @@ HR_INLINE void prefetch_homes(const hr_table *table, const hr_u128 *positions, s
         uint64_t coordinate = hr_table_coordinate(table, hr_high(positions[i]));
         prefetch_home(table, coordinate);
         if (with_zones) {
-            __builtin_prefetch(table->zones + (coordinate >> HR_HINT_BITS));
+            __builtin_prefetch(table->zones + hr_table_home(table, coordinate));
         }
     }
 }
@@ -31,14 +31,15 @@ void hr_find_points(const hr_placement *placement, const hr_u128 *positions,
     const hr_table table = placement->points.table;
     prefetch_homes(&table, positions, count, table.zones);
     for (size_t i = 0; i < count; i++) {
-        cells[i] = hr_table_find(&table, positions[i]);
+        cells[i] = hr_table_find(&table, placement->members, positions[i]);
     }
 }
 
 __attribute__((cold)) HR_NOINLINE static const hashring_node *search(const hr_placement *placement,
                                                                      hr_u128 position) {
     const hr_table *table = &placement->points.table;
-    return hr_node_of(placement, hr_table_owner(table, hr_table_search(table, position)));
+    return hr_node_of(placement,
+                      hr_table_owner(table, hr_table_search(table, placement->members, position)));
 }
 
 HR_INLINE const hashring_node *node_at(const hr_placement *placement, hr_u128 position,

@@ -64,7 +64,7 @@ HR_INLINE size_t interleave(const hr_placement *placement, hr_u128 position, siz
     const hr_rare *rare = placement->points.rare;
     const hr_table *table = &placement->points.table;
     const hr_table *small = &rare->levels[0].table;
-    size_t small_cell = rare->nodes > 1 ? hr_table_find(small, position) : 0;
+    size_t small_cell = rare->nodes > 1 ? hr_table_find(small, placement->members, position) : 0;
     size_t large_count = count - rare->counts[count];
     uint32_t offsets[HR_NEARBY_MOST] = {0};
     uint32_t small_offsets[HR_NEARBY_MOST] = {0};
@@ -123,8 +123,8 @@ __attribute__((flatten)) size_t hr_get_xxh3_replicas(const hr_placement *placeme
     const hr_table *table = &placement->points.table;
     uint64_t hash = hr_xxh3((hashring_key){key, length});
     if (table->zones) {
-        __builtin_prefetch(table->zones + hr_table_home(table, hash));
+        __builtin_prefetch(table->zones + hr_table_home(table, hr_table_coordinate(table, hash)));
     }
-    return list(placement, hr_position64(hash), hr_table_find(table, hr_position64(hash)), nodes,
-                count);
+    return list(placement, hr_position64(hash),
+                hr_table_find(table, placement->members, hr_position64(hash)), nodes, count);
 }

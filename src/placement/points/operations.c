@@ -29,8 +29,13 @@ __attribute__((flatten)) static uint64_t digest(const hr_placement *placement) {
     uint64_t sum = 0;
     for (size_t first = 0; first < table->end; first += HR_CHUNK) {
         uint32_t cells[HR_CHUNK];
-        for (size_t i = hr_table_list_points(table, first, cells); i-- > 0;) {
-            hr_u128 token = hr_table_token(table, cells[i]);
+        hr_point at[HR_CHUNK];
+        uint64_t low[HR_CHUNK];
+        hr_points points = {at, table->low ? low : NULL, 0};
+        hr_table_read(table, placement->members, cells, hr_table_list_points(table, first, cells),
+                      &points);
+        for (size_t i = 0; i < points.count; i++) {
+            hr_u128 token = hr_points_token(&points, i);
             if (!hr_table_is_hidden(table, cells[i])) {
                 sum += hr_mix_owners(hr_mix(hr_high(token), (uint64_t)token), placement, cells[i]);
             }
@@ -51,7 +56,7 @@ static void start_walk(const hr_placement *placement, hr_location location, hr_w
     for (size_t i = 0; rare && i < rare->level_count; i++) {
         const hr_table *table = &rare->levels[i].table;
         hr_circle *circle = &walk->circles[walk->circle_count++];
-        *circle = circle_of(table, hr_table_find(table, location.position));
+        *circle = circle_of(table, hr_table_find(table, placement->members, location.position));
         circle->without = rare->largest;
         circle->without_count = rare->levels[i].without;
     }
@@ -114,29 +119,33 @@ static void on_hidden(void *context, uint16_t owner, int change) {
     }
 }
 
-static bool edit_table(hr_table *table, const hr_points *points, bool adds,
+// `count` is how many points the owner will have.
+static bool edit_table(hr_table *table, const hr_points *points, bool adds, uint64_t count,
                        const hr_owner_rules *rules) {
     if (!adds) {
         hr_table_remove(table, points, rules);
+        return true;
     }
-    return !adds || hr_table_add(table, points, rules);
+    return (count <= HR_MOST_INDEXED || hr_table_keep_whole_tokens(table, rules)) &&
+           hr_table_add(table, points, rules);
 }
 
 bool hr_edit_points(hr_placement *placement, hr_member *member, const hr_points *points, bool adds,
                     hr_member_order *precedence) {
     editor edit = {placement, precedence, member->id};
-    hr_owner_rules rules = {member->node.zone ? placement->roster->zone_of : NULL, precedes,
+    uint64_t count = adds ? member->points + points->count : member->points - points->count;
+    hr_owner_rules rules = {placement->members,
+                            member->node.zone ? placement->roster->zone_of : NULL, precedes,
                             on_hidden, &edit};
-    bool done = edit_table(&placement->points.table, points, adds, &rules);
+    bool done = edit_table(&placement->points.table, points, adds, count, &rules);
     for (size_t i = 0; done && placement->points.rare && i < placement->points.rare->level_count;
          i++) {
         if (hr_is_rare(placement, i, member->id) &&
-            !edit_table(&placement->points.rare->levels[i].table, points, adds, &rules)) {
+            !edit_table(&placement->points.rare->levels[i].table, points, adds, count, &rules)) {
             hr_forget_rare_zones(placement);
         }
     }
     if (done) {
-        uint64_t count = adds ? member->points + points->count : member->points - points->count;
         hr_roster_set_points(placement->roster, member, count, member->hidden);
     }
     note_changes(placement, points->count); // even a failure may have moved the table

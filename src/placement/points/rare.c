@@ -13,7 +13,8 @@ static void choose_levels(const hr_placement *placement, hr_rare *rare) {
     const hr_roster *roster = placement->roster;
     size_t limit = placement->points.table.zones ? roster->members.zone_limit : roster->id_limit;
     size_t most = HR_MIN(HR_MAX(placement->points.replicas, USUAL_COPIES), HR_NEARBY_MOST) - 1;
-    uint64_t *points = HR_NEW(uint64_t, limit);
+    uint64_t few[CHEAP_MEMBERS] = {0}; // small blocks of ever new sizes would pile up in malloc
+    uint64_t *points = limit <= HR_COUNT(few) ? few : HR_NEW(uint64_t, limit);
     uint64_t all = placement->points.table.count;
     for (size_t i = 0; points && i < roster->members.count; i++) {
         const hr_member *member = roster->members.at[i];
@@ -32,7 +33,9 @@ static void choose_levels(const hr_placement *placement, hr_rare *rare) {
             all = rest;
         }
     }
-    hr_free(points);
+    if (points != few) {
+        hr_free(points);
+    }
 }
 
 static void find_usual_ranks(const hr_placement *placement, hr_rare *rare) {
@@ -77,7 +80,8 @@ static bool make_table(const hr_placement *placement, hr_rare *rare, size_t leve
     for (size_t id = 1; excluded && id < roster->id_limit; id++) {
         excluded[id] = hr_leaves_out(rare, level, hr_zone_or_owner(placement, (uint16_t)id));
     }
-    bool made = excluded && hr_table_exclude(table, whole, excluded, hr_zones_in(whole, roster));
+    hr_owner_rules rules = {.members = roster->by_id, .zone_of = hr_zones_in(whole, roster)};
+    bool made = excluded && hr_table_exclude(table, whole, excluded, &rules);
     hr_free(excluded);
     return made;
 }

@@ -2,49 +2,90 @@
 #include "base/memory.h"
 #include "placement/points/arrays.h"
 
-#include <stdlib.h>
+enum { LOOK_AHEAD = 12, SHORT_RUN = 16 };
 
-enum { LOOK_AHEAD = 12 };
-
-HR_INLINE void put_point(const hr_table *table, size_t cell, hr_u128 token, uint16_t owner,
-                         uint8_t zone) {
-    table->entries[cell] = hr_point_entry(table, cell, hr_high(token), owner);
-    table->high[cell] = hr_high(token);
-    if (table->low) {
-        table->low[cell] = (uint64_t)token;
-    }
-    if (table->zones) {
-        table->zones[cell] = zone;
+// The first cell from this one whose hint has at least that lead.
+HR_INLINE size_t end_of_run(const hr_table *table, size_t cell, uint32_t lead) {
+    for (;; cell += SHORT_RUN) {
+        uint32_t limit = (uint32_t)(hr_cell_start(table, cell) + lead) << 16;
+        uint32_t run = hr_match_below(table->entries + cell, limit, table->width << 16);
+        if (run != UINT16_MAX) {
+            return cell + (size_t)__builtin_ctz(~run);
+        }
     }
 }
 
-HR_INLINE void move_point(const hr_table *table, size_t to, size_t from) {
-    put_point(table, to, hr_table_token(table, from), hr_table_owner(table, from),
-              table->zones ? table->zones[from] : 0);
+// A memmove of up to SHORT_RUN items. It moves that many in any case and then puts back those that
+// should have stayed, which is quicker than a mispredicted branch on the count.
+HR_INLINE void move_items(void *array, size_t size, size_t to, size_t from, size_t count) {
+    char *bytes = array;
+    char moved[SHORT_RUN * sizeof(uint32_t)];
+    char kept[SHORT_RUN * sizeof(uint32_t)];
+    memcpy(moved, bytes + from * size, SHORT_RUN * size);
+    memcpy(kept, bytes + (to + count) * size, SHORT_RUN * size);
+    memcpy(bytes + to * size, moved, SHORT_RUN * size);
+    memcpy(bytes + (to + count) * size, kept, SHORT_RUN * size);
+}
+
+// Moves points by one cell, unless they are too many or so far from home that hints may change.
+HR_INLINE bool move_short_run(const hr_table *table, size_t to, size_t from, size_t count) {
+    if (HR_UNLIKELY(!table->rest || count > SHORT_RUN ||
+                    hr_table_lead(table, from) <
+                        (SHORT_RUN + 1) * (int)table->width - HR_FARTHEST)) {
+        return false;
+    }
+    move_items(table->entries, sizeof *table->entries, to, from, count);
+    move_items(table->rest, sizeof *table->rest, to, from, count);
+    if (table->zones) {
+        move_items(table->zones, sizeof *table->zones, to, from, count);
+    }
+    return true;
+}
+
+HR_INLINE void move_point(const hr_table *table, size_t to, size_t from, uint64_t coordinate) {
+    table->entries[to] = hr_point_entry(table, to, coordinate, hr_table_owner(table, from));
+    if (table->rest) {
+        table->rest[to] = table->rest[from];
+    } else {
+        table->high[to] = table->high[from];
+        if (table->low) {
+            table->low[to] = table->low[from];
+        }
+    }
+    if (table->zones) {
+        table->zones[to] = table->zones[from];
+    }
 }
 
 // Makes the gaps just before `cell` carry its owner.
 HR_INLINE void refill_gaps(const hr_table *table, size_t cell) {
     uint16_t owner = hr_table_owner(table, cell);
     for (size_t gap = cell; gap-- > 0 && hr_table_is_gap(table, gap);) {
-        table->entries[gap] = hr_gap_entry(gap, owner);
+        table->entries[gap] = hr_gap_entry(table, gap, owner);
         if (table->zones) {
             table->zones[gap] = table->zones[cell];
         }
     }
 }
 
-HR_INLINE bool holds_token(const hr_table *table, size_t cell, hr_u128 token) {
-    return hr_table_token(table, cell) == token && !hr_table_is_gap(table, cell);
+HR_INLINE bool holds_token(const hr_table *table, hr_member *const *members, size_t cell,
+                           hr_u128 token) {
+    uint64_t coordinate = hr_table_coordinate(table, hr_high(token));
+    return (table->entries[cell] ^ hr_point_entry(table, cell, coordinate, 0)) >> 16 == 0 &&
+           !hr_table_is_gap(table, cell) && hr_table_token(table, members, cell) == token;
 }
 
 HR_INLINE void prefetch_point(const hr_table *table, const hr_points *points, size_t i) {
     if (i < points->count) {
-        size_t home = hr_table_home(table, points->high[i]);
+        size_t home = hr_table_home(table, hr_table_coordinate(table, points->at[i].high));
         __builtin_prefetch(&table->entries[home], 1);
         __builtin_prefetch(&table->entries[home + 8], 1);
-        __builtin_prefetch(&table->high[home], 1);
-        __builtin_prefetch(&table->high[home + 4], 1);
+        if (table->rest) {
+            __builtin_prefetch(&table->rest[home], 1);
+        } else {
+            __builtin_prefetch(&table->high[home], 1);
+            __builtin_prefetch(&table->high[home + 4], 1);
+        }
         if (table->zones) {
             __builtin_prefetch(&table->zones[home], 1);
         }
@@ -67,64 +108,102 @@ static void count_collision(hr_table *table, uint16_t loser, int change,
     }
 }
 
-// False when the run would pass the last usable cell.
-HR_INLINE bool insert(hr_table *table, hr_u128 token, uint16_t owner, const hr_owner_rules *rules) {
-    const size_t first = hr_table_find(table, token);
-    size_t cell = first;
-    bool collides = holds_token(table, cell, token);
-    while (collides && holds_token(table, cell, token) &&
-           !rules->precedes(rules->context, owner, hr_table_owner(table, cell))) {
-        cell++;
-    }
-    size_t gap = cell;
-    while (!hr_table_is_gap(table, gap)) {
-        gap++;
-    }
-    if (gap >= table->length - HR_PADDING) {
+// False when memory runs out.
+HR_INLINE bool insert(hr_table *table, const hr_points *points, size_t i,
+                      const hr_owner_rules *rules) {
+    hr_u128 token = hr_points_token(points, i);
+    uint16_t owner = points->at[i].owner;
+    if (HR_UNLIKELY(table->end >= table->length - HR_PADDING) &&
+        !hr_table_resize(table, table->homes, 2 * (table->end - table->homes), rules)) {
         return false;
     }
-    table->end = HR_MAX(table->end, gap + 1);
-    table->count++;
-    if (collides) {
+    size_t cell = hr_table_find(table, rules->members, token);
+    if (HR_UNLIKELY(holds_token(table, rules->members, cell, token))) {
+        if (!hr_table_keep_whole_tokens(table, rules)) {
+            return false;
+        }
+        const size_t first = cell = hr_table_find(table, rules->members, token);
+        while (holds_token(table, rules->members, cell, token) &&
+               !rules->precedes(rules->context, owner, hr_table_owner(table, cell))) {
+            cell++;
+        }
         count_collision(table, cell == first ? hr_table_owner(table, first) : owner, 1, rules);
     }
-    for (; gap > cell; gap--) {
-        move_point(table, gap, gap - 1);
+    const hr_table fixed = *table;
+    size_t gap = end_of_run(&fixed, cell, HR_WIDEST_CELL);
+    table->end = HR_MAX(fixed.end, gap + 1);
+    table->count++;
+    if (!move_short_run(&fixed, cell + 1, cell, gap - cell)) {
+        for (; gap > cell; gap--) {
+            move_point(&fixed, gap, gap - 1, hr_hinted_coordinate(&fixed, gap - 1));
+        }
     }
-    put_point(table, cell, token, owner, rules->zone_of ? (uint8_t)rules->zone_of[owner] : 0);
-    refill_gaps(table, cell);
+    hr_put_point(&fixed, cell, points, i);
+    if (rules->zone_of) {
+        fixed.zones[cell] = (uint8_t)rules->zone_of[owner];
+    }
+    refill_gaps(&fixed, cell);
     return true;
 }
 
-HR_INLINE void erase(hr_table *table, hr_u128 token, uint16_t owner, const hr_owner_rules *rules) {
-    size_t cell = hr_table_search(table, token);
-    if (holds_token(table, cell + 1, token)) {
+// The point's cell, with no label hashed.
+HR_INLINE size_t find_by_index(const hr_table *table, hr_point point) {
+    uint64_t coordinate = hr_table_coordinate(table, point.high);
+    size_t cell = hr_table_home(table, coordinate);
+    size_t smaller = 8;
+    hr_first_above(table->entries + cell, (uint32_t)coordinate << 16, &smaller);
+    cell += smaller;
+    while (hr_table_owner(table, cell) != point.owner || table->rest[cell] != point.index) {
+        cell++;
+    }
+    return cell;
+}
+
+// The point's cell. Also takes it out of the count of collisions.
+static size_t find_by_token(hr_table *table, hr_u128 token, uint16_t owner,
+                            const hr_owner_rules *rules) {
+    size_t cell = hr_table_search(table, rules->members, token);
+    if (hr_table_ties_previous(table, cell + 1)) {
         bool wins = hr_table_owner(table, cell) == owner;
         count_collision(table, wins ? hr_table_owner(table, cell + 1) : owner, -1, rules);
     }
-    table->count--;
     while (hr_table_owner(table, cell) != owner) {
         cell++;
     }
-    size_t vacant = cell;
-    for (; hr_table_lead(table, vacant + 1) < 0;
-         vacant++) { // while the next point is past its home
-        move_point(table, vacant, vacant + 1);
+    return cell;
+}
+
+HR_INLINE void erase(const hr_table *table, hr_member *const *members, size_t cell) {
+    size_t vacant = end_of_run(table, cell + 1, 0) - 1; // those past their homes move back
+    if (!move_short_run(table, cell, cell + 1, vacant - cell)) {
+        for (size_t at = cell; at < vacant; at++) {
+            move_point(table, at, at + 1, hr_coordinate_of_point(table, members, at + 1));
+        }
     }
-    put_point(table, vacant, HR_U128_MAX, 0, 0);
-    table->entries[vacant] = hr_gap_entry(vacant, 0);
+    table->entries[vacant] = hr_gap_entry(table, vacant, 0);
+    if (table->high) {
+        table->high[vacant] = UINT64_MAX;
+    }
+    if (table->low) {
+        table->low[vacant] = UINT64_MAX;
+    }
     refill_gaps(table, vacant + 1);
     refill_gaps(table, cell);
-    while (table->end > 0 && hr_table_is_gap(table, table->end - 1)) {
-        table->end--;
-    }
 }
 
 static void erase_all(hr_table *table, const hr_points *points, const hr_owner_rules *rules) {
     prepare(table, points);
+    const hr_table fixed = *table;
     for (size_t i = 0; i < points->count; i++) {
-        prefetch_point(table, points, i + LOOK_AHEAD);
-        erase(table, hr_points_token(points, i), points->owners[i], rules);
+        prefetch_point(&fixed, points, i + LOOK_AHEAD);
+        erase(&fixed, rules->members,
+              fixed.rest
+                  ? find_by_index(&fixed, points->at[i])
+                  : find_by_token(table, hr_points_token(points, i), points->at[i].owner, rules));
+    }
+    table->count -= points->count;
+    while (table->end > 0 && hr_table_is_gap(table, table->end - 1)) {
+        table->end--;
     }
     hr_table_close(table);
 }
@@ -132,22 +211,16 @@ static void erase_all(hr_table *table, const hr_points *points, const hr_owner_r
 bool hr_table_add(hr_table *table, const hr_points *points, const hr_owner_rules *rules) {
     size_t total = table->count + points->count;
     // An empty table is made anew in any case, as zones may have come or gone.
-    if ((table->count == 0 || total * 100 > hr_table_homes(table) * HR_MOST_LOAD) &&
-        !hr_table_resize(table, total * 100 / HR_GROWN_LOAD, HR_SPARE, rules->zone_of)) {
+    if ((table->count == 0 || total * 100 > table->homes * HR_MOST_LOAD) &&
+        !hr_table_resize(table, hr_homes_for(total, HR_BUILT_LOAD), HR_SPARE, rules)) {
         return false;
     }
     prepare(table, points);
-    size_t spare = HR_SPARE;
     for (size_t i = 0; i < points->count; i++) {
         prefetch_point(table, points, i + LOOK_AHEAD);
-        while (!insert(table, hr_points_token(points, i), points->owners[i], rules)) {
-            spare *= 2;
-            if (!hr_table_resize(table, hr_table_homes(table), spare, rules->zone_of)) {
-                hr_points added = *points;
-                added.count = i;
-                erase_all(table, &added, rules);
-                return false;
-            }
+        if (!insert(table, points, i, rules)) {
+            erase_all(table, &(hr_points){points->at, points->low, i}, rules);
+            return false;
         }
     }
     hr_table_close(table);
@@ -156,9 +229,11 @@ bool hr_table_add(hr_table *table, const hr_points *points, const hr_owner_rules
 
 void hr_table_remove(hr_table *table, const hr_points *points, const hr_owner_rules *rules) {
     erase_all(table, points, rules);
-    if (table->count * 100 < hr_table_homes(table) * HR_LEAST_LOAD) {
+    if (table->homes > hr_homes_for(table->count, HR_LEAST_LOAD)) {
+        // It leaves room for the points to come back, if it can.
+        size_t homes = HR_MIN((table->count + points->count) * 100 / HR_SHRUNK_LOAD + 1,
+                              hr_homes_for(table->count, HR_BUILT_LOAD));
         // Without the memory to shrink, the table is only emptier than it need be.
-        (void)hr_table_resize(table, table->count * 100 / HR_SHRUNK_LOAD + 1, HR_SPARE,
-                              rules->zone_of);
+        (void)hr_table_resize(table, homes, HR_SPARE, rules);
     }
 }
