@@ -11,6 +11,7 @@ import chart
 import commands
 import fleet
 import fleet_migrate
+import lanes
 import migrate
 import python_module
 import rebalancer
@@ -25,6 +26,7 @@ def in_c(section: str) -> None:
 SECTIONS: dict[str, Operation] = {
     "rivals": rivals.compare,
     **{name: partial(in_c, name) for name in ["ring", "peers", "balanced", "threads", "bounded"]},
+    "lanes": lanes.compare_with_earlier_commit,
     "routing": fleet.time_routing,
     "followers": fleet.time_spread,
     "rebalancer": rebalancer.compare_with_swift,

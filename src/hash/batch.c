@@ -29,22 +29,23 @@ const hr_lanes *hr_lanes_in_use(void) {
     return lanes;
 }
 
-void hr_md5_many(const hashring_key *keys, size_t count, hr_md5_digest *digests) {
-    if (count < 3) { // mostly empty lanes cost more than they save
-        for (size_t i = 0; i < count; i++) {
-            digests[i] = hr_md5(keys[i].data, keys[i].length);
-        }
-    } else {
-        hr_lanes_in_use()->md5(keys, count, digests);
+bool hr_lanes_are_faster(hr_lane_kind kind, const hashring_key *keys, size_t count) {
+    enum { SAMPLE = 8 };
+    hr_break_even least = hr_lanes_in_use()->break_even[kind];
+    if (!least.keys || count < least.keys) {
+        return false;
     }
+    size_t sum = 0;
+    for (size_t i = 0; i < SAMPLE; i++) {
+        sum += keys[i * count / SAMPLE].length;
+    }
+    return sum / SAMPLE >= least.length;
 }
 
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions) {
-    if (hash->many) {
+    if (hash->many && count > 1) {
         hash->many(keys, count, positions);
     } else {
-        for (size_t i = 0; i < count; i++) {
-            positions[i] = hash->of(keys[i].data, keys[i].length);
-        }
+        hr_hash_each(hash->of, keys, count, positions);
     }
 }

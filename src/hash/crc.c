@@ -1,5 +1,5 @@
 // CRC-32 (zlib's) and CRC-16 (XMODEM), eight bytes at a step.
-#include "hash/hash.h"
+#include "hash/lanes.h"
 
 // Table k holds the CRC of each byte followed by k zeros. A CRC is linear, so the compiler can
 // expand a table from the entries of the eight single bits, lowest first.
@@ -72,10 +72,6 @@ uint32_t hr_crc32_add_word(uint32_t state, uint32_t word) {
     return crc_of_word(crc32_tables, state ^ word, 0);
 }
 
-HR_INLINE uint32_t crc32(const uint8_t *key, size_t length) {
-    return ~crc_update(crc32_tables, UINT32_MAX, key, length);
-}
-
 HR_INLINE uint32_t crc16(const uint8_t *key, size_t length) {
     return __builtin_bswap16((uint16_t)crc_update(crc16_tables, 0, key, length));
 }
@@ -90,14 +86,28 @@ static uint32_t crc16_uncut(const uint8_t *key, size_t length) {
     return crc;
 }
 
-// twemproxy's `crc32` and libmemcached's `crc`.
-static hr_u128 crc32_15_bits_position(const uint8_t *key, size_t length) {
-    return hr_position32(crc32(key, length) >> 16 & 0x7FFF);
+HR_INLINE hr_u128 finish_crc32(uint32_t state) {
+    return hr_position32(~state);
 }
 
-const hr_hash hr_hash_crc32_15_bits = {
-    .id = "crc32_15_bits", .bits = 32, .value_bits = 15, .of = crc32_15_bits_position};
+// twemproxy's `crc32` and libmemcached's `crc`.
+HR_INLINE hr_u128 finish_15_bits(uint32_t state) {
+    return hr_position32(~state >> 16 & 0x7FFF);
+}
 
-HR_DEFINE_HASH(crc32, "crc32", 32, crc32(key, length));
+// Lanes hold a CRC-16 in the upper half of the state. A slot is its low 14 bits.
+HR_INLINE hr_u128 finish_slot(uint32_t state) {
+    return hr_position32(state << 2);
+}
+
+static const hr_lane_hash crc32_lanes = {
+    .kind = HR_LANES_CRC32, .start = {UINT32_MAX}, .state_words = 1};
+static const hr_lane_hash crc16_lanes = {.kind = HR_LANES_CRC16, .state_words = 1};
+
+HR_DEFINE_LANE_HASH(crc32, crc_update(crc32_tables, UINT32_MAX, key, length), crc32_lanes,
+                    finish_crc32, .id = "crc32", .bits = 32);
+HR_DEFINE_LANE_HASH(crc32_15_bits, crc_update(crc32_tables, UINT32_MAX, key, length), crc32_lanes,
+                    finish_15_bits, .id = "crc32_15_bits", .bits = 32, .value_bits = 15);
+HR_DEFINE_LANE_HASH(redis_slot, crc16(key, length) << 16, crc16_lanes, finish_slot,
+                    .id = "redis_slot", .bits = 14);
 HR_DEFINE_HASH(crc16_uncut, "crc16_uncut", 32, crc16_uncut(key, length));
-HR_DEFINE_HASH(redis_slot, "redis_slot", 14, crc16(key, length) % 16384);

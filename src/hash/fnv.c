@@ -1,6 +1,6 @@
 // FNV as twemproxy and libmemcached have it. Their "64-bit" forms keep only the low 32 bits, for
 // which 32-bit arithmetic is enough.
-#include "hash/hash.h"
+#include "hash/lanes.h"
 
 typedef struct {
     bool low_of_64, xor_first, is_signed;
@@ -10,10 +10,13 @@ HR_INLINE uint32_t start(variant kind) {
     return kind.low_of_64 ? 0x84222325 : 0x811C9DC5;
 }
 
+HR_INLINE uint32_t prime(variant kind) {
+    return kind.low_of_64 ? 0x1B3 : 0x01000193;
+}
+
 HR_INLINE uint32_t step(variant kind, uint32_t hash, uint8_t byte) {
-    uint32_t prime = kind.low_of_64 ? 0x1B3 : 0x01000193;
     uint32_t wide = hr_widen(byte, kind.is_signed);
-    return kind.xor_first ? (hash ^ wide) * prime : hash * prime ^ wide;
+    return kind.xor_first ? (hash ^ wide) * prime(kind) : hash * prime(kind) ^ wide;
 }
 
 HR_INLINE hr_u128 finish(variant kind, uint32_t hash, const uint8_t *key, size_t at,
@@ -26,7 +29,8 @@ HR_INLINE hr_u128 finish(variant kind, uint32_t hash, const uint8_t *key, size_t
 }
 
 // Each step waits for a multiplication, so four keys go side by side for as long as all last.
-HR_INLINE void hash_many(variant kind, const hashring_key *keys, size_t count, hr_u128 *positions) {
+HR_INLINE void hash_in_fours(variant kind, const hashring_key *keys, size_t count,
+                             hr_u128 *positions) {
     enum { WAYS = 4 };
     for (; count >= WAYS; count -= WAYS, keys += WAYS, positions += WAYS) {
         uint32_t hashes[WAYS] = {start(kind), start(kind), start(kind), start(kind)};
@@ -48,12 +52,31 @@ HR_INLINE void hash_many(variant kind, const hashring_key *keys, size_t count, h
     }
 }
 
+static hr_u128 fnv_from(const hr_lane_states *states, size_t key) {
+    return hr_position32(states->words[0][key]);
+}
+
+HR_INLINE void hash_many(variant kind, hr_u128 (*of)(const uint8_t *key, size_t length),
+                         const hashring_key *keys, size_t count, hr_u128 *positions) {
+    hr_lane_kind lane_kind = kind.xor_first ? HR_LANES_FNV1A : HR_LANES_FNV1;
+    if (hr_lanes_are_faster(lane_kind, keys, count)) {
+        hr_lane_hash hash = {.kind = lane_kind,
+                             .start = {start(kind)},
+                             .state_words = 1,
+                             .prime = prime(kind),
+                             .is_signed = kind.is_signed};
+        hr_hash_in_lanes(&hash, fnv_from, of, keys, count, positions);
+    } else {
+        hash_in_fours(kind, keys, count, positions);
+    }
+}
+
 #define DEFINE_VARIANT(name, stored_id, ...)                                                       \
     static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
         return finish((variant){__VA_ARGS__}, start((variant){__VA_ARGS__}), key, 0, length);      \
     }                                                                                              \
     static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
-        hash_many((variant){__VA_ARGS__}, keys, count, positions);                                 \
+        hash_many((variant){__VA_ARGS__}, name##_position, keys, count, positions);                \
     }                                                                                              \
     const hr_hash hr_hash_##name = {                                                               \
         .id = (stored_id), .bits = 32, .of = name##_position, .many = name##_many}

@@ -7,7 +7,7 @@
 #include "hashring.h"
 #include "platform/compiler.h"
 
-// Keys that callers hash at a time; a multiple of every MD5 lane count.
+// Keys that callers hash at a time; a multiple of every lane count.
 enum { HR_BATCH = 96 };
 
 typedef struct {
@@ -48,7 +48,14 @@ HR_INLINE uint32_t hr_widen(uint8_t byte, bool is_signed) {
     }                                                                                              \
     const hr_hash hr_hash_##name = {.id = (stored_id), .bits = (width), .of = name##_position}
 
-// `count` is at most HR_BATCH.
+HR_INLINE void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length),
+                            const hashring_key *keys, size_t count, hr_u128 *positions) {
+    for (size_t i = 0; i < count; i++) {
+        positions[i] = of(keys[i].data, keys[i].length);
+    }
+}
+
+// Here and in hr_md5_many, `count` is at most HR_BATCH.
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions);
 
 extern const hr_hash hr_hash_xxh3, hr_hash_xxh64, hr_hash_city64;

@@ -1,5 +1,11 @@
 // Bob Jenkins's one-at-a-time and lookup3, as twemproxy and libmemcached call them.
-#include "hash/hash.h"
+#include "hash/lanes.h"
+
+HR_INLINE hr_u128 finish_one_at_a_time(uint32_t hash) {
+    hash += hash << 3;
+    hash ^= hash >> 11;
+    return hr_position32(hash + (hash << 15));
+}
 
 HR_INLINE uint32_t one_at_a_time(const uint8_t *key, size_t length, bool is_signed) {
     uint32_t hash = 0;
@@ -8,9 +14,7 @@ HR_INLINE uint32_t one_at_a_time(const uint8_t *key, size_t length, bool is_sign
         hash += hash << 10;
         hash ^= hash >> 6;
     }
-    hash += hash << 3;
-    hash ^= hash >> 11;
-    return hash + (hash << 15);
+    return hash;
 }
 
 HR_INLINE void mix(uint32_t words[3]) {
@@ -65,7 +69,12 @@ static uint32_t lookup3(const uint8_t *key, size_t length) {
     return words[2];
 }
 
-HR_DEFINE_HASH(one_at_a_time_signed, "one_at_a_time_signed", 32, one_at_a_time(key, length, true));
-HR_DEFINE_HASH(one_at_a_time_unsigned, "one_at_a_time_unsigned", 32,
-               one_at_a_time(key, length, false));
+static const hr_lane_hash signed_lanes = {
+    .kind = HR_LANES_ONE_AT_A_TIME, .state_words = 1, .is_signed = true};
+static const hr_lane_hash unsigned_lanes = {.kind = HR_LANES_ONE_AT_A_TIME, .state_words = 1};
+
+HR_DEFINE_LANE_HASH(one_at_a_time_signed, one_at_a_time(key, length, true), signed_lanes,
+                    finish_one_at_a_time, .id = "one_at_a_time_signed", .bits = 32);
+HR_DEFINE_LANE_HASH(one_at_a_time_unsigned, one_at_a_time(key, length, false), unsigned_lanes,
+                    finish_one_at_a_time, .id = "one_at_a_time_unsigned", .bits = 32);
 HR_DEFINE_HASH(lookup3, "lookup3", 32, lookup3(key, length));

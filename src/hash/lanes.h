@@ -6,9 +6,48 @@
 #include "hash/hash.h"
 #include "platform/targets.h"
 
+typedef enum {
+    HR_LANES_MD5,
+    HR_LANES_RIAK,
+    HR_LANES_FNV1,
+    HR_LANES_FNV1A,
+    HR_LANES_ONE_AT_A_TIME,
+    HR_LANES_CRC16,
+    HR_LANES_CRC32,
+    HR_LANES_KINDS
+} hr_lane_kind;
+
+// MD5 and SHA-1 follow a message with at least 0x80 and eight bytes of length.
+enum { HR_DIGEST_PADDING = 9 };
+
+typedef struct {
+    hr_lane_kind kind;
+    uint32_t start[5]; // the state before any byte
+    size_t state_words;
+    size_t padding;               // the fewest bytes that it hashes besides a key's own
+    uint32_t prime;               // FNV's
+    bool is_signed;               // for hashes that read `char`
+    const size_t *bucket_lengths; // Riak's, for each key
+} hr_lane_hash;
+
+typedef struct {
+    uint32_t words[5][HR_BATCH]; // a column for each key: its state after the last byte
+    uint8_t unfinished[HR_BATCH];
+} hr_lane_states;
+
+// The smallest batch, and the shortest keys on average, for which lanes beat a loop. Zero keys
+// means that they never do.
+typedef struct {
+    uint8_t keys, length;
+} hr_break_even;
+
 typedef struct {
     size_t vector_bytes;
-    void (*md5)(const hashring_key *keys, size_t count, hr_md5_digest *digests);
+    const hr_break_even *break_even; // for each kind
+    // Hashes up to HR_BATCH keys. A few long ones are quicker without lanes, so it lists those as
+    // `unfinished` and returns their number.
+    size_t (*hash)(const hr_lane_hash *hash, const hashring_key *keys, size_t count,
+                   hr_lane_states *states);
 } hr_lanes;
 
 // The last two exist only with HR_WIDE_VECTORS.
@@ -18,6 +57,42 @@ extern const hr_lanes hr_lanes_baseline, hr_lanes_avx2, hr_lanes_avx512;
 const hr_lanes *hr_lanes_up_to(size_t vector_bytes);
 // The widest of all, unless a test or the benchmark has chosen others with hr_use_lanes.
 const hr_lanes *hr_lanes_in_use(void);
-void hr_use_lanes(const hr_lanes *lanes);
+void hr_use_lanes(const hr_lanes *lanes); // NULL undoes the choice
+
+bool hr_lanes_are_faster(hr_lane_kind kind, const hashring_key *keys, size_t count);
+
+// An hr_hash's `many`. `from_state` finishes a key's hash, and `of` makes one without lanes.
+HR_INLINE void hr_hash_in_lanes(const hr_lane_hash *hash,
+                                hr_u128 (*from_state)(const hr_lane_states *states, size_t key),
+                                hr_u128 (*of)(const uint8_t *key, size_t length),
+                                const hashring_key *keys, size_t count, hr_u128 *positions) {
+    if (!hr_lanes_are_faster(hash->kind, keys, count)) {
+        hr_hash_each(of, keys, count, positions);
+        return;
+    }
+    hr_lane_states states;
+    size_t unfinished = hr_lanes_in_use()->hash(hash, keys, count, &states);
+    for (size_t i = 0; i < count; i++) {
+        positions[i] = from_state(&states, i);
+    }
+    for (size_t i = 0; i < unfinished; i++) {
+        size_t key = states.unfinished[i];
+        positions[key] = of(keys[key].data, keys[key].length);
+    }
+}
+
+// Defines hr_hash_NAME, whose state is one word. `last_state` is an expression in `key` and
+// `length`, `finish` turns that state into a position, and the rest are fields of the hr_hash.
+#define HR_DEFINE_LANE_HASH(name, last_state, lane_hash, finish, ...)                              \
+    static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
+        return finish(last_state);                                                                 \
+    }                                                                                              \
+    static hr_u128 name##_from(const hr_lane_states *states, size_t key) {                         \
+        return finish(states->words[0][key]);                                                      \
+    }                                                                                              \
+    static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
+        hr_hash_in_lanes(&(lane_hash), name##_from, name##_position, keys, count, positions);      \
+    }                                                                                              \
+    const hr_hash hr_hash_##name = {.of = name##_position, .many = name##_many, __VA_ARGS__}
 
 #endif

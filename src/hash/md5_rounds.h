@@ -6,8 +6,6 @@
 
 #include "hash/hash.h"
 
-static const uint32_t md5_initial[4] = {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476};
-
 static const uint32_t md5_sines[64] = {
     0xD76AA478, 0xE8C7B756, 0x242070DB, 0xC1BDCEEE, 0xF57C0FAF, 0x4787C62A, 0xA8304613, 0xFD469501,
     0x698098D8, 0x8B44F7AF, 0xFFFF5BB1, 0x895CD7BE, 0x6B901122, 0xFD987193, 0xA679438E, 0x49B40821,
@@ -64,10 +62,6 @@ HR_INLINE void md5_compress(md5_word state[4][MD5_WAYS], md5_word block[16][MD5_
     for (unsigned i = 0; i < 4 * MD5_WAYS; i++) {
         state[i % 4][i / 4] += words[i % 4][i / 4];
     }
-}
-
-HR_INLINE bool md5_is_last_block(size_t length, size_t offset) {
-    return length < offset + 56;
 }
 
 #endif

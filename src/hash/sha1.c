@@ -1,81 +1,75 @@
-// Riak's hash: SHA-1 of the pair {Bucket, Key} in Erlang's external term format.
-#include "hash/hash.h"
+// Riak's hash: the top 64 bits of a SHA-1. A key with no slash has none, and the scheme refuses it.
+#include "hash/lanes.h"
 
-enum { SHA1_BLOCK = 64 };
+typedef uint32_t sha1_word;
+#include "hash/sha1_rounds.h"
 
-typedef struct {
-    uint32_t state[5];
-    uint8_t block[SHA1_BLOCK];
-    size_t filled;
-} sha1;
+enum { RIAK_PADDING = RIAK_ADDED_BYTES + HR_DIGEST_PADDING };
 
-// As in FIPS 180-4, section 6.1.3.
-static void sha1_compress(sha1 *hash) {
-    static const uint32_t constants[] = {0x5A827999, 0x6ED9EBA1, 0x8F1BBCDC, 0xCA62C1D6};
-    uint32_t words[16];
-    uint32_t a = hash->state[0], b = hash->state[1], c = hash->state[2], d = hash->state[3],
-             e = hash->state[4];
-#pragma GCC unroll 80
-    for (size_t step = 0; step < 80; step++) {
-        uint32_t *word = &words[step % 16];
-        *word = step < 16 ? __builtin_bswap32(hr_le32(hash->block + 4 * step))
-                          : hr_rol32(words[(step + 13) % 16] ^ words[(step + 8) % 16] ^
-                                         words[(step + 2) % 16] ^ *word,
-                                     1);
-        uint32_t mixed = step < 20        ? d ^ (b & (c ^ d))
-                         : step / 20 == 2 ? (b & c) + (d & (b ^ c))
-                                          : b ^ c ^ d;
-        uint32_t next = hr_rol32(a, 5) + mixed + e + constants[step / 20] + *word;
-        e = d;
-        d = c;
-        c = hr_rol32(b, 30);
-        b = a;
-        a = next;
-    }
-    hash->state[0] += a;
-    hash->state[1] += b;
-    hash->state[2] += c;
-    hash->state[3] += d;
-    hash->state[4] += e;
-    hash->filled = 0;
-    memset(hash->block, 0, sizeof hash->block);
+static const hr_lane_hash riak_lanes = {
+    .kind = HR_LANES_RIAK,
+    .start = {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0},
+    .state_words = 5,
+    .padding = RIAK_PADDING};
+
+// The whole length if there is no slash.
+static size_t bucket_length_of(hashring_key key) {
+    const char *slash = key.length ? memchr(key.data, '/', key.length) : NULL;
+    return slash ? (size_t)(slash - (const char *)key.data) : key.length;
 }
 
-HR_INLINE void sha1_add(sha1 *hash, const uint8_t *bytes, size_t length) {
-    for (size_t room; length >= (room = SHA1_BLOCK - hash->filled); bytes += room, length -= room) {
-        memcpy(hash->block + hash->filled, bytes, room);
-        sha1_compress(hash);
-    }
-    memcpy(hash->block + hash->filled, bytes, length);
-    hash->filled += length;
-}
-
-HR_INLINE void add_binary(sha1 *hash, const uint8_t *bytes, size_t length) {
-    const uint8_t header[] = {0x6D, (uint8_t)(length >> 24), (uint8_t)(length >> 16),
-                              (uint8_t)(length >> 8), (uint8_t)length};
-    sha1_add(hash, header, sizeof header);
-    sha1_add(hash, bytes, length);
-}
-
-// The top 64 bits. A key with no slash has no hash, and the scheme refuses it.
-static uint64_t riak(const uint8_t *key, size_t length) {
-    const uint8_t *slash = length ? memchr(key, '/', length) : NULL;
-    if (!slash) {
+static hr_u128 riak_position(const uint8_t *key, size_t length) {
+    size_t bucket_length = bucket_length_of((hashring_key){key, length});
+    if (bucket_length == length) {
         return 0;
     }
-    size_t bucket_length = (size_t)(slash - key);
-    // The block begins with the header of a pair.
-    sha1 hash = {
-        {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0}, {0x83, 0x68, 0x02}, 3};
-    add_binary(&hash, key, bucket_length);
-    add_binary(&hash, slash + 1, length - bucket_length - 1);
-    hash.block[hash.filled] = 0x80;
-    if (hash.filled >= SHA1_BLOCK - 8) {
-        sha1_compress(&hash);
+    uint32_t state[5];
+    memcpy(state, riak_lanes.start, sizeof state);
+    for (size_t offset = 0; offset < length + RIAK_PADDING; offset += 64) {
+        uint8_t with_margins[4 + 64 + 4] = {0};
+        uint8_t *block = with_margins + 4;
+        size_t indent = riak_indent(offset);
+        size_t from = offset + indent - RIAK_ADDED_BYTES;
+        if (from <= length) {
+            size_t count = HR_MIN(length - from, 64 - indent);
+            memcpy(block + indent, key + from, count);
+            block[indent + count] = 0x80;
+        }
+        riak_frame(block, (hashring_key){key, length}, bucket_length, offset);
+        if (offset + 64 >= length + RIAK_PADDING) {
+            hr_store_le64(block + 56, __builtin_bswap64(((uint64_t)length + RIAK_ADDED_BYTES) * 8));
+        }
+        uint32_t words[16];
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 16; i++) {
+            words[i] = __builtin_bswap32(hr_le32(block + 4 * i));
+        }
+        sha1_compress(state, words);
     }
-    hr_store_le64(hash.block + SHA1_BLOCK - 8, __builtin_bswap64(((uint64_t)length + 12) * 8));
-    sha1_compress(&hash);
-    return (uint64_t)hash.state[0] << 32 | hash.state[1];
+    return hr_position64((uint64_t)state[0] << 32 | state[1]);
 }
 
-HR_DEFINE_HASH(riak, "riak", 64, riak(key, length));
+static hr_u128 riak_from(const hr_lane_states *states, size_t key) {
+    return hr_position64((uint64_t)states->words[0][key] << 32 | states->words[1][key]);
+}
+
+static void riak_many(const hashring_key *keys, size_t count, hr_u128 *positions) {
+    if (!hr_lanes_are_faster(HR_LANES_RIAK, keys, count)) {
+        hr_hash_each(riak_position, keys, count, positions);
+        return;
+    }
+    size_t bucket_lengths[HR_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        bucket_lengths[i] = bucket_length_of(keys[i]);
+    }
+    hr_lane_hash hash = riak_lanes;
+    hash.bucket_lengths = bucket_lengths;
+    hr_hash_in_lanes(&hash, riak_from, riak_position, keys, count, positions);
+    for (size_t i = 0; i < count; i++) {
+        if (bucket_lengths[i] == keys[i].length) {
+            positions[i] = 0;
+        }
+    }
+}
+
+const hr_hash hr_hash_riak = {.id = "riak", .bits = 64, .of = riak_position, .many = riak_many};

@@ -6,6 +6,8 @@ file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 file(GLOB support CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM support ${tests})
 
+# They pass no vector out of the file, so the calling convention does not matter.
+set_source_files_properties(generic_lanes_32.c generic_lanes_64.c PROPERTIES COMPILE_OPTIONS -Wno-psabi)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")

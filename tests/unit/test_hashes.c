@@ -1,5 +1,4 @@
-// Every hash against outside answers, and every batch path against the single one.
-#include "hash/lanes.h"
+// Every hash against outside answers. test_lanes.c holds batches to these.
 #include "scheme/scheme.h"
 #include "support.h"
 
@@ -103,30 +102,14 @@ static void assert_md5(hashring_key key, hr_md5_digest digest) {
     }
 }
 
-TEST(md5_matches_libmd_on_every_path) {
-    enum { COUNT = 200 };
-    void (*const paths[])(const hashring_key *, size_t, hr_md5_digest *) = {
-        hr_md5_many, hr_lanes_up_to(16)->md5, hr_lanes_up_to(32)->md5, hr_lanes_up_to(64)->md5};
+TEST(md5_matches_libmd) {
     uint64_t seed = 1;
-    hashring_key keys[COUNT];
-    for (size_t i = 0; i < COUNT;
-         i++) { // every length up to three blocks, shuffled, and a long one
-        keys[i] = random_key(&seed, i == 5 ? 5000 : i * 67 % COUNT);
-        assert_md5(keys[i], hr_md5(keys[i].data, keys[i].length));
-        assert_int_equal(hr_hash_md5_first_word.of(keys[i].data, keys[i].length) >> 96,
-                         hr_md5(keys[i].data, keys[i].length).words[0]);
-    }
-    for (size_t path = 0; path < HR_COUNT(paths); path++) {
-        for (size_t count = 0; count <= COUNT; count += count < 50 ? 1 : 50) {
-            hr_md5_digest digests[COUNT] = {0};
-            paths[path](keys, count, digests);
-            for (size_t i = 0; i < count; i++) {
-                assert_md5(keys[i], digests[i]);
-            }
-        }
-    }
-    for (size_t i = 0; i < COUNT; i++) {
-        free_key(keys[i]);
+    for (size_t length = 0; length < 200; length++) {
+        hashring_key key = random_key(&seed, length);
+        assert_md5(key, hr_md5(key.data, key.length));
+        assert_int_equal(hr_hash_md5_first_word.of(key.data, key.length) >> 96,
+                         hr_md5(key.data, key.length).words[0]);
+        free_key(key);
     }
 }
 
@@ -153,36 +136,31 @@ TEST(crcs_match_zlib_and_the_definition) {
     }
 }
 
-TEST(riaks_hash_is_sha1_of_an_erlang_pair_at_every_length) {
-    for (uint8_t length = 0; length < 150; length++) {
-        uint8_t term[200] = {0x83, 0x68, 2, 0x6D, 0, 0, 0, 1, 'b', 0x6D, 0, 0, 0, length};
-        uint8_t key[200] = "b/";
-        memset(term + 14, '/', length);
-        memset(key + 2, '/', length);
-        uint8_t digest[SHA1_DIGEST_LENGTH];
-        SHA1_CTX context;
-        SHA1Init(&context);
-        SHA1Update(&context, term, 14U + length);
-        SHA1Final(digest, &context);
-        assert_int_equal(hr_high(hr_hash_riak.of(key, 2U + length)),
-                         __builtin_bswap64(hr_le64(digest)));
-    }
+static uint8_t *put_binary(uint8_t *at, const uint8_t *bytes, size_t length) {
+    memcpy(at, (uint8_t[]){0x6D, 0, 0, (uint8_t)(length >> 8), (uint8_t)length}, 5);
+    return (uint8_t *)memcpy(at + 5, bytes, length) + length;
 }
 
-TEST(riaks_hash_matches_libmd_at_every_length) {
-    for (uint8_t length = 0; length < 200; length++) {
-        uint8_t key[256] = {'b', '/'};
-        uint8_t term[256] = {0x83, 0x68, 2, 0x6D, 0, 0, 0, 1, 'b', 0x6D, 0, 0, 0, length};
-        for (size_t i = 0; i < length; i++) {
-            key[2 + i] = term[14 + i] = (uint8_t)(i * 37 + length);
+TEST(riaks_hash_is_sha1_of_an_erlang_pair_wherever_the_slash_is) {
+    uint64_t seed = 3;
+    for (size_t length = 1; length < 300; length++) {
+        hashring_key key = random_key(&seed, length);
+        uint8_t *bytes = (uint8_t *)key.data;
+        for (size_t slash = 0; slash < length;
+             bytes[slash++] = (uint8_t)next_random(&seed) | 0x40) {
+            bytes[slash] = '/';
+            uint8_t term[320] = {0x83, 0x68, 2};
+            uint8_t *end = put_binary(put_binary(term + 3, bytes, slash), bytes + slash + 1,
+                                      length - slash - 1);
+            uint8_t digest[SHA1_DIGEST_LENGTH];
+            SHA1_CTX context;
+            SHA1Init(&context);
+            SHA1Update(&context, term, (size_t)(end - term));
+            SHA1Final(digest, &context);
+            assert_int_equal(hr_high(hr_hash_riak.of(bytes, length)),
+                             __builtin_bswap64(hr_le64(digest)));
         }
-        SHA1_CTX context;
-        uint8_t digest[SHA1_DIGEST_LENGTH];
-        SHA1Init(&context);
-        SHA1Update(&context, term, 14U + length);
-        SHA1Final(digest, &context);
-        assert_int_equal(hr_high(hr_hash_riak.of(key, 2U + length)),
-                         __builtin_bswap64(hr_le64(digest)));
+        free_key(key);
     }
 }
 
@@ -191,10 +169,9 @@ int main(void) {
         cmocka_unit_test(custom_hashes_match_their_libraries),
         cmocka_unit_test(twemproxy_hashes_match_nutcracker),
         cmocka_unit_test(the_sign_of_char_is_the_ring_files_not_the_platforms),
-        cmocka_unit_test(riaks_hash_matches_libmd_at_every_length),
-        cmocka_unit_test(md5_matches_libmd_on_every_path),
+        cmocka_unit_test(md5_matches_libmd),
         cmocka_unit_test(crcs_match_zlib_and_the_definition),
-        cmocka_unit_test(riaks_hash_is_sha1_of_an_erlang_pair_at_every_length),
+        cmocka_unit_test(riaks_hash_is_sha1_of_an_erlang_pair_wherever_the_slash_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,26 @@
+"""Batches in vector lanes, against the last commit that had them for MD5 alone."""
+import os
+import subprocess
+import sys
+
+from measuring import BUILD, ROOT
+
+COMMIT = "06edd6a"
+
+
+def compare_with_earlier_commit() -> None:
+    folder = BUILD / f"commit-{COMMIT}"
+    library = folder / "build/libhashring.so"
+    if not library.exists():
+        archive = subprocess.run(["git", "-C", ROOT, "archive", COMMIT], capture_output=True)
+        if archive.returncode:
+            print(f"Not timed: this section builds commit {COMMIT}, which is missing from this "
+                  "copy's git history. Run it in a full clone.", file=sys.stderr)
+            return
+        folder.mkdir(exist_ok=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        for arguments in (["-B", "build", "-DHASHRING_COMMAND=OFF"],
+                          ["--build", "build", "--target", "hashring", f"-j{os.cpu_count()}"]):
+            subprocess.run(["cmake", *arguments], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    print(subprocess.check_output([BUILD / "hashring-bench-lanes", COMMIT, library], text=True),
+          end="")

@@ -1,0 +1,228 @@
+// Each hash's work on one block of 64 bytes, with a key in each lane.
+#ifndef HR_LANES_COMPRESS_H
+#define HR_LANES_COMPRESS_H
+
+#include "hash/lanes/vectors.h"
+
+// Each step of a hash waits for the last, so this many vectors are worked on side by side.
+enum { WAYS = 3, LANES = WAYS * WIDTH };
+
+// Measured on Zen 5 with keys of one length, which suit a loop best.
+static const hr_break_even break_even[HR_LANES_KINDS] = {
+    [HR_LANES_MD5] = {4, 0},
+#if VECTOR_BYTES > 16 || defined(__SSE2__) || defined(__ARM_NEON) // not emulated word by word
+    [HR_LANES_RIAK] = {4, 0},
+    [HR_LANES_ONE_AT_A_TIME] = {12, 12},
+#endif
+#if VECTOR_BYTES > 16
+    [HR_LANES_FNV1] = {24, VECTOR_BYTES == 64 ? 12 : 20},
+    [HR_LANES_FNV1A] = {24, VECTOR_BYTES == 64 ? 12 : 20},
+    [HR_LANES_CRC16] = {24, VECTOR_BYTES == 64 ? 6 : 28},
+    [HR_LANES_CRC32] = {24, VECTOR_BYTES == 64 ? 8 : 56},
+#endif
+};
+
+typedef word_vector md5_word;
+#define MD5_WAYS WAYS
+#include "hash/md5_rounds.h"
+
+typedef word_vector sha1_word;
+#include "hash/sha1_rounds.h"
+
+typedef struct {
+    word_vector block[16][WAYS]; // little-endian words; after a key's end come 0x80 and zeros
+    word_vector state[5][WAYS];
+    word_vector lengths[WAYS];
+    uint32_t offset;  // of the block
+    uint32_t longest; // of the lengths
+    size_t count;     // of the lanes that have a key
+} lane_group;
+
+// MD5 and SHA-1 end the last block with the message's length in bits. Other blocks get 0.
+HR_INLINE word_vector bit_count(const lane_group *group, size_t way, uint32_t added) {
+    word_vector lengths = group->lengths[way] + added;
+    return (word_vector)((signed_vector)lengths < (int32_t)group->offset + 56) & lengths << 3;
+}
+
+HR_NOINLINE static void compress_md5(lane_group *group) {
+    for (size_t way = 0; way < WAYS; way++) {
+        group->block[14][way] |= bit_count(group, way, 0);
+    }
+    md5_compress(group->state, group->block);
+}
+
+// SHA-1 has enough independent work to keep the processor busy with one vector.
+HR_NOINLINE static void compress_riak(lane_group *group) {
+    for (size_t way = 0; way * WIDTH < group->count; way++) {
+        word_vector state[5];
+        word_vector block[16];
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 16; i++) {
+            block[i] = swap_bytes(group->block[i][way]);
+        }
+        block[15] |= bit_count(group, way, RIAK_ADDED_BYTES);
+        for (size_t i = 0; i < 5; i++) {
+            state[i] = group->state[i][way];
+        }
+        sha1_compress(state, block);
+        for (size_t i = 0; i < 5; i++) {
+            group->state[i][way] = state[i];
+        }
+    }
+}
+
+// What stays the same through a block, for the hashes whose state is one word.
+typedef struct {
+    hr_lane_kind kind;
+    bool is_signed;
+    uint32_t prime;
+    const word_vector *tables;
+} word_hash;
+
+enum { INDEX_BITS = VECTOR_BYTES == 64 ? 4 : VECTOR_BYTES / 16 + 1 };
+enum { CRC32_TABLES = (32 + INDEX_BITS - 1) / INDEX_BITS };
+
+#define LANE_NUMBER(i, s) (i)
+
+// Table t has the CRC-32 of each value of a word's t-th group of INDEX_BITS bits. The compiler
+// works them all out.
+HR_INLINE void fill_crc32_tables(word_vector tables[CRC32_TABLES]) {
+    const word_vector indexes = {EACH_LANE(LANE_NUMBER, 0)};
+    uint32_t of_bit = 1;
+#pragma GCC unroll 32
+    for (unsigned bit = 32; bit-- > 0;) {
+        of_bit = of_bit >> 1 ^ (of_bit & 1 ? 0xEDB88320 : 0);
+        tables[bit / INDEX_BITS] ^= -(indexes >> bit % INDEX_BITS & 1) & of_bit;
+    }
+}
+
+HR_INLINE word_vector crc32_of_word(const word_vector *tables, word_vector word) {
+    word_vector crc = {0};
+#pragma GCC unroll 16
+    for (unsigned table = 0; table < CRC32_TABLES; table++) {
+        crc ^= look_up(tables[table], word >> INDEX_BITS * table);
+    }
+    return crc;
+}
+
+// Barrett's reduction of a big-endian word: two carry-less multiplications, by the reciprocal of
+// x^16 + x^12 + x^5 + 1 (in three factors) and by that polynomial. They have so few terms that
+// shifts are quicker than the instruction. The CRC is in the upper half.
+HR_INLINE word_vector crc16_of_word(word_vector word) {
+    word ^= word >> 4 ^ word >> 11 ^ word >> 16;
+    word ^= word >> 8 ^ word >> 22;
+    word ^= word >> 16;
+    return word << 16 ^ word << 21 ^ word << 28;
+}
+
+HR_INLINE word_vector add_byte(word_hash hash, word_vector state, word_vector word, unsigned at) {
+    word_vector top = word << (24 - 8 * at);
+    word_vector byte = hash.is_signed ? (word_vector)((signed_vector)top >> 24) : top >> 24;
+    switch (hash.kind) {
+    case HR_LANES_FNV1:
+        return state * hash.prime ^ byte;
+    case HR_LANES_FNV1A:
+        return (state ^ byte) * hash.prime;
+    case HR_LANES_CRC16:
+        return state << 8 ^ crc16_of_word(state >> 24 ^ byte);
+    case HR_LANES_CRC32:
+        return state >> 8 ^ crc32_of_word(hash.tables, (state ^ byte) << 24);
+    default:
+        state += byte;
+        state += state << 10;
+        return state ^ state >> 6;
+    }
+}
+
+HR_INLINE word_vector add_word(word_hash hash, word_vector state, word_vector word) {
+    if (hash.kind == HR_LANES_CRC16) {
+        return crc16_of_word(state ^ swap_bytes(word));
+    }
+    if (hash.kind == HR_LANES_CRC32) {
+        return crc32_of_word(hash.tables, state ^ word);
+    }
+#pragma GCC unroll 4
+    for (unsigned at = 0; at < 4; at++) {
+        state = add_byte(hash, state, word, at);
+    }
+    return state;
+}
+
+// Every lane takes as many words as the longest, and its state is noted as it reaches the word in
+// which its key ends. From there it takes the zero to three bytes of that tail.
+HR_INLINE void compress_words(word_hash hash, lane_group *group) {
+    if (!break_even[hash.kind].keys) { // never called, so the compiler may drop it
+        return;
+    }
+    word_vector states[WAYS];
+    word_vector noted[WAYS] = {0};
+    signed_vector whole[WAYS];
+#pragma GCC unroll 8
+    for (size_t way = 0; way < WAYS; way++) {
+        states[way] = group->state[0][way];
+        whole[way] = (signed_vector)(group->lengths[way] - group->offset) >> 2;
+    }
+    word_vector tails[WAYS] = {0};
+    int32_t words = (int32_t)HR_MIN((group->longest - group->offset + 3) / 4, 16);
+    for (int32_t at = 0; at < words; at++) {
+#pragma GCC unroll 8
+        for (size_t way = 0; way < WAYS; way++) {
+            word_vector word = group->block[at][way];
+            noted[way] |= (word_vector)(whole[way] == at) & states[way];
+            tails[way] |= (word_vector)(whole[way] == at) & word;
+            states[way] = add_word(hash, states[way], word);
+        }
+    }
+#pragma GCC unroll 8
+    for (size_t way = 0; way < WAYS; way++) {
+        word_vector state = SELECT(whole[way] < words, noted[way], states[way]);
+        signed_vector left = (signed_vector)(group->lengths[way] % 4) & (whole[way] < words);
+#pragma GCC unroll 3
+        for (unsigned at = 0; at < 3; at++) {
+            state = SELECT(left > (int32_t)at, add_byte(hash, state, tails[way], at), state);
+        }
+        group->state[0][way] = state;
+    }
+}
+
+HR_INLINE void compress_chars(hr_lane_kind kind, const hr_lane_hash *hash, lane_group *group) {
+    if (hash->is_signed) {
+        compress_words((word_hash){.kind = kind, .is_signed = true, .prime = hash->prime}, group);
+    } else {
+        compress_words((word_hash){.kind = kind, .prime = hash->prime}, group);
+    }
+}
+
+HR_INLINE void compress_crc32(lane_group *group) {
+    word_vector tables[CRC32_TABLES] = {0};
+    fill_crc32_tables(tables);
+    compress_words((word_hash){.kind = HR_LANES_CRC32, .tables = tables}, group);
+}
+
+// Every case names its kind again, so that each gets a loop of its own.
+HR_NOINLINE static void compress_group(const hr_lane_hash *hash, lane_group *group) {
+    switch (hash->kind) {
+    case HR_LANES_MD5:
+        compress_md5(group);
+        break;
+    case HR_LANES_RIAK:
+        compress_riak(group);
+        break;
+    case HR_LANES_FNV1:
+        compress_chars(HR_LANES_FNV1, hash, group);
+        break;
+    case HR_LANES_FNV1A:
+        compress_chars(HR_LANES_FNV1A, hash, group);
+        break;
+    case HR_LANES_CRC16:
+        compress_words((word_hash){.kind = HR_LANES_CRC16}, group);
+        break;
+    case HR_LANES_CRC32:
+        compress_crc32(group);
+        break;
+    default:
+        compress_chars(HR_LANES_ONE_AT_A_TIME, hash, group);
+    }
+}
+
+#endif

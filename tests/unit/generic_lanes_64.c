@@ -1,0 +1,8 @@
+// Vectors of 64 bytes made from the baseline's, so that any processor can test that width.
+#include "hash/lanes.h"
+
+#define VECTOR_BYTES 64
+#include "hash/lanes/driver.h"
+
+const hr_lanes generic_lanes_64 = {
+    .vector_bytes = VECTOR_BYTES, .break_even = break_even, .hash = hash_in_lanes};
