@@ -12,8 +12,14 @@
 #include <immintrin.h>
 
 #define HR_AVX2 "avx2,bmi,bmi2"
-// Ice Lake, Zen 4 and later. Earlier processors with AVX-512 slow their clocks for it.
-#define HR_AVX512 "avx2,bmi,bmi2,avx512f,avx512dq,avx512bw,avx512vl,avx512vbmi,pclmul,vpclmulqdq"
+// VBMI marks Ice Lake, Zen 4 and later. Earlier processors with AVX-512 slow their clocks for it.
+#define HR_AVX512_SETS "avx2,bmi,bmi2,avx512f,avx512dq,avx512bw,avx512vl,avx512vbmi"
+#if defined(__clang__) && __clang_major__ >= 18 && __clang_major__ <= 21 &&                        \
+    !defined(__apple_build_version__)
+#define HR_AVX512 HR_AVX512_SETS ",evex512" // these versions count the 64-byte registers apart
+#else
+#define HR_AVX512 HR_AVX512_SETS
+#endif
 
 #define HR_PRAGMA(...) _Pragma(#__VA_ARGS__)
 #ifdef __clang__
@@ -39,7 +45,7 @@ HR_INLINE size_t hr_vector_bytes(void) {
         return 16;
     }
     if (~saved & SAVES_AVX512 || ~b & (bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) ||
-        ~c & (bit_AVX512VBMI | bit_VPCLMULQDQ)) {
+        ~c & bit_AVX512VBMI) {
         return 32;
     }
     return 64;

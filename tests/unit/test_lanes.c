@@ -153,8 +153,7 @@ TEST(lanes_finish_a_batch_but_for_a_lone_long_key) {
 
 #ifdef HR_WIDE_VECTORS
 TEST(the_width_is_the_one_that_the_compilers_library_finds) {
-    size_t expected = __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("vpclmulqdq")
-                          ? 64
+    size_t expected = __builtin_cpu_supports("avx512vbmi")                               ? 64
                       : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? 32
                                                                                          : 16;
     assert_int_equal(hr_lanes_in_use()->vector_bytes, expected);
