@@ -1,5 +1,6 @@
 #include "bench.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <math.h>
 #include <stdarg.h>
@@ -24,6 +25,14 @@ size_t heap_in_use(void) {
 void *must(void *result, const hashring_error *error) {
     if (!result) {
         fprintf(stderr, "%s\n", error ? error->message : "out of memory");
+        exit(EXIT_FAILURE);
+    }
+    return result;
+}
+
+void *must_load(void *result) {
+    if (!result) {
+        fprintf(stderr, "%s\n", dlerror());
         exit(EXIT_FAILURE);
     }
     return result;
@@ -99,6 +108,23 @@ void race(contender *contenders, size_t count, const hashring_key *keys) {
             }
         }
     }
+}
+
+static int by_value(const void *first, const void *second) {
+    return HR_ORDER(*(const double *)first, *(const double *)second);
+}
+
+double trimmed_mean(double *values, size_t count, size_t trim) {
+    qsort(values, count, sizeof *values, by_value);
+    double sum = 0;
+    for (size_t i = trim; i < count - trim; i++) {
+        sum += values[i];
+    }
+    return sum / (double)(count - 2 * trim);
+}
+
+double median(double *values, size_t count) {
+    return trimmed_mean(values, count, (count - 1) / 2);
 }
 
 uintptr_t pass_get_node(const void *subject, const hashring_key *keys) {

@@ -17,6 +17,8 @@ double seconds_now(void);
 size_t heap_in_use(void);
 // Exits with the error's message if `result` is NULL.
 void *must(void *result, const hashring_error *error);
+// The same for what dlopen or dlsym returns.
+void *must_load(void *result);
 void must_succeed(hashring_status status, const hashring_error *error);
 
 // Nodes named as servers are; the array is the caller's to free. `zones` may be 0.
@@ -34,6 +36,10 @@ typedef struct {
 
 // Runs the contenders in turn, several times over, and keeps each one's best time.
 void race(contender *contenders, size_t count, const hashring_key *keys);
+
+// These sort the values. The mean leaves out `trim` of them at each end.
+double trimmed_mean(double *values, size_t count, size_t trim);
+double median(double *values, size_t count);
 
 // Passes of KEY_COUNT lookups on a ring.
 pass_fn pass_get_node, pass_get_nodes, pass_get_replicas;
@@ -64,6 +70,7 @@ void bench_rivals(const char *path); // of their shared library
 void bench_balanced(void);
 void bench_threads(void);
 void bench_bounded(void);
+void bench_leases(const char *commit, const char *path); // of that commit's shared library
 void bench_routing(const char *url);
 void bench_followers(const char *url, const char *prefix, size_t count);
 void bench_survey(char **ring_files, size_t count);

@@ -1,5 +1,6 @@
-// Batches at each width of vector, against the library of an earlier commit; bench/lanes.py builds
-// that. It is a program of its own, linked statically, because only internal calls choose a width.
+// Batches at each width of vector, against the library of an earlier commit; bench/earlier.py
+// builds that. It is a program of its own, linked statically, because only internal calls choose a
+// width.
 #include "hash/lanes.h"
 #include "bench.h"
 
@@ -22,11 +23,7 @@ typedef struct {
 } lanes_row;
 
 static library load_library(const char *path) {
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!handle) {
-        fprintf(stderr, "%s\n", dlerror());
-        exit(EXIT_FAILURE);
-    }
+    void *handle = must_load(dlopen(path, RTLD_NOW | RTLD_LOCAL));
     return (library){.new_ring = dlsym(handle, "hashring_new"),
                      .free_ring = dlsym(handle, "hashring_free"),
                      .get_nodes = dlsym(handle, "hashring_get_nodes")};

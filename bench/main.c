@@ -16,6 +16,10 @@ int main(int argc, char **argv) {
         bench_rivals(argv[2]);
         return EXIT_SUCCESS;
     }
+    if (argc == 4 && strcmp(argv[1], "leases") == 0) {
+        bench_leases(argv[2], argv[3]);
+        return EXIT_SUCCESS;
+    }
     if (argc == 3 && strcmp(argv[1], "routing") == 0) {
         bench_routing(argv[2]);
         return EXIT_SUCCESS;
@@ -32,6 +36,7 @@ int main(int argc, char **argv) {
     }
     fputs("Usage: hashring-bench ring|peers|balanced|threads|bounded|qsort\n"
           "       hashring-bench rivals LIBRARY\n"
+          "       hashring-bench leases COMMIT LIBRARY\n"
           "       hashring-bench survey RING...\n"
           "       hashring-bench routing URL\n"
           "       hashring-bench followers URL NAME COUNT\n",

@@ -87,20 +87,6 @@ static HR_NOINLINE double time_once(const library *from, const char *key) {
     return seconds_now() - start;
 }
 
-static int by_value(const void *first, const void *second) {
-    return HR_ORDER(*(const double *)first, *(const double *)second);
-}
-
-// Sorts the values, and leaves out `trim` of them at each end.
-static double trimmed_mean(double *values, size_t count, size_t trim) {
-    qsort(values, count, sizeof *values, by_value);
-    double sum = 0;
-    for (size_t i = trim; i < count - trim; i++) {
-        sum += values[i];
-    }
-    return sum / (double)(count - 2 * trim);
-}
-
 // A mean, since the clock may tick only every 10 ns; trimmed, since interrupts land on a few.
 static double time_cold(const library *from, const hashring_key *keys) {
     static volatile char stream[STREAM_BYTES];
@@ -133,14 +119,6 @@ typedef struct {
     double loop, chained, cold;
     size_t bytes;
 } entry;
-
-static void *must_load(void *result) {
-    if (!result) {
-        fprintf(stderr, "%s\n", dlerror());
-        exit(EXIT_FAILURE);
-    }
-    return result;
-}
 
 static library open_library(const entry *wanted, void *rivals, const char *const names[]) {
     if (!wanted->prefix) {
@@ -187,7 +165,7 @@ static void time_entries(entry all[ENTRIES], const hashring_key *keys) {
     for (size_t i = 0; i < ENTRIES; i++) {
         all[i].loop = warm[i].best / KEY_COUNT;
         all[i].chained = warm[ENTRIES + i].best / KEY_COUNT;
-        all[i].cold = trimmed_mean(cold[i], COLD_ROUNDS, COLD_ROUNDS / 2); // the median
+        all[i].cold = median(cold[i], COLD_ROUNDS);
     }
 }
 

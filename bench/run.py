@@ -9,9 +9,9 @@ from functools import partial
 
 import chart
 import commands
+import earlier
 import fleet
 import fleet_migrate
-import lanes
 import migrate
 import python_module
 import rebalancer
@@ -26,7 +26,8 @@ def in_c(section: str) -> None:
 SECTIONS: dict[str, Operation] = {
     "rivals": rivals.compare,
     **{name: partial(in_c, name) for name in ["ring", "peers", "balanced", "threads", "bounded"]},
-    "lanes": lanes.compare_with_earlier_commit,
+    "lanes": partial(earlier.compare, "hashring-bench-lanes"),
+    "leases": partial(earlier.compare, "hashring-bench", "leases"),
     "routing": fleet.time_routing,
     "followers": fleet.time_spread,
     "rebalancer": rebalancer.compare_with_swift,

@@ -1,12 +1,13 @@
 // The shared handle against a plain lookup and a pthread rwlock; and bounded loads.
 #include "bench.h"
 
+#include <dlfcn.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { NODES = 100, LAPS = 40 };
+enum { NODES = 100, LAPS = 40, IN_FLIGHT = 2000 };
 
 typedef struct {
     hashring *ring;
@@ -122,7 +123,7 @@ void bench_threads(void) {
 }
 
 static void run_zipf(const hashring *ring, double factor, const char *title) {
-    enum { IN_FLIGHT = 2000, REQUESTS = 1000000, DISTINCT = 100000 };
+    enum { REQUESTS = 1000000, DISTINCT = 100000 };
     static hashring_lease leases[IN_FLIGHT];
     const hashring_key *keys = keys_of_length(USUAL_LENGTH);
     hashring_bounded *bounded = must(hashring_bounded_new(ring, factor, NULL), NULL);
@@ -154,4 +155,112 @@ void bench_bounded(void) {
     run_zipf(ring, 1.25, "1.25");
     run_zipf(ring, 1, "1");
     hashring_free(ring);
+}
+
+// Bounded loads as one build of the library has them.
+typedef struct {
+    __typeof__(hashring_bounded_acquire) *acquire;
+    __typeof__(hashring_bounded_release) *release;
+    hashring_bounded *bounded;
+} balancer;
+
+static balancer balancer_from(void *library) {
+    __typeof__(hashring_new) *new_ring = must_load(dlsym(library, "hashring_new"));
+    __typeof__(hashring_free) *free_ring = must_load(dlsym(library, "hashring_free"));
+    __typeof__(hashring_bounded_new) *bound = must_load(dlsym(library, "hashring_bounded_new"));
+    hashring_error error;
+    hashring_node *nodes = make_nodes(NODES, 0);
+    hashring_config config = {.vnodes = POINTS, .nodes = nodes, .node_count = NODES};
+    hashring *ring = must(new_ring(&config, &error), &error);
+    balancer made = {must_load(dlsym(library, "hashring_bounded_acquire")),
+                     must_load(dlsym(library, "hashring_bounded_release")),
+                     must(bound(ring, 0, &error), &error)};
+    free_ring(ring);
+    free(nodes);
+    return made;
+}
+
+typedef struct {
+    balancer with;
+    size_t held; // leases that it keeps out
+    const hashring_key *keys;
+    size_t count;
+} client;
+
+static void *make_requests(void *context) {
+    client own = *(const client *)context;
+    hashring_lease leases[IN_FLIGHT] = {0};
+    for (size_t i = 0, oldest = 0; i < own.count + own.held; i++) {
+        own.with.release(own.with.bounded, &leases[oldest]);
+        if (i < own.count) {
+            own.with.acquire(own.with.bounded, own.keys[i].data, own.keys[i].length,
+                             &leases[oldest]);
+        }
+        oldest = oldest + 1 < own.held ? oldest + 1 : 0;
+    }
+    return NULL;
+}
+
+// On a core of its own, for on a short run the scheduler would let two threads take turns.
+static pthread_t start_on_core(size_t index, client *work) {
+    cpu_set_t cores;
+    sched_getaffinity(0, sizeof cores, &cores);
+    index %= (size_t)CPU_COUNT(&cores);
+    for (size_t core = 0, seen = 0; core < CPU_SETSIZE; core++) {
+        if (CPU_ISSET(core, &cores) && seen++ != index) {
+            CPU_CLR(core, &cores);
+        }
+    }
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setaffinity_np(&attributes, sizeof cores, &cores);
+    pthread_t thread;
+    if (pthread_create(&thread, &attributes, make_requests, work) != 0) {
+        must(NULL, &(hashring_error){.message = "cannot start a thread"});
+    }
+    pthread_attr_destroy(&attributes);
+    return thread;
+}
+
+// With no threads, the caller makes the requests.
+static double time_requests(balancer with, size_t threads, size_t in_flight) {
+    const hashring_key *keys = keys_of_length(USUAL_LENGTH);
+    size_t count = HR_MAX(threads, 1);
+    size_t each = KEY_COUNT / count;
+    client clients[] = {{with, in_flight / count, keys, each},
+                        {with, in_flight / count, keys + each, each}};
+    pthread_t started[HR_COUNT(clients)] = {0};
+    double start = seconds_now();
+    if (threads == 0) {
+        make_requests(&clients[0]);
+    }
+    for (size_t i = 0; i < threads; i++) {
+        started[i] = start_on_core(i, &clients[i]);
+    }
+    for (size_t i = 0; i < threads; i++) {
+        pthread_join(started[i], NULL);
+    }
+    return (seconds_now() - start) / KEY_COUNT;
+}
+
+// The median pass counts, since the best would be one in which the threads happened not to meet.
+void bench_leases(const char *commit, const char *path) {
+    enum { PASSES = 15 };
+    static const char *const titles[] = {"no thread ever started", "one thread", "two threads"};
+    // Without RTLD_DEEPBIND, the earlier library's calls to itself would reach ours.
+    balancer sides[] = {balancer_from(RTLD_DEFAULT),
+                        balancer_from(must_load(dlopen(path, RTLD_NOW | RTLD_DEEPBIND)))};
+    print_heading();
+    for (size_t threads = 0; threads < HR_COUNT(titles); threads++) {
+        for (size_t busy = 0; busy < 2; busy++) {
+            size_t in_flight = busy ? IN_FLIGHT : HR_MAX(threads, 1);
+            double times[2][PASSES];
+            for (size_t i = 0; i < 2 * PASSES; i++) {
+                times[i % 2][i / 2] = time_requests(sides[i % 2], threads, in_flight);
+            }
+            print_row(TEXT("%s, %zu in flight", titles[threads], in_flight),
+                      median(times[0], PASSES), commit, median(times[1], PASSES), FASTER,
+                      threads < 2 ? 1.3 : 1.5);
+        }
+    }
 }

@@ -1,4 +1,5 @@
-"""Batches in vector lanes, against the last commit that had them for MD5 alone."""
+"""The sections whose baseline is an earlier commit, which had vector lanes for MD5 alone and
+bounded loads under one lock."""
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from measuring import BUILD, ROOT
 COMMIT = "06edd6a"
 
 
-def compare_with_earlier_commit() -> None:
+def compare(program: str, *section: str) -> None:
     folder = BUILD / f"commit-{COMMIT}"
     library = folder / "build/libhashring.so"
     if not library.exists():
@@ -22,5 +23,4 @@ def compare_with_earlier_commit() -> None:
         for arguments in (["-B", "build", "-DHASHRING_COMMAND=OFF"],
                           ["--build", "build", "--target", "hashring", f"-j{os.cpu_count()}"]):
             subprocess.run(["cmake", *arguments], cwd=folder, stdout=subprocess.DEVNULL, check=True)
-    print(subprocess.check_output([BUILD / "hashring-bench-lanes", COMMIT, library], text=True),
-          end="")
+    print(subprocess.check_output([BUILD / program, *section, COMMIT, library], text=True), end="")
