@@ -1,6 +1,8 @@
 // The peers' schemes against libmemcached itself, and against their own hash with a binary search.
 #include "base/xxh.h"
 #include "baseline.h"
+#include "hash/rendezvous.h"
+#include "scheme/scheme.h"
 
 #include <libmemcached/memcached.h>
 
@@ -175,6 +177,100 @@ static void time_jump(void) {
     hashring_free(ring);
 }
 
+__attribute__((flatten)) static uintptr_t pass_xxh64_modulo(const void *subject,
+                                                            const hashring_key *keys) {
+    size_t nodes = hashring_node_count(subject);
+    uintptr_t sum = 0;
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        sum += XXH64(keys[i].data, keys[i].length, 0) % nodes;
+    }
+    return sum;
+}
+
+static void time_maglev(void) {
+    hashring *ring = make_ring((hashring_config){.scheme = "maglev"}, NODES, 0);
+    contender all[] = {{pass_get_node, ring, 0}, {pass_xxh64_modulo, ring, 0}};
+    race(all, HR_COUNT(all), keys_of_length(USUAL_LENGTH));
+    print_row("`maglev`", all[0].best / KEY_COUNT, "same hash, modulo", all[1].best / KEY_COUNT,
+              AT_MOST, 1.3);
+    hashring_free(ring);
+}
+
+// Rendezvous hashing as its peers write it, with each name's share of the work done beforehand.
+typedef struct {
+    size_t (*find)(const void *plain, hashring_key key);
+    uint64_t hashes[NODES];
+    char texts[NODES][64]; // a name and a dash, with room for the key
+    size_t lengths[NODES];
+} plain_rendezvous;
+
+enum { RENDEZVOUS_KEYS = KEY_COUNT / 8 };
+
+__attribute__((flatten)) static size_t find_as_go_redis(const void *subject, hashring_key key) {
+    const plain_rendezvous *plain = subject;
+    key = hr_tagged_part("{}", key);
+    uint64_t hash = XXH64(key.data, key.length, 0);
+    uint64_t best = 0;
+    size_t winner = 0;
+    for (size_t i = 0; i < NODES; i++) {
+        uint64_t score = hr_xorshift(hash ^ plain->hashes[i]) * HR_GO_REDIS_MULTIPLIER;
+        winner = score > best ? i : winner;
+        best = HR_MAX(best, score);
+    }
+    return winner;
+}
+
+// The keys are ASCII and these names do not tie, so the loop need handle neither.
+static size_t find_as_pymemcache(const void *subject, hashring_key key) {
+    plain_rendezvous *plain = (plain_rendezvous *)subject;
+    hr_u128 best = 0;
+    size_t winner = 0;
+    for (size_t i = 0; i < NODES; i++) {
+        memcpy(plain->texts[i] + plain->lengths[i], key.data, key.length);
+    }
+    for (size_t i = 0; i < NODES; i++) {
+        hr_u128 score =
+            hr_hash_murmur3_32.of((const uint8_t *)plain->texts[i], plain->lengths[i] + key.length);
+        winner = score > best ? i : winner;
+        best = HR_MAX(best, score);
+    }
+    return winner;
+}
+
+static uintptr_t pass_plain_loop(const void *subject, const hashring_key *keys) {
+    const plain_rendezvous *plain = subject;
+    uintptr_t sum = 0;
+    for (size_t i = 0; i < RENDEZVOUS_KEYS; i++) {
+        sum += plain->find(plain, keys[i]);
+    }
+    return sum;
+}
+
+static void time_rendezvous(const char *variant, size_t (*find)(const void *, hashring_key)) {
+    hashring *ring = make_ring((hashring_config){.scheme = "rendezvous",
+                                                 .options = &(hashring_option){"variant", variant},
+                                                 .option_count = 1},
+                               NODES, 0);
+    plain_rendezvous plain = {.find = find};
+    for (size_t i = 0; i < NODES; i++) {
+        const char *name = hashring_node_at(ring, i)->name;
+        plain.hashes[i] = XXH64(name, strlen(name), 0);
+        plain.lengths[i] = (size_t)snprintf(plain.texts[i], sizeof plain.texts[i], "%s-", name);
+    }
+    const hashring_key *keys = keys_of_length(USUAL_LENGTH);
+    for (size_t i = 0; i < RENDEZVOUS_KEYS; i++) {
+        if (hashring_node_at(ring, find(&plain, keys[i])) !=
+            hashring_get_node(ring, keys[i].data, keys[i].length)) {
+            must(NULL, &(hashring_error){.message = "the plain loop disagrees with the ring"});
+        }
+    }
+    contender all[] = {{pass_get_node, ring, 0}, {pass_plain_loop, &plain, 0}};
+    race(all, HR_COUNT(all), keys);
+    print_row(TEXT("`rendezvous`, %s", variant), all[0].best / KEY_COUNT, "a plain loop",
+              all[1].best / RENDEZVOUS_KEYS, FASTER, 3);
+    hashring_free(ring);
+}
+
 void bench_peers(void) {
     static const struct {
         const char *scheme;
@@ -192,4 +288,7 @@ void bench_peers(void) {
     }
     time_cassandra();
     time_jump();
+    time_maglev();
+    time_rendezvous("go-redis", find_as_go_redis);
+    time_rendezvous("pymemcache", find_as_pymemcache);
 }

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import uhashring
+from pymemcache.client.rendezvous import RendezvousHash
 
 from measuring import (TARGET_TITLES, Operation, best_of, make_keys, print_heading, print_row,
                        print_times, race, survey_keys, time_text)
@@ -14,7 +15,7 @@ from rings import IMPORTS, SCHEMES, SIZES, ConsistentHashRing, make_ring, node_n
 
 # `measuring` has put these on the path.
 from etcd import Etcd
-from hashring import follow, publish
+from hashring import PymemcacheHasher, follow, publish
 from servers import Servers
 
 
@@ -44,6 +45,19 @@ def compare_routes(ring: ConsistentHashRing, theirs: object, keys: list[str]) ->
     print_times(title, routed, "an empty `with` on a lock", empty)
 
 
+def compare_with_pymemcache(names: list[str], keys: list[str]) -> None:
+    theirs, ours = RendezvousHash(names), PymemcacheHasher()
+    for name in names:
+        ours.add_node(name)
+    few = keys[:50]
+    if [ours.get_node(key) for key in few] != [theirs.get_node(key) for key in few]:
+        sys.exit("the hasher does not give pymemcache's answers")
+    taken, baseline = race([loop_over(ours, "get_node", keys), loop_over(theirs, "get_node", few)],
+                           10)
+    print_times("`PymemcacheHasher.get_node`", taken / len(keys), "pymemcache's hasher",
+                baseline / len(few), faster=50)
+
+
 def compare_with_uhashring() -> None:
     names, keys = node_names(100), make_keys(20_000, 21, 21)
     theirs = uhashring.HashRing(names)
@@ -62,6 +76,7 @@ def compare_with_uhashring() -> None:
     print_heading(TARGET_TITLES)
     for (title, _, target), taken in zip(measures, times):
         print_times(title, taken, "uhashring", baseline, faster=target)
+    compare_with_pymemcache(names, keys)
     compare_routes(ours, theirs, keys)
 
 

@@ -12,10 +12,11 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "custom": {"copies": 3, "hash": "md5", "label": "{node}-{i}", "vnodes": 160, "tie": "after"},
     "balanced": {"copies": 3},
     **{scheme: {} for scheme in ["modulo", "range", "twemproxy", "libmemcached", "spymemcached",
-                                 "ketama", "nginx", "redis-cluster", "envoy"]},
+                                 "ketama", "nginx", "redis-cluster", "envoy", "maglev"]},
     "cassandra": {"copies": 3},
     "riak": {"options": {"ring_size": 16384}},
     "jump": {},
+    "rendezvous": {"options": {"variant": "go-redis"}},
 }
 
 

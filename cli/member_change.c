@@ -1,12 +1,6 @@
 // The one change that makes a ring's members those of a list.
 #include "editing.h"
 
-// Whether keys follow a node's place in the file, as in jump and modulo.
-static bool numbers_nodes(const hashring *ring) {
-    return !hashring_can(ring, HASHRING_FAILOVER) && !hashring_can(ring, HASHRING_REBALANCING) &&
-           !hashring_can(ring, HASHRING_SPLITTING);
-}
-
 hashring_change cli_change_members(const char *path, const hashring *ring) {
     size_t old_count = hashring_node_count(ring);
     size_t count;
@@ -26,7 +20,8 @@ hashring_change cli_change_members(const char *path, const hashring *ring) {
     }
     // A change adds only at the end. For a newcomer to take a leaver's place, all the nodes after
     // it leave and join again, which those with pins cannot.
-    bool fills_places = newcomers && numbers_nodes(ring) && hashring_pin_count(ring) == 0;
+    bool fills_places =
+        newcomers && hashring_can(ring, HASHRING_NUMBERED_NODES) && hashring_pin_count(ring) == 0;
     hashring_node *add = cli_keep(count, sizeof *add);
     const char **remove = cli_keep(old_count, sizeof *remove);
     hashring_change change = {.add = add, .update = staying, .remove = remove};

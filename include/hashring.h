@@ -243,11 +243,12 @@ typedef enum hashring_ability {
     HASHRING_FRACTIONAL_WEIGHTS = 1 << 0,
     HASHRING_DRAINING = 1 << 1, /* a node of weight 0 stays a member and owns nothing */
     HASHRING_ZONES = 1 << 2, /* every node has a zone or none does, and copies avoid sharing one */
-    HASHRING_FAILOVER = 1 << 3,    /* a failed node's keys pass to the next in their order */
-    HASHRING_ARCS = 1 << 4,        /* shares are exact; without arcs they are sampled */
-    HASHRING_REBALANCING = 1 << 5, /* hashring_rebalance */
-    HASHRING_SPLITTING = 1 << 6,   /* hashring_split_ranges */
-    HASHRING_LOCAL_EDITS = 1 << 7  /* adding or removing a node does not rebuild the ring */
+    HASHRING_FAILOVER = 1 << 3,      /* a failed node's keys pass to the next in their order */
+    HASHRING_ARCS = 1 << 4,          /* shares are exact; without arcs they are sampled */
+    HASHRING_REBALANCING = 1 << 5,   /* hashring_rebalance */
+    HASHRING_SPLITTING = 1 << 6,     /* hashring_split_ranges */
+    HASHRING_LOCAL_EDITS = 1 << 7,   /* adding or removing a node does not rebuild the ring */
+    HASHRING_NUMBERED_NODES = 1 << 8 /* keys follow a node's place in the list, not its name */
 } hashring_ability;
 
 typedef struct hashring_scheme {
@@ -301,7 +302,8 @@ HASHRING_API void hashring_get_replica_lists(const hashring *ring, const hashrin
 
 /* A key's preference order one node at a time, so that the caller can pass over nodes that are
  * down: its replicas, then every other node that owns anything. One walk serves any number of
- * keys, and only hashring_walk_new allocates. */
+ * keys, and only hashring_walk_new allocates. Under pymemcache's `rendezvous`, the order after the
+ * first node heeds only a key's first 1,024 bytes. */
 typedef struct hashring_walk hashring_walk;
 HASHRING_API hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error);
 HASHRING_API void hashring_walk_start(hashring_walk *walk, const void *key, size_t length);
@@ -340,7 +342,8 @@ HASHRING_API char *hashring_position_text(hashring_position position,
 /* A key's position, and the lookups above from one, for callers that store positions or hash a key
  * once for several rings. Pins play no part. No node owns a position outside the scheme's range,
  * and a key that the scheme refuses has such a position. A residue, a riak partition or the number
- * of a range means the same only in a ring with as many of them. */
+ * of a range means the same only in a ring with as many of them. Under pymemcache's `rendezvous`
+ * a position is just the owner's index in order of name, and a walk from it is not the key's. */
 HASHRING_API hashring_position hashring_get_position(const hashring *ring, const void *key,
                                                      size_t length);
 HASHRING_API const hashring_node *hashring_get_node_by_position(const hashring *ring,
@@ -508,7 +511,7 @@ typedef struct hashring_arcs hashring_arcs;
 /* HASHRING_UNSUPPORTED if the ring has none. */
 HASHRING_API hashring_arcs *hashring_arcs_new(const hashring *ring, hashring_error *error);
 /* An arc for each copy that moves, so arcs overlap where several do. HASHRING_UNSUPPORTED if the
- * rings' positions differ in meaning (another hash or hash tag, or modulo) or one has no arcs. Pins
+ * rings' positions differ in meaning (another hash, hash tag or modulus) or one has no arcs. Pins
  * are not arcs: see hashring_plan. */
 HASHRING_API hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
                                                hashring_error *error);

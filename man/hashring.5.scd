@@ -36,7 +36,8 @@ nodes:
 	Two bytes. Only what lies between them in a key is hashed.
 
 *hash*, *label*, *tie*, *options*
-	Settings of particular schemes.
+	Settings of particular schemes. *maglev* has the option *table_size*, a prime.
+	*rendezvous* needs the option *variant*: *go-redis* or *pymemcache*.
 
 *pins*
 	Single keys, each with the node that it goes to.

@@ -2,9 +2,9 @@
 #include "binding.h"
 
 // In the order of hashring_ability's bits.
-static const char *const ability_names[] = {"fractional_weights", "draining",    "zones",
-                                            "failover",           "arcs",        "rebalancing",
-                                            "splitting",          "local_edits", NULL};
+static const char *const ability_names[] = {
+    "fractional_weights", "draining",  "zones",       "failover",       "arcs",
+    "rebalancing",        "splitting", "local_edits", "numbered_nodes", NULL};
 
 // The set of those names whose bits are set.
 static PyObject *set_of(const char *const *names, uint32_t bits) {

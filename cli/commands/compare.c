@@ -9,6 +9,28 @@ static const cli_option options[] = {
     {0},
 };
 
+static hashring_option enough_partitions(size_t node_count) {
+    size_t count = 16384;
+    while (count < 64 * node_count) {
+        count *= 2;
+    }
+    char digits[24];
+    size_t length = (size_t)snprintf(digits, sizeof digits, "%zu", count);
+    return (hashring_option){"partitions", cli_keep_string(digits, length)};
+}
+
+// A prime, of 100 slots a node as far as Envoy allows.
+static hashring_option enough_slots(size_t node_count) {
+    return (hashring_option){"table_size", node_count <= 655    ? "65537"
+                                           : node_count <= 6553 ? "655373"
+                                                                : "5000011"};
+}
+
+static hashring_option go_redis(size_t node_count) {
+    (void)node_count;
+    return (hashring_option){"variant", "go-redis"};
+}
+
 static const cli_contender contenders[] = {
     {.name = "modulo", .scheme = "modulo"},
     {.name = "range", .scheme = "range", .splits = true},
@@ -17,7 +39,10 @@ static const cli_contender contenders[] = {
     {.name = "ring, 16 vnodes", .scheme = "ring", .vnodes = 16},
     {.name = "ring, 160 vnodes", .scheme = "ring", .vnodes = 160},
     {.name = "ring, 1024 vnodes", .scheme = "ring", .vnodes = 1024},
-    {.name = "balanced", .scheme = "balanced", .has_partitions = true},
+    {.name = "balanced", .scheme = "balanced", .option = enough_partitions},
+    {.name = "maglev", .scheme = "maglev", .option = enough_slots},
+    {.name = "jump", .scheme = "jump"},
+    {.name = "rendezvous", .scheme = "rendezvous", .option = go_redis, .scores = true},
 };
 
 enum { GENERATED_BYTES = 24 };
@@ -96,8 +121,8 @@ static void print_text(const cli_trial *trials, size_t nodes, size_t key_count) 
         cli_cell(&table, "%.1f ns", trial->lookup_ns);
     }
     cli_print_table(&table);
-    puts("\nadd, remove: keys that move. hot spot: the busiest node's share of new, sequential "
-         "keys.");
+    puts("\nadd, remove: keys that move, when a node joins at the end or the middle one leaves.\n"
+         "hot spot: the busiest node's share of new, sequential keys.");
 }
 
 static int run(const cli_arguments *arguments) {
@@ -129,9 +154,10 @@ const cli_command cli_compare = {
     .summary = "measure the ways to partition side by side",
     .operands = "",
     .details =
-        "Builds modulo, range, directory, ring and balanced placements, and measures each: keys\n"
-        "moved by adding and by removing a node, balance, routing state, the hot spot under\n"
-        "sequential keys, and lookup time. The keys are generated unless you give yours.\n",
+        "Builds modulo, range, directory, ring, balanced, maglev, jump and rendezvous\n"
+        "placements, and measures each: keys moved by adding and by removing a node, balance,\n"
+        "routing state, the hot spot under sequential keys, and lookup time. The keys are\n"
+        "generated unless you give yours.\n",
     .examples = "  hashring compare --nodes 50\n"
                 "  hashring compare --keys /usr/share/dict/words --json\n",
     .options = {options, cli_key_options},

@@ -1,5 +1,7 @@
 #include "compare_trial.h"
 
+#include "platform/compiler.h"
+
 #include <math.h>
 
 static size_t next_keys(void *context, const hashring_key **keys, const double **loads) {
@@ -67,20 +69,15 @@ static hashring *build(const cli_contender *contender, size_t node_count, cli_ke
     for (size_t i = 0; i < node_count; i++) {
         nodes[i].name = node_name(i);
     }
-    size_t partitions = 16384;
-    while (partitions < 64 * node_count) {
-        partitions *= 2;
-    }
-    char digits[24];
-    snprintf(digits, sizeof digits, "%zu", partitions);
-    hashring *ring =
-        hashring_new(&(hashring_config){.scheme = contender->scheme,
-                                        .vnodes = contender->vnodes,
-                                        .options = &(hashring_option){"partitions", digits},
-                                        .option_count = contender->has_partitions,
-                                        .nodes = nodes,
-                                        .node_count = node_count},
-                     &error);
+    hashring_option option =
+        contender->option ? contender->option(node_count) : (hashring_option){0};
+    hashring *ring = hashring_new(&(hashring_config){.scheme = contender->scheme,
+                                                     .vnodes = contender->vnodes,
+                                                     .options = &option,
+                                                     .option_count = contender->option != NULL,
+                                                     .nodes = nodes,
+                                                     .node_count = node_count},
+                                  &error);
     cli_require(ring, &error);
     free(nodes);
     settle(contender, ring, keys);
@@ -135,8 +132,8 @@ static double peak_to_mean(const hashring *ring, cli_key_list keys) {
 }
 
 // The best of three passes, each long enough for the clock.
-static double lookup_ns(const hashring *ring, cli_key_list keys) {
-    size_t laps = 200000 / keys.count + 1;
+static double lookup_ns(const hashring *ring, cli_key_list keys, size_t enough) {
+    size_t laps = (enough - 1) / keys.count + 1;
     double best = INFINITY;
     for (int pass = 0; pass < 3; pass++) {
         const hashring_node *volatile found;
@@ -155,11 +152,15 @@ static double lookup_ns(const hashring *ring, cli_key_list keys) {
 cli_trial cli_run_trial(const cli_contender *contender, size_t node_count, cli_key_list keys,
                         cli_key_list sequential) {
     hashring *ring = build(contender, node_count, keys);
-    cli_trial trial = {.moved_on_add = moved_on_add(contender, ring, keys),
-                       .moved_on_remove = moved_on_remove(contender, ring, keys),
+    // Where a lookup grows with the nodes, only balance is worth measuring on all the keys.
+    cli_key_list some = keys;
+    size_t affordable = contender->scores ? ((size_t)1 << 30) / node_count : SIZE_MAX;
+    some.count = HR_MIN(keys.count, affordable);
+    cli_trial trial = {.moved_on_add = moved_on_add(contender, ring, some),
+                       .moved_on_remove = moved_on_remove(contender, ring, some),
                        .peak_to_mean = peak_to_mean(ring, keys),
                        .state_bytes = hashring_memory(ring),
-                       .lookup_ns = lookup_ns(ring, keys)};
+                       .lookup_ns = lookup_ns(ring, some, HR_MIN(200000, affordable))};
     if (contender->pins) {
         deal(ring, sequential, NULL);
     }

@@ -13,9 +13,10 @@ typedef struct {
 typedef struct {
     const char *name, *scheme;
     uint32_t vnodes;
-    bool splits; // takes its starts from the keys
-    bool pins;   // lists every key
-    bool has_partitions;
+    bool splits;                                  // takes its starts from the keys
+    bool pins;                                    // lists every key
+    bool scores;                                  // asks every node about every key
+    hashring_option (*option)(size_t node_count); // or NULL
 } cli_contender;
 
 typedef struct {

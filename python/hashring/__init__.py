@@ -6,7 +6,8 @@ True
 """
 from ._hashring import ConsistentHashRing, __version__, schemes
 
-__all__ = ["ConsistentHashRing", "__version__", "follow", "load", "loads", "publish", "schemes"]
+__all__ = ["ConsistentHashRing", "PymemcacheHasher", "__version__", "follow", "load", "loads",
+           "publish", "schemes"]
 
 load = ConsistentHashRing.load
 loads = ConsistentHashRing.loads
@@ -22,6 +23,22 @@ else:
         _check_fleet()
         from . import _fleet
         return getattr(_fleet, name)
+
+
+class PymemcacheHasher:
+    """A `hasher` for pymemcache's HashClient that places every key as its default one does."""
+
+    def __init__(self) -> None:
+        self.ring = ConsistentHashRing(scheme="rendezvous", options={"variant": "pymemcache"})
+
+    def add_node(self, name: str) -> None:
+        self.ring.add_node(name)
+
+    def remove_node(self, name: str) -> None:
+        self.ring.remove_node(name)
+
+    def get_node(self, key: str | bytes) -> str | None:
+        return self.ring.get_node(str(key))  # pymemcache hashes bytes as they print: b'abc'
 
 
 def _check_fleet(timeout: float = 1) -> None:

@@ -52,10 +52,28 @@ static void add_exception(const measurement *state, const hr_location *location,
              state->successor_rank > 0, amount);
 }
 
+// Where nodes are ranked by score, the keys of one cell have different successors.
+static void add_ranked(const measurement *state, hashring_key key, double amount) {
+    const hr_settings *settings = &state->ring->settings;
+    const hr_placement *placement = &state->ring->placement;
+    hr_scored best[2] = {0};
+    if (!settings->refuse_key || !settings->refuse_key(key)) {
+        hr_score_query query = {hr_position_of(settings, key), key, UINT64_MAX, NULL};
+        placement->ops->rank(placement, &query, best, HR_COUNT(best));
+    }
+    add_list(state, &best[0].owner, &best[1].owner, 1, amount);
+}
+
 static void add_batch(void *context, const hashring_key *keys, const double *amounts,
                       size_t count) {
     const measurement *state = context;
     state->loads->key_count += count;
+    if (state->ring->placement.ops->rank) {
+        for (size_t i = 0; i < count; i++) {
+            add_ranked(state, keys[i], amounts ? amounts[i] : 1);
+        }
+        return;
+    }
     hr_location locations[HR_BATCH];
     hr_locate_batch(state->ring, keys, count, locations);
     for (size_t i = 0; i < count; i++) {

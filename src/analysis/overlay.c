@@ -3,9 +3,13 @@
 #include "base/text.h"
 
 const char *hr_why_incomparable(const hashring *before, const hashring *after) {
-    const char *reason = before->placement.ops->why_incomparable;
-    if (reason || after->placement.ops->why_incomparable) {
-        return reason ? reason : after->placement.ops->why_incomparable;
+    const hr_placement *one = &before->placement;
+    const hr_placement *other = &after->placement;
+    const char *reason = one->ops->why_incomparable;
+    bool cells_match =
+        one->ops == other->ops && one->ops->bound && one->lists.cells == other->lists.cells;
+    if (!cells_match && (reason || other->ops->why_incomparable)) {
+        return reason ? reason : other->ops->why_incomparable;
     }
     if (before->settings.hash != after->settings.hash) {
         return "the rings hash keys differently";

@@ -5,7 +5,7 @@
 static size_t next_keys(void *context, const hashring_key **keys, const double **loads) {
     (void)loads;
     hr_sample *sample = context;
-    size_t count = HR_MIN(HR_SAMPLE_SIZE - sample->made, HR_BATCH);
+    size_t count = HR_MIN((size_t)(sample->size - sample->made), HR_BATCH);
     for (size_t i = 0; i < count; i++) {
         uint8_t *key = sample->bytes[i];
         uint8_t number[8];
@@ -19,11 +19,20 @@ static size_t next_keys(void *context, const hashring_key **keys, const double *
     return count;
 }
 
+// A ring that scores every node for every key gets fewer keys as it grows.
+static uint64_t sample_size(const hashring *ring) {
+    const uint64_t most_keys = 1 << 20;
+    const uint64_t most_scores = (uint64_t)1 << 31;
+    return ring->placement.ops->rank ? HR_MIN(most_keys, most_scores / ring->placement.lists.cells)
+                                     : most_keys;
+}
+
 const hashring_key_source *hr_sample_for(hr_sample *sample, const hashring *one,
                                          const hashring *other) {
     const hr_settings *particular = one->settings.refuse_key ? &one->settings : &other->settings;
     sample->source = (hashring_key_source){.next = next_keys, .context = sample};
     sample->shaper = particular->refuse_key ? particular->scheme : NULL;
     sample->made = 0;
+    sample->size = HR_MIN(sample_size(one), sample_size(other));
     return &sample->source;
 }

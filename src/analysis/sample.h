@@ -4,12 +4,10 @@
 
 #include "ring/ring.h"
 
-enum { HR_SAMPLE_SIZE = 1 << 20 };
-
 typedef struct {
     hashring_key_source source;
     const hr_scheme *shaper;
-    uint64_t made;
+    uint64_t made, size;
     uint8_t bytes[HR_BATCH][HR_SAMPLE_KEY_ROOM];
     hashring_key keys[HR_BATCH];
 } hr_sample;

@@ -127,10 +127,10 @@ static void warn(owned_stats *result, const hashring *ring, const hr_loads *load
     }
     if (stats->method == HASHRING_SAMPLED) {
         hr_warn(&warner,
-                "%s, so these figures are sampled on %d generated keys, and a load may be off by "
+                "%s, so these figures are sampled on %llu generated keys, and a load may be off by "
                 "%.2g%% or so",
-                ring->placement.ops->why_incomparable, HR_SAMPLE_SIZE,
-                100 * sqrt((double)ring->roster.live / HR_SAMPLE_SIZE));
+                ring->placement.ops->why_incomparable, (unsigned long long)stats->key_count,
+                100 * sqrt((double)ring->roster.live / (double)stats->key_count));
     } else if (!stats->key_count) {
         hr_warn_if_unhashed(&warner, ring);
     } else if (stats->unowned > 0) {

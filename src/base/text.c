@@ -107,8 +107,11 @@ size_t hr_utf8_decode(const void *bytes, size_t length, uint32_t *code) {
 
 bool hr_is_utf8(hashring_key text) {
     uint32_t code;
+    const uint8_t *bytes = text.data;
     for (size_t at = 0, size; at < text.length; at += size) {
-        if ((size = hr_utf8_decode((const char *)text.data + at, text.length - at, &code)) == 0) {
+        bool is_ascii = at + 8 <= text.length && !(hr_le64(bytes + at) & 0x8080808080808080);
+        size = is_ascii ? 8 : hr_utf8_decode(bytes + at, text.length - at, &code);
+        if (size == 0) {
             return false;
         }
     }

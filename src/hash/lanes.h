@@ -4,6 +4,7 @@
 #define HR_LANES_H
 
 #include "hash/hash.h"
+#include "hash/rendezvous.h"
 #include "platform/targets.h"
 
 typedef enum {
@@ -48,6 +49,12 @@ typedef struct {
     // `unfinished` and returns their number.
     size_t (*hash)(const hr_lane_hash *hash, const hashring_key *keys, size_t count,
                    hr_lane_states *states);
+
+    // These score a block of nodes, and return the greatest score. `hash` is after hr_xorshift.
+    uint64_t (*score_go_redis)(const hr_node_block *block, uint64_t hash, hr_scores *scores);
+    uint64_t (*score_pymemcache)(const hr_node_block *block, hashring_key key, hr_scores *scores);
+    // Of those up to `limit`; 0 if there are none.
+    uint64_t (*greatest_score)(const hr_scores *scores, uint64_t limit);
 } hr_lanes;
 
 // The last two exist only with HR_WIDE_VECTORS.

@@ -1,5 +1,6 @@
 // MurmurHash2 and MurmurHash3, and Cassandra's variant of the latter.
 #include "hash/hash.h"
+#include "hash/murmur3_steps.h"
 
 // twemproxy and libmemcached derive the seed from the length.
 static uint32_t murmur2(const uint8_t *key, size_t length) {
@@ -32,18 +33,17 @@ static uint64_t murmur2_64(const uint8_t *key, size_t length) {
 }
 
 static uint32_t scramble32(uint32_t word) {
-    return hr_rol32(word * 0xCC9E2D51, 15) * 0x1B873593;
+    return HR_MURMUR3_SCRAMBLE(word);
 }
 
 static uint32_t murmur3_32(const uint8_t *key, size_t length) {
     uint32_t hash = 0;
     for (size_t at = 0; at + 4 <= length; at += 4) {
-        hash = hr_rol32(hash ^ scramble32(hr_le32(key + at)), 13) * 5 + 0xE6546B64;
+        hash ^= scramble32(hr_le32(key + at));
+        hash = HR_MURMUR3_MIX(hash);
     }
     hash ^= scramble32((uint32_t)hr_le_tail(key, length, length % 4)) ^ (uint32_t)length;
-    hash = (hash ^ hash >> 16) * 0x85EBCA6B;
-    hash = (hash ^ hash >> 13) * 0xC2B2AE35;
-    return hash ^ hash >> 16;
+    return HR_MURMUR3_FINISH(hash);
 }
 
 static const uint64_t c1 = 0x87C37B91114253D5;

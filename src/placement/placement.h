@@ -43,6 +43,19 @@ typedef struct {
                       const hashring_node *nodes[]);
 } hr_lookups;
 
+// Where nodes are ranked by their scores for a key: those that score at most `limit` and are up.
+typedef struct {
+    hr_loose_u128 position;
+    hashring_key key;
+    uint64_t limit;
+    const hr_outage *outage; // or NULL
+} hr_score_query;
+
+typedef struct {
+    uint64_t score;
+    uint16_t cell, owner; // the owner is 0 for nobody
+} hr_scored;
+
 typedef size_t hr_find_fn(const hr_placement *, hr_u128 position, hashring_key key);
 // At most HR_BATCH at a time.
 typedef void hr_find_many_fn(const hr_placement *, const hr_u128 *positions,
@@ -59,12 +72,15 @@ typedef struct {
     // when memory runs out.
     bool (*finish)(hr_placement *);
     void (*bound)(const hr_placement *, size_t cell,
-                  hr_bound *);    // into a zeroed one; without it, no arcs
-    const char *why_incomparable; // why its cells cannot be laid over another ring's
-    bool numbers_cells;           // users know a position by the number of its cell
-    bool orders_keys;             // keys are not hashed, so arcs run between keys and do not wrap
+                  hr_bound *); // into a zeroed one; without it, no arcs
+    const char
+        *why_incomparable; // why its cells can be laid only over as many of their kind, if that
+    bool numbers_cells;    // users know a position by the number of its cell
+    bool orders_keys;      // keys are not hashed, so arcs run between keys and do not wrap
     // Puts in faster lookups. Those by key may ignore hash tags, pins and refusals.
     void (*speed_up)(const hr_placement *, hr_lookups *lookups);
+    // Where the order of preference is by score, and not a walk over cells: the best `count` nodes.
+    void (*rank)(const hr_placement *, const hr_score_query *, hr_scored *best, size_t count);
 
     // For a kind whose cells are more than a row of stored lists.
     // If it stores none: the lists of keys that have no pin, `width` entries apart. They are all as
@@ -116,6 +132,7 @@ struct hr_placement {
         } partitions;
         struct {
             size_t shift;
+            uint64_t reciprocal;                  // 2^64 over the number of cells, rounded down
             double share_of_value, share_of_each; // of all keys: for one hash value, and a residue
             size_t with_extra_value;              // the first residues get one hash value more
         } residues;

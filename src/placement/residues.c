@@ -2,9 +2,16 @@
 #include "placement/fast_paths.h"
 #include "placement/kinds.h"
 
+// Barrett's reduction: the estimate of the quotient is at most 1 too small.
+HR_INLINE size_t residue_of(const hr_placement *placement, uint64_t hash) {
+    uint64_t cells = placement->lists.cells;
+    uint64_t rest = hash - hr_high((hr_u128)hash * placement->residues.reciprocal) * cells;
+    return (size_t)HR_MIN(rest, rest - cells);
+}
+
 static size_t find(const hr_placement *placement, hr_u128 position, hashring_key key) {
     (void)key;
-    return (hr_high(position) >> placement->residues.shift) % placement->lists.cells;
+    return residue_of(placement, hr_high(position) >> placement->residues.shift);
 }
 
 HR_DEFINE_FIND_MANY(find_many, find)
@@ -14,6 +21,7 @@ static bool finish(hr_placement *placement) {
     hr_u128 values = (hr_u128)1 << (hash->value_bits ? hash->value_bits : hash->bits);
     hr_u128 values_each = values / placement->lists.cells;
     placement->residues.shift = 64 - hash->bits;
+    placement->residues.reciprocal = UINT64_MAX / placement->lists.cells;
     placement->residues.share_of_value = 1 / (double)values;
     placement->residues.share_of_each = (double)values_each / (double)values;
     placement->residues.with_extra_value = (size_t)(values % placement->lists.cells);
@@ -32,14 +40,26 @@ static void bound(const hr_placement *placement, size_t cell, hr_bound *end) {
 }
 
 HR_INLINE const hashring_node *node_by_hash(const hr_placement *placement, uint64_t hash) {
-    return hr_node_of(placement, *hr_list_of(&placement->lists, hash % placement->lists.cells));
+    return hr_node_of(placement, placement->lists.owners[residue_of(placement, hash)]);
 }
 
 HR_DEFINE_XXH3_GET_NODE(get_node, node_by_hash)
 
+// From 32 bytes XXH64 needs registers that would have to be saved for every key.
+__attribute__((flatten)) static const hashring_node *
+get_node_xxh64(const hr_placement *placement, const void *key, size_t length) {
+    return length >= 32 ? placement->general->get_node(placement, key, length)
+                        : node_by_hash(placement, XXH64(key, length, 0));
+}
+
 static void speed_up(const hr_placement *placement, hr_lookups *lookups) {
+    if (placement->lists.width > 1) {
+        return;
+    }
     if (placement->hash == &hr_hash_xxh3) {
         lookups->get_node = get_node;
+    } else if (placement->hash == &hr_hash_xxh64) {
+        lookups->get_node = get_node_xxh64;
     }
 }
 
@@ -49,7 +69,7 @@ const hr_placement_ops hr_residue_ops = {
     .finish = finish,
     .digest = digest,
     .bound = bound,
-    .why_incomparable = "modulo placement has no arcs",
+    .why_incomparable = "the rings do not take the hash modulo the same number",
     .numbers_cells = true,
     .speed_up = speed_up,
 };

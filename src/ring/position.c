@@ -37,12 +37,11 @@ hr_location hr_locate_position(const hashring *ring, hashring_position given) {
                                                  : nowhere;
 }
 
-// A narrower hash takes its top bits, and a ring that needs the key itself takes its eight bytes.
+// A narrower hash takes its top bits.
 hr_location hr_locate_hash(const hashring *ring, uint64_t hash) {
     uint8_t key[8];
-    hr_store_le64(key, __builtin_bswap64(hash));
     hr_u128 position = hr_position64(hash) & -hr_hash_step(ring->settings.hash);
-    return location_of(ring, position, (hashring_key){key, sizeof key});
+    return location_of(ring, position, hr_key_of_hash(hash, key));
 }
 
 const hashring_node *hashring_get_node_by_position(const hashring *ring,

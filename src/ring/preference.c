@@ -11,12 +11,17 @@ hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
     return walk;
 }
 
-static void start_at(hashring_walk *walk, hr_location location) {
+static void start_at(hashring_walk *walk, hr_location location, hashring_key key) {
     const hr_placement *placement = &walk->ring->placement;
     const hr_lists *lists = &placement->lists;
     walk->location = location;
     walk->taken = 0;
     walk->walking = false;
+    if (placement->ops->rank) {
+        size_t length = HR_MIN(key.length, sizeof walk->key);
+        memcpy(walk->key, length ? key.data : "", length);
+        walk->query = (hr_score_query){location.position, {walk->key, length}, UINT64_MAX, NULL};
+    }
     if (lists->owners && !location.pinned && !location.refused) {
         walk->first = hr_list_of(lists, location.cell);
         walk->first_count = walk->first[0] ? lists->width : 0;
@@ -32,15 +37,17 @@ static void start_at(hashring_walk *walk, hr_location location) {
 }
 
 void hashring_walk_start(hashring_walk *walk, const void *key, size_t length) {
-    start_at(walk, hr_locate(walk->ring, (hashring_key){key, length}));
+    hashring_key whole = {key, length};
+    start_at(walk, hr_locate(walk->ring, whole), whole);
 }
 
 void hashring_walk_start_by_position(hashring_walk *walk, hashring_position position) {
-    start_at(walk, hr_locate_position(walk->ring, position));
+    start_at(walk, hr_locate_position(walk->ring, position), (hashring_key){0});
 }
 
 void hashring_walk_start_by_hash(hashring_walk *walk, uint64_t hash) {
-    start_at(walk, hr_locate_hash(walk->ring, hash));
+    uint8_t key[8];
+    start_at(walk, hr_locate_hash(walk->ring, hash), hr_key_of_hash(hash, key));
 }
 
 static void begin_rest(hashring_walk *walk) {
@@ -61,6 +68,19 @@ static bool is_repeat(const hashring_walk *walk, size_t index) {
     return false;
 }
 
+static uint16_t next_by_score(hashring_walk *walk) {
+    const hr_placement *placement = &walk->ring->placement;
+    hr_scored next;
+    do {
+        placement->ops->rank(placement, &walk->query, &next, 1);
+        walk->query.limit = next.score - 1;
+    } while (next.owner == walk->first[0] && next.score > 0);
+    if (next.score == 0) { // none is lower, so the walk ends
+        walk->first_count = 0;
+    }
+    return next.owner == walk->first[0] ? 0 : next.owner;
+}
+
 const hashring_node *hashring_walk_next(hashring_walk *walk) {
     while (walk->taken < walk->first_count) {
         size_t index = walk->taken++;
@@ -70,6 +90,9 @@ const hashring_node *hashring_walk_next(hashring_walk *walk) {
     }
     if (walk->first_count == 0) {
         return NULL;
+    }
+    if (walk->ring->placement.ops->rank) {
+        return hr_owner(walk->ring, next_by_score(walk));
     }
     if (!walk->walking) {
         begin_rest(walk);

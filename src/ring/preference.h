@@ -14,6 +14,10 @@ struct hashring_walk {
     bool has_queues, walking;
     hr_queues queues;
     hr_walk rest;
+    // Where nodes are ranked by score, in place of `rest`. The caller's key need not outlast the
+    // start, so this has a copy, with room for any memcached key as Python prints it.
+    hr_score_query query;
+    char key[1024];
 };
 
 // Readies a walk that owns no memory, and so serves any ring.

@@ -49,6 +49,12 @@ uint32_t hr_unit_count(const hashring *ring);
 // An arc with its bounds and nothing else. `start` is the end of the cell before.
 hashring_arc hr_arc_between(const hashring *ring, hr_bound start, hr_bound end);
 
+// A ring that needs the key itself takes a caller's hash as a key of eight bytes.
+HR_INLINE hashring_key hr_key_of_hash(uint64_t hash, uint8_t bytes[8]) {
+    hr_store_le64(bytes, __builtin_bswap64(hash));
+    return (hashring_key){bytes, 8};
+}
+
 HR_INLINE size_t hr_copies(const hashring *ring) {
     if (ring->placement.lists.owners && ring->roster.live) {
         return ring->placement.lists.width;

@@ -7,6 +7,7 @@
 
 typedef struct {
     const hashring *ring;
+    hashring_key key;
     hr_location location;
     hashring_down_fn *is_down;
     void *context;
@@ -73,6 +74,18 @@ static void add_substitutes(live_list *live) {
             live->list[live->length++].node = hr_owner(live->ring, owner);
         }
     }
+}
+
+// Such a ring keeps one copy, so the key has no survivor.
+static void add_substitute_by_score(live_list *live) {
+    const hr_placement *placement = &live->ring->placement;
+    hr_outage outage = {.is_down = live->is_down, .context = live->context};
+    hr_scored best;
+    placement->ops->rank(placement,
+                         &(hr_score_query){live->location.position, live->key, UINT64_MAX, &outage},
+                         &best, 1);
+    live->list[0].node = hr_owner(live->ring, best.owner);
+    live->length = best.owner != 0;
 }
 
 static bool is_unsuitable(void *context, const hashring_node *node) {
@@ -154,6 +167,8 @@ HR_NOINLINE static size_t substitute(live_list *live, const hashring_node *absen
         walk_anew(live, count);
     } else if (ring->settings.config.datacenter_count) {
         add_substitutes_by_datacenter(live);
+    } else if (ring->placement.ops->rank) {
+        add_substitute_by_score(live);
     } else if (hashring_can(ring, HASHRING_FAILOVER)) {
         add_substitutes(live);
     }
@@ -184,6 +199,7 @@ size_t hashring_get_live_replicas(const hashring *ring, const void *key, size_t 
         return own_count;
     }
     live_list live = {.ring = ring,
+                      .key = {key, length},
                       .location = hr_locate(ring, (hashring_key){key, length}),
                       .is_down = is_down,
                       .context = context,

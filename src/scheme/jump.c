@@ -191,6 +191,7 @@ static void warn_of_change(hr_members before, hr_members after, const hr_warner 
 const hr_scheme hr_scheme_jump = {
     .about = {.name = "jump",
               .summary = "jump consistent hash, as in the paper or in Guava",
+              .abilities = HASHRING_NUMBERED_NODES,
               .fields = HR_FIELDS("hash")},
     .hashes = hashes,
     .options = {[VARIANT_OPTION] = {.name = "variant", .choices = {"paper", "guava"}}},

@@ -10,7 +10,8 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
 const hr_scheme hr_scheme_modulo = {
     .about = {.name = "modulo",
               .summary = "hash % N: even, but a change moves most keys",
-              .abilities = HASHRING_ARCS | HASHRING_DRAINING | HASHRING_ZONES,
+              .abilities =
+                  HASHRING_ARCS | HASHRING_DRAINING | HASHRING_ZONES | HASHRING_NUMBERED_NODES,
               .fields = HR_FIELDS("pins", "zone", "weight", "hash_tag")},
     .hash = &hr_hash_xxh3,
     .hash_name = "xxh3",

@@ -17,6 +17,7 @@ typedef struct {
     const char *choices[4]; // the first is the default; none for a number
     uint32_t usual, least, most;
     bool power_of_two;
+    bool is_required; // a choice that has no default
 } hr_option;
 
 typedef struct {

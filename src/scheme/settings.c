@@ -42,19 +42,25 @@ static hashring_status check_fields_apply(const hashring_config *config, const h
     return HASHRING_OK;
 }
 
+static hr_name_list choices_of(const hr_option *option) {
+    hr_name_list list = {0};
+    while (option->choices[list.count]) {
+        hr_list_name(&list, option->choices[list.count]);
+    }
+    return list;
+}
+
 static hashring_status parse_option(const hr_option *option, const char *text, uint32_t *value,
                                     hashring_error *error) {
-    hr_name_list known = {0};
     for (*value = 0; option->choices[*value]; ++*value) {
         if (hr_equal(text, option->choices[*value])) {
             return HASHRING_OK;
         }
-        hr_list_name(&known, option->choices[*value]);
     }
-    if (known.count) {
+    if (option->choices[0]) {
         return hr_fail_field(error, HASHRING_INVALID, option->name,
                              "option `%s` is \"%.64s\"; choose from %s", option->name, text,
-                             known.text);
+                             choices_of(option).text);
     }
     if (!hr_parse_u32(text, value) || *value < option->least || *value > option->most ||
         (option->power_of_two && (*value & (*value - 1)))) {
@@ -128,6 +134,12 @@ static hashring_status read_options(hr_settings *settings, const hashring_config
     }
     hashring_option *all = HR_ARENA_NEW(&settings->arena, hashring_option, count);
     for (size_t i = 0; all && i < count; i++) {
+        if (options[i].is_required && !seen[i]) {
+            return hr_fail_field(error, HASHRING_INVALID, "options",
+                                 "option `%s` is required in the %s scheme; choose from %s",
+                                 options[i].name, settings->config.scheme,
+                                 choices_of(&options[i]).text);
+        }
         char digits[HR_DECIMAL_SIZE];
         uint32_t value = settings->options[i];
         all[i].name = options[i].name;

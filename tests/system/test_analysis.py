@@ -106,9 +106,11 @@ def test_modulo_is_sampled_and_says_so():
 def test_compare_measures_what_each_scheme_is_known_for():
     rows = {row["name"]: row for row in json_of("compare", "--nodes", "4")["schemes"]}
     assert rows["modulo"]["moved_on_add"] == pytest.approx(0.8, abs=0.01)
-    for name in "directory", "balanced", "ring, 1024 vnodes":
+    for name in "directory", "balanced", "ring, 1024 vnodes", "maglev", "rendezvous":
         assert rows[name]["moved_on_add"] == pytest.approx(0.2, abs=0.02)
         assert rows[name]["moved_on_remove"] == pytest.approx(0.25, abs=0.02)
+    assert rows["jump"]["moved_on_add"] == pytest.approx(0.2, abs=0.01)
+    assert rows["jump"]["moved_on_remove"] > 0.4  # the node after the middle one is renumbered
     assert rows["range"]["hot_spot"] == 1
     assert rows["ring, 1 vnode"]["peak_to_mean"] > rows["ring, 1024 vnodes"]["peak_to_mean"]
     assert rows["directory"]["state_bytes"] > 100 * rows["modulo"]["state_bytes"]

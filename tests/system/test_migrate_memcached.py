@@ -3,8 +3,9 @@ import os
 import time
 
 import pytest
+from pymemcache.client.hash import HashClient
 
-from command import write
+from command import run, write
 from memcached import MemcachedPool
 from resharding import (ABORTED, CRAWL, MARKER, NEEDS_ATTENTION, OFFLINE, REFUSED, Background,
                         kept_in, migrate, report, write_ring)
@@ -30,6 +31,18 @@ def test_offline_is_exact(servers, old, new, scheme):
     assert report("--memcached")["moving_keys"] == len(pool.moving())
     pool.assert_holds_only("old.yaml")
     pool.assert_completes(*EXACT)
+
+
+def test_pymemcache_finds_every_key_after_a_migration(servers):
+    addresses = [servers.memcached().address for _ in range(4)]
+    values = {f"ключ:{number}": b"%d" % number for number in range(2000)}
+    old, new = (HashClient(some, allow_unicode_keys=True) for some in (addresses[:3], addresses))
+    assert old.set_many(values, noreply=False) == []
+    old.close()
+    run("new", "--scheme=rendezvous", "--option=variant=pymemcache", *addresses[:3], "-oold.yaml")
+    run("add", "old.yaml", addresses[3], "-o", "new.yaml")
+    migrate(*EXACT)
+    assert new.get_many(values) == values
 
 
 def test_flags_ttls_and_names(servers):

@@ -213,3 +213,8 @@ def test_progress_shows_on_a_terminal(servers):
 def test_a_jump_ring(servers):
     """It has no arcs in which to look for an omitted server, however many keys there are."""
     redis_pool(servers, extra="scheme: jump\n").fill(20_000).assert_completes(*OFFLINE)
+
+
+@pytest.mark.parametrize("scheme", ["maglev", "rendezvous\noptions: {variant: go-redis}"])
+def test_maglev_and_rendezvous(servers, scheme):
+    redis_pool(servers, extra=f"scheme: {scheme}\n").fill(20_000).assert_completes(*OFFLINE)

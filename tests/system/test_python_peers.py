@@ -1,13 +1,14 @@
 """The Python module gives other programs' answers, and serves as pymemcache's hasher."""
 import functools
 import pickle
+import random
 
 import pytest
 import uhashring
 from pymemcache.client.base import Client
 from pymemcache.client.hash import HashClient
 
-from command import json_of
+from command import json_of, primaries, run
 from module import KEYS, Ring, hashring
 from test_conformance import CASES, IMPORTS
 
@@ -99,5 +100,51 @@ def test_pymemcache_with_a_server_that_dies_and_returns(servers, settings):
     assert len(client.hasher) == 3
 
 
-def test_pymemcache_with_no_server_left():
-    assert HashClient([], hasher=Ring, ignore_exc=True).get("key") is None
+@pytest.mark.parametrize("hasher", [Ring, hashring.PymemcacheHasher])
+def test_pymemcache_with_no_server_left(hasher):
+    assert HashClient([], hasher=hasher, ignore_exc=True).get("key") is None
+
+
+def random_text(generator, longest):
+    letters = generator.choice(["abcxyz019._-{}'", "ab-éÿĀключ€键🙂"])
+    return "".join(generator.choices(letters, k=generator.randint(1, longest)))
+
+
+@pytest.mark.parametrize("seed, count", enumerate([1, 2, 5, 17, 40, 300]))
+def test_rendezvous_gives_pymemcaches_servers_as_they_fail(seed, count):
+    generator = random.Random(seed)
+    forms = ["{0}.test", "{0}.test:{1}", "[2001:db8::{1:x}]:{1}", "unix:/run/{0}", "10.0.0.1:{1}"]
+    servers = [generator.choice(forms).format(random_text(generator, 9), 1000 + number)
+               for number in range(count)]
+    theirs = HashClient(servers).hasher
+    ours = HashClient(servers, hasher=hashring.PymemcacheHasher).hasher
+    texts = [random_text(generator, 60) for _ in range(30 + 1000 // count)]
+    keys = [*texts, *(text.encode() for text in texts), b"\xff\x80"]
+    whole = ours.ring.copy()
+    whole.save("ring.yaml")
+    assert run("stats", "ring.yaml", "--keys", "-", stdin="k").stderr.count("pymemcache") == 0
+    expected = [theirs.get_node(key) for key in keys]
+    assert [ours.get_node(key) for key in keys] == expected
+    assert primaries("ring.yaml", [str(key) for key in keys]) == expected
+
+    down = generator.sample(list(whole), len(whole) // 2)
+    for name in down:
+        theirs.remove_node(name)
+        ours.remove_node(name)
+    expected = [theirs.get_node(key) for key in keys]
+    assert [ours.get_node(key) for key in keys] == expected
+    assert [next(name for name in whole.walk(str(key)) if name not in down)
+            for key in keys] == expected
+    found = run("lookup", "ring.yaml", *(f"--down={name}" for name in down),
+                stdin="".join(f"{key}\n" for key in keys)).stdout
+    assert [line.split("\t")[1] for line in found.splitlines()] == expected
+
+
+def test_changing_to_the_pymemcache_hasher_loses_no_key(servers):
+    addresses = [servers.memcached().address for _ in range(4)]
+    values = {key: b"value" for key in [*KEYS, "clé", "ключ€🙂", b"bytes", b"it's", b"\xff"]}
+    options = {"key_prefix": b"app:", "allow_unicode_keys": True}
+    assert HashClient(addresses, **options).set_many(values, noreply=False) == []
+    client = HashClient(addresses, hasher=hashring.PymemcacheHasher, **options)
+    assert client.get_many(values) == values
+    assert len(HashClient(addresses, hasher=Ring, **options).get_many(values)) < len(values) / 2

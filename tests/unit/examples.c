@@ -33,6 +33,8 @@ static const struct {
     {"scheme: riak, options: {ring_size: 16}", RIAK},
     {"scheme: jump", PLAIN},
     {"scheme: jump, hash: crc32, options: {variant: guava}", PLAIN},
+    {"scheme: rendezvous, options: {variant: pymemcache}", PLAIN},
+    {"scheme: rendezvous, options: {variant: go-redis}", PLAIN},
 };
 
 const char *example_name(size_t index) {

@@ -7,7 +7,13 @@
 
 enum { KEYS = 40000, NODES = 8, MOST_COPIES = 8, MOST_ARCS = 20000 };
 
-static key_list *sample;
+static key_list *sample, *binary_keys, *text_keys;
+
+// pymemcache gives no owner to a key that is not text. `other` may be NULL.
+static void choose_sample(const char *example, const char *other) {
+    bool needs_text = strstr(example, "pymemcache") || (other && strstr(other, "pymemcache"));
+    sample = needs_text ? text_keys : binary_keys;
+}
 
 // Five standard errors of a sampled fraction.
 static double noise(double share) {
@@ -272,6 +278,7 @@ TEST(shares_and_arcs_match_lookups) {
     for (size_t example = 0; example_name(example); example++) {
         for (size_t nodes = 2; nodes <= NODES; nodes += NODES - 2) {
             hashring *ring = example_ring(example, nodes);
+            choose_sample(example_name(example), NULL);
             check_stats(ring);
             check_arcs(ring);
             hashring_free(ring);
@@ -284,6 +291,7 @@ TEST(plans_match_lookups) {
         hashring *small = example_ring(example, 3);
         hashring *large = example_ring(example, NODES - 1);
         hashring *other = example_ring(example_name(example + 1) ? example + 1 : 0, 5);
+        choose_sample(example_name(example), example_name(example + 1));
         check_plan(small, large);
         check_plan(large, small);
         check_plan(large, other);
@@ -335,8 +343,15 @@ int main(void) {
         cmocka_unit_test(arcs_that_are_too_small_to_measure_still_move),
         cmocka_unit_test(the_ideal_is_what_fair_rings_would_move),
     };
-    sample = make_keys(KEYS);
+    sample = binary_keys = make_keys(KEYS);
+    text_keys = make_keys(KEYS);
+    for (const hashring_key *key = text_keys->keys; key < text_keys->keys + KEYS; key++) {
+        for (size_t i = 0; i < key->length; i++) {
+            ((uint8_t *)key->data)[i] &= 0x7F;
+        }
+    }
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    free_keys(sample);
+    free_keys(binary_keys);
+    free_keys(text_keys);
     return failures;
 }

@@ -113,7 +113,7 @@ static size_t check_each(const char *pattern, void (*check)(const char *folder))
 }
 
 TEST(ring_files_give_the_real_answers) {
-    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/ring.yaml", check_ring_file), 57);
+    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/ring.yaml", check_ring_file), 60);
 }
 
 TEST(imports_give_the_real_answers) {
@@ -125,6 +125,7 @@ TEST(every_scheme_has_a_pinned_file_whose_answers_never_change) {
     for (size_t i = 0; (scheme = hashring_scheme_at(i)) != NULL; i++) {
         check_pinned(TEXT(TESTS_FOLDER "/pinned/%s", scheme->name));
     }
+    check_pinned(TESTS_FOLDER "/pinned/rendezvous-pymemcache");
 }
 
 int main(void) {

@@ -82,6 +82,41 @@ TEST(skipping_idle_turns_changes_no_slot) {
     }
 }
 
+TEST(tables_of_one_size_are_compared_slot_by_slot) {
+    const uint32_t weights[] = {1, 2, 1, 3, 1};
+    hashring *rings[] = {ring_of(weights, 4, 251), ring_of(weights, 5, 251),
+                         ring_of(weights, 5, 257)};
+    double moved = 0;
+    for (size_t slot = 0; slot < 251; slot++) {
+        moved += !hr_equal(holder(rings[0], slot)->name, holder(rings[1], slot)->name);
+    }
+    hashring_plan *plans[] = {plan_of(rings[0], rings[1]), plan_of(rings[0], rings[2])};
+    assert_int_equal(plans[0]->method, HASHRING_EXACT);
+    assert_near(plans[0]->moved, moved / 251, 1e-12);
+    assert_int_equal(plans[1]->method, HASHRING_SAMPLED);
+    hashring_plan_free(plans[0]);
+    hashring_plan_free(plans[1]);
+    for (size_t i = 0; i < HR_COUNT(rings); i++) {
+        hashring_free(rings[i]);
+    }
+}
+
+TEST(a_hash_takes_the_slot_of_its_remainder) {
+    static const uint64_t sizes[] = {2, 3, 251, MOST_SLOTS, 65537};
+    uint64_t seed = 2;
+    for (size_t i = 0; i < HR_COUNT(sizes); i++) {
+        hashring *ring = ring_of((uint32_t[]){1, 1, 1, 1, 1, 1}, 6, sizes[i]);
+        for (uint64_t n = 0; n < 2 * sizes[i]; n++) {
+            const uint64_t hashes[] = {n, UINT64_MAX - n, next_random(&seed)};
+            for (const uint64_t *hash = hashes; hash < hashes + HR_COUNT(hashes); hash++) {
+                assert_ptr_equal(hashring_get_node_by_hash(ring, *hash),
+                                 holder(ring, *hash % sizes[i]));
+            }
+        }
+        hashring_free(ring);
+    }
+}
+
 TEST(limits) {
     assert_plain_loop_agrees((uint32_t[]){UINT32_MAX - 1, 1}, 2, 251);
     assert_null(ring_of((uint32_t[]){UINT32_MAX, 1}, 2, 251));
@@ -96,6 +131,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tables_of_envoys_unit_tests),
         cmocka_unit_test(skipping_idle_turns_changes_no_slot),
+        cmocka_unit_test(tables_of_one_size_are_compared_slot_by_slot),
+        cmocka_unit_test(a_hash_takes_the_slot_of_its_remainder),
         cmocka_unit_test(limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

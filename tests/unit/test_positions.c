@@ -23,7 +23,10 @@ static void check_key(const hashring *ring, hashring_key key, hashring_walk *wal
     assert_memory_equal(found, expected, sizeof found);
     hashring_walk_start(walks[0], key.data, key.length);
     hashring_walk_start_by_position(walks[1], at);
-    assert_same_order(walks[0], walks[1]);
+    const hashring_config *config = hashring_get_config(ring);
+    if (!config->option_count || !hr_equal(config->options[0].value, "pymemcache")) {
+        assert_same_order(walks[0], walks[1]); // pymemcache's order needs the key
+    }
 
     hashring_explanation *why = hashring_explain(ring, key.data, key.length, NULL);
     assert_true(!why || (why->position.high == at.high && why->position.low == at.low));

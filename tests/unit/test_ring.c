@@ -215,6 +215,8 @@ TEST(every_scheme_can_be_empty) {
             config = (hashring_config){
                 .scheme = "custom", .hash = "md5", .label = "{node}{i}", .tie = "at", .vnodes = 2};
         }
+        config.options = &(hashring_option){"variant", "pymemcache"};
+        config.option_count = strcmp(scheme->name, "rendezvous") == 0;
         hashring *ring = hashring_new(&config, NULL);
         require(ring);
         const hashring_node *nodes[2];

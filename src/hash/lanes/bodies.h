@@ -3,9 +3,13 @@
 //
 // The headers of this folder include only each other: any other belongs in hash/lanes.h.
 #include "hash/lanes/driver.h"
+#include "hash/lanes/scores.h"
 
 const hr_lanes LANES_TABLE = {
     .vector_bytes = VECTOR_BYTES,
     .break_even = break_even,
     .hash = hash_in_lanes,
+    .score_go_redis = score_go_redis,
+    .score_pymemcache = score_pymemcache,
+    .greatest_score = greatest_score,
 };
