@@ -287,6 +287,7 @@ HASHRING_API hashring_status hashring_name_server(const char *scheme, const char
 /* NULL when no node owns the key: an empty ring, an unassigned slot, a riak key with no bucket. */
 HASHRING_HOT const hashring_node *hashring_get_node(const hashring *ring, const void *key,
                                                     size_t length);
+/* The same for a batch. This and hashring_get_replica_lists may use 24 KiB of stack. */
 HASHRING_API void hashring_get_nodes(const hashring *ring, const hashring_key *keys, size_t count,
                                      const hashring_node *nodes[]);
 

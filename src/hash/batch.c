@@ -42,6 +42,11 @@ bool hr_lanes_are_faster(hr_lane_kind kind, const hashring_key *keys, size_t cou
     return sum / SAMPLE >= least.length;
 }
 
+size_t hr_count_without(const hashring_key *keys, size_t count, char byte) {
+    const hr_lanes *lanes = hr_lanes_in_use();
+    return lanes->count_without ? lanes->count_without(keys, count, byte) : 0;
+}
+
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions) {
     if (hash->many && count > 1) {
         hash->many(keys, count, positions);

@@ -95,19 +95,53 @@ HR_INLINE hr_u128 finish_15_bits(uint32_t state) {
     return hr_position32(~state >> 16 & 0x7FFF);
 }
 
-// Lanes hold a CRC-16 in the upper half of the state. A slot is its low 14 bits.
+// The low 14 bits of the CRC-16.
 HR_INLINE hr_u128 finish_slot(uint32_t state) {
-    return hr_position32(state << 2);
+    return hr_position32((uint32_t)__builtin_bswap16((uint16_t)state) << 18);
 }
 
-static const hr_lane_hash crc32_lanes = {
-    .kind = HR_LANES_CRC32, .start = {UINT32_MAX}, .state_words = 1};
-static const hr_lane_hash crc16_lanes = {.kind = HR_LANES_CRC16, .state_words = 1};
+static const hr_lane_crc crc32_lanes = {.places = {0x1D9513D7, 0x3DB1ECDC, 0xAF449247, 0xF1DA05AA,
+                                                   0x81256527, 0xAE689191, 0xCCAA009E, 1},
+                                        .next_block = {0x653D9822, 0xCAD38E8F},
+                                        .high_terms = 0xB8BC6765,
+                                        .lead = {[124] = 0x62, 0xF5, 0x26, 0x92}};
 
-HR_DEFINE_LANE_HASH(crc32, crc_update(crc32_tables, UINT32_MAX, key, length), crc32_lanes,
-                    finish_crc32, .id = "crc32", .bits = 32);
-HR_DEFINE_LANE_HASH(crc32_15_bits, crc_update(crc32_tables, UINT32_MAX, key, length), crc32_lanes,
-                    finish_15_bits, .id = "crc32_15_bits", .bits = 32, .value_bits = 15);
-HR_DEFINE_LANE_HASH(redis_slot, crc16(key, length) << 16, crc16_lanes, finish_slot,
-                    .id = "redis_slot", .bits = 14);
+static const hr_lane_crc crc16_lanes = {
+    .is_reversed = true,
+    .places = {0x47E3, 0x4D7A, 0x0E3A, 0x7762, 0x5B44, 0x8E10, 0x81BF, 1},
+    .next_block = {0x381D, 0x1B34},
+    .high_terms = 0x1CBB};
+
+HR_INLINE void crc_many(const uint32_t tables[8][256], const hr_lane_crc *crc,
+                        hr_u128 (*finish)(uint32_t state),
+                        hr_u128 (*of)(const uint8_t *key, size_t length), const hashring_key *keys,
+                        size_t count, hr_u128 *positions) {
+    if (!hr_lanes_are_faster(HR_LANES_CRC, keys, count)) {
+        hr_hash_each(of, keys, count, positions);
+        return;
+    }
+    hr_crc_remainder remainders[HR_BATCH];
+    hr_lanes_in_use()->crc(crc, keys, count, remainders);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t state = crc_of_word(tables, remainders[i].word, 0) ^ remainders[i].added;
+        __asm__("" : "+r"(state)); // or gcc looks the tables up through vectors, which is slower
+        positions[i] = finish(state);
+    }
+}
+
+// The last arguments are fields of the hr_hash.
+#define DEFINE_CRC(name, family, first_state, finish, ...)                                         \
+    static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
+        return finish(crc_update(family##_tables, first_state, key, length));                      \
+    }                                                                                              \
+    static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
+        crc_many(family##_tables, &family##_lanes, finish, name##_position, keys, count,           \
+                 positions);                                                                       \
+    }                                                                                              \
+    const hr_hash hr_hash_##name = {.of = name##_position, .many = name##_many, __VA_ARGS__}
+
+DEFINE_CRC(crc32, crc32, UINT32_MAX, finish_crc32, .id = "crc32", .bits = 32);
+DEFINE_CRC(crc32_15_bits, crc32, UINT32_MAX, finish_15_bits, .id = "crc32_15_bits", .bits = 32,
+           .value_bits = 15);
+DEFINE_CRC(redis_slot, crc16, 0, finish_slot, .id = "redis_slot", .bits = 14);
 HR_DEFINE_HASH(crc16_uncut, "crc16_uncut", 32, crc16_uncut(key, length));

@@ -58,6 +58,9 @@ HR_INLINE void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length),
 // Here and in hr_md5_many, `count` is at most HR_BATCH.
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions);
 
+// How many of the first keys surely lack the byte. It is 0 where there is no quick way to tell.
+size_t hr_count_without(const hashring_key *keys, size_t count, char byte);
+
 extern const hr_hash hr_hash_xxh3, hr_hash_xxh64, hr_hash_city64;
 extern const hr_hash hr_hash_md5, hr_hash_md5_64, hr_hash_md5_32, hr_hash_md5_first_word;
 extern const hr_hash hr_hash_murmur2, hr_hash_murmur2_64, hr_hash_murmur3_32, hr_hash_murmur3_128;

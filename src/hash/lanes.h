@@ -13,8 +13,7 @@ typedef enum {
     HR_LANES_FNV1,
     HR_LANES_FNV1A,
     HR_LANES_ONE_AT_A_TIME,
-    HR_LANES_CRC16,
-    HR_LANES_CRC32,
+    HR_LANES_CRC, // goes through `crc`, and the others through `hash`
     HR_LANES_KINDS
 } hr_lane_kind;
 
@@ -42,6 +41,22 @@ typedef struct {
     uint8_t keys, length;
 } hr_break_even;
 
+// A CRC of up to 32 bits; a narrower polynomial is multiplied up to that degree. The numbers are
+// powers of x modulo the polynomial, as 32 bits with the highest term lowest.
+typedef struct {
+    bool is_reversed;       // it takes each byte's highest bit first
+    uint64_t places[8];     // x^(64 * (7 - i) + 31)
+    uint32_t next_block[2]; // x^575 and x^511
+    uint32_t high_terms;    // x^63
+    uint8_t lead[256]; // zeros, but for bytes 124 to 127, which turn a state of 0 into the first
+} hr_lane_crc;
+
+// The last state of a CRC is that of the four bytes `word` from a state of 0, plus `added`.
+typedef struct {
+    uint64_t unused;
+    uint32_t word, added;
+} hr_crc_remainder;
+
 typedef struct {
     size_t vector_bytes;
     const hr_break_even *break_even; // for each kind
@@ -49,6 +64,11 @@ typedef struct {
     // `unfinished` and returns their number.
     size_t (*hash)(const hr_lane_hash *hash, const hashring_key *keys, size_t count,
                    hr_lane_states *states);
+    // These two gain only with masked loads, and are otherwise NULL. The first writes four
+    // remainders at a time. The second is hr_count_without.
+    void (*crc)(const hr_lane_crc *crc, const hashring_key *keys, size_t count,
+                hr_crc_remainder *remainders);
+    size_t (*count_without)(const hashring_key *keys, size_t count, char byte);
 
     // These score a block of nodes, and return the greatest score. `hash` is after hr_xorshift.
     uint64_t (*score_go_redis)(const hr_node_block *block, uint64_t hash, hr_scores *scores);
@@ -66,6 +86,7 @@ const hr_lanes *hr_lanes_up_to(size_t vector_bytes);
 const hr_lanes *hr_lanes_in_use(void);
 void hr_use_lanes(const hr_lanes *lanes); // NULL undoes the choice
 
+// It judges the lengths by a sample.
 bool hr_lanes_are_faster(hr_lane_kind kind, const hashring_key *keys, size_t count);
 
 // An hr_hash's `many`. `from_state` finishes a key's hash, and `of` makes one without lanes.
@@ -87,19 +108,5 @@ HR_INLINE void hr_hash_in_lanes(const hr_lane_hash *hash,
         positions[key] = of(keys[key].data, keys[key].length);
     }
 }
-
-// Defines hr_hash_NAME, whose state is one word. `last_state` is an expression in `key` and
-// `length`, `finish` turns that state into a position, and the rest are fields of the hr_hash.
-#define HR_DEFINE_LANE_HASH(name, last_state, lane_hash, finish, ...)                              \
-    static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
-        return finish(last_state);                                                                 \
-    }                                                                                              \
-    static hr_u128 name##_from(const hr_lane_states *states, size_t key) {                         \
-        return finish(states->words[0][key]);                                                      \
-    }                                                                                              \
-    static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
-        hr_hash_in_lanes(&(lane_hash), name##_from, name##_position, keys, count, positions);      \
-    }                                                                                              \
-    const hr_hash hr_hash_##name = {.of = name##_position, .many = name##_many, __VA_ARGS__}
 
 #endif

@@ -12,8 +12,8 @@
 #include <immintrin.h>
 
 #define HR_AVX2 "avx2,bmi,bmi2"
-// VBMI marks Ice Lake, Zen 4 and later. Earlier processors with AVX-512 slow their clocks for it.
-#define HR_AVX512_SETS "avx2,bmi,bmi2,avx512f,avx512dq,avx512bw,avx512vl,avx512vbmi"
+// Ice Lake, Zen 4 and later. Earlier processors with AVX-512 slow their clocks for it.
+#define HR_AVX512_SETS "avx2,bmi,bmi2,avx512f,avx512dq,avx512bw,avx512vl,gfni,pclmul,vpclmulqdq"
 #if defined(__clang__) && __clang_major__ >= 18 && __clang_major__ <= 21 &&                        \
     !defined(__apple_build_version__)
 #define HR_AVX512 HR_AVX512_SETS ",evex512" // these versions count the 64-byte registers apart
@@ -45,7 +45,7 @@ HR_INLINE size_t hr_vector_bytes(void) {
         return 16;
     }
     if (~saved & SAVES_AVX512 || ~b & (bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) ||
-        ~c & bit_AVX512VBMI) {
+        ~c & (bit_GFNI | bit_VPCLMULQDQ)) {
         return 32;
     }
     return 64;

@@ -67,7 +67,8 @@ static void check_at_width(const hr_lanes *lanes, const hr_hash *hash, const has
     for (size_t kind = 0; kind < HR_LANES_KINDS; kind++) {
         break_even[kind] = (hr_break_even){lanes->break_even[kind].keys, 0};
     }
-    hr_lanes eager = {.break_even = break_even, .hash = lanes->hash};
+    hr_lanes eager = *lanes;
+    eager.break_even = break_even;
     hr_use_lanes(&eager);
     hr_hash_many(hash, keys, count, positions);
     for (size_t i = 0; i < count; i++) {
@@ -133,6 +134,9 @@ TEST(long_keys_among_short_ones) {
     }
 }
 
+static const hr_lane_hash md5 = {
+    .kind = HR_LANES_MD5, .state_words = 4, .padding = HR_DIGEST_PADDING};
+
 // Otherwise the answers above could all be the loop's.
 TEST(lanes_finish_a_batch_but_for_a_lone_long_key) {
     hashring_key keys[HR_BATCH];
@@ -140,8 +144,6 @@ TEST(lanes_finish_a_batch_but_for_a_lone_long_key) {
         keys[i] = guarded_key(i, 200);
     }
     for (size_t bytes = 16; bytes <= 64; bytes *= 2) {
-        const hr_lane_hash md5 = {
-            .kind = HR_LANES_MD5, .state_words = 4, .padding = HR_DIGEST_PADDING};
         hr_lane_states states;
         keys[7] = guarded_key(7, 200);
         assert_int_equal(hr_lanes_up_to(bytes)->hash(&md5, keys, HR_BATCH, &states), 0);
@@ -151,9 +153,46 @@ TEST(lanes_finish_a_batch_but_for_a_lone_long_key) {
     }
 }
 
+// Its length in bits would not fit a lane.
+TEST(lanes_leave_keys_of_512_mib_to_the_loop) {
+    const size_t length = (size_t)1 << 29;
+    void *zeros = mmap(NULL, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(zeros != MAP_FAILED);
+    const hashring_key keys[] = {
+        {zeros, length}, {zeros, length}, {zeros, 9}, {zeros, length}, {zeros, length}};
+    hr_lane_states states;
+    assert_int_equal(hr_lanes_in_use()->hash(&md5, keys, HR_COUNT(keys), &states), 4);
+    munmap(zeros, length);
+}
+
+TEST(the_first_key_with_a_byte_is_found_wherever_the_byte_is) {
+    const hr_lanes *lanes = hr_lanes_up_to(64);
+    if (!lanes->count_without) {
+        skip();
+        return;
+    }
+    for (size_t length = 0; length < 300; length++) {
+        hashring_key keys[] = {{NULL, 0}, {"abc{", 3}, guarded_key(0, length)};
+        uint8_t *bytes = (uint8_t *)keys[2].data;
+        memset(pages + page_size, 0xFB, page_size); // just outside the key too
+        for (size_t at = 0; at < length; at++) {
+            bytes[at] = 'x';
+        }
+        assert_int_equal(lanes->count_without(keys, 3, '{'), 3);
+        assert_int_equal(lanes->count_without(keys, 3, '\0'), 3);
+        assert_int_equal(lanes->count_without(keys, 3, '\xFB'), 3);
+        for (size_t at = 0; at < length; bytes[at++] = 'x') {
+            bytes[at] = 0xFB;
+            assert_int_equal(lanes->count_without(keys, 3, '\xFB'), 2);
+        }
+    }
+}
+
 #ifdef HR_WIDE_VECTORS
 TEST(the_width_is_the_one_that_the_compilers_library_finds) {
-    size_t expected = __builtin_cpu_supports("avx512vbmi")                               ? 64
+    size_t expected = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("gfni") &&
+                              __builtin_cpu_supports("vpclmulqdq")
+                          ? 64
                       : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? 32
                                                                                          : 16;
     assert_int_equal(hr_lanes_in_use()->vector_bytes, expected);
@@ -166,6 +205,8 @@ int main(void) {
         cmocka_unit_test(batches_of_every_size_and_of_mixed_lengths),
         cmocka_unit_test(long_keys_among_short_ones),
         cmocka_unit_test(lanes_finish_a_batch_but_for_a_lone_long_key),
+        cmocka_unit_test(lanes_leave_keys_of_512_mib_to_the_loop),
+        cmocka_unit_test(the_first_key_with_a_byte_is_found_wherever_the_byte_is),
 #ifdef HR_WIDE_VECTORS
         cmocka_unit_test(the_width_is_the_one_that_the_compilers_library_finds),
 #endif

@@ -2,6 +2,12 @@
 // define VECTOR_BYTES, and LANES_TABLE as the name of the table.
 //
 // The headers of this folder include only each other: any other belongs in hash/lanes.h.
+#include "hash/lanes/vectors.h"
+
+#if VECTOR_BYTES == 64
+#include "hash/lanes/avx512.h"
+#include "hash/lanes/crc.h"
+#endif
 #include "hash/lanes/driver.h"
 #include "hash/lanes/scores.h"
 
@@ -9,6 +15,10 @@ const hr_lanes LANES_TABLE = {
     .vector_bytes = VECTOR_BYTES,
     .break_even = break_even,
     .hash = hash_in_lanes,
+#if VECTOR_BYTES == 64
+    .crc = crc_in_lanes,
+    .count_without = count_without,
+#endif
     .score_go_redis = score_go_redis,
     .score_pymemcache = score_pymemcache,
     .greatest_score = greatest_score,

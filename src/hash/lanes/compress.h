@@ -17,8 +17,9 @@ static const hr_break_even break_even[HR_LANES_KINDS] = {
 #if VECTOR_BYTES > 16
     [HR_LANES_FNV1] = {24, VECTOR_BYTES == 64 ? 12 : 20},
     [HR_LANES_FNV1A] = {24, VECTOR_BYTES == 64 ? 12 : 20},
-    [HR_LANES_CRC16] = {24, VECTOR_BYTES == 64 ? 6 : 28},
-    [HR_LANES_CRC32] = {24, VECTOR_BYTES == 64 ? 8 : 56},
+#endif
+#if VECTOR_BYTES == 64 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    [HR_LANES_CRC] = {8, 16},
 #endif
 };
 
@@ -71,51 +72,14 @@ HR_NOINLINE static void compress_riak(lane_group *group) {
     }
 }
 
-// What stays the same through a block, for the hashes whose state is one word.
+// What stays the same through a block, for the hashes that take a byte at a time.
 typedef struct {
     hr_lane_kind kind;
     bool is_signed;
     uint32_t prime;
-    const word_vector *tables;
-} word_hash;
+} byte_hash;
 
-enum { INDEX_BITS = VECTOR_BYTES == 64 ? 4 : VECTOR_BYTES / 16 + 1 };
-enum { CRC32_TABLES = (32 + INDEX_BITS - 1) / INDEX_BITS };
-
-#define LANE_NUMBER(i, s) (i)
-
-// Table t has the CRC-32 of each value of a word's t-th group of INDEX_BITS bits. The compiler
-// works them all out.
-HR_INLINE void fill_crc32_tables(word_vector tables[CRC32_TABLES]) {
-    const word_vector indexes = {EACH_LANE(LANE_NUMBER, 0)};
-    uint32_t of_bit = 1;
-#pragma GCC unroll 32
-    for (unsigned bit = 32; bit-- > 0;) {
-        of_bit = of_bit >> 1 ^ (of_bit & 1 ? 0xEDB88320 : 0);
-        tables[bit / INDEX_BITS] ^= -(indexes >> bit % INDEX_BITS & 1) & of_bit;
-    }
-}
-
-HR_INLINE word_vector crc32_of_word(const word_vector *tables, word_vector word) {
-    word_vector crc = {0};
-#pragma GCC unroll 16
-    for (unsigned table = 0; table < CRC32_TABLES; table++) {
-        crc ^= look_up(tables[table], word >> INDEX_BITS * table);
-    }
-    return crc;
-}
-
-// Barrett's reduction of a big-endian word: two carry-less multiplications, by the reciprocal of
-// x^16 + x^12 + x^5 + 1 (in three factors) and by that polynomial. They have so few terms that
-// shifts are quicker than the instruction. The CRC is in the upper half.
-HR_INLINE word_vector crc16_of_word(word_vector word) {
-    word ^= word >> 4 ^ word >> 11 ^ word >> 16;
-    word ^= word >> 8 ^ word >> 22;
-    word ^= word >> 16;
-    return word << 16 ^ word << 21 ^ word << 28;
-}
-
-HR_INLINE word_vector add_byte(word_hash hash, word_vector state, word_vector word, unsigned at) {
+HR_INLINE word_vector add_byte(byte_hash hash, word_vector state, word_vector word, unsigned at) {
     word_vector top = word << (24 - 8 * at);
     word_vector byte = hash.is_signed ? (word_vector)((signed_vector)top >> 24) : top >> 24;
     switch (hash.kind) {
@@ -123,10 +87,6 @@ HR_INLINE word_vector add_byte(word_hash hash, word_vector state, word_vector wo
         return state * hash.prime ^ byte;
     case HR_LANES_FNV1A:
         return (state ^ byte) * hash.prime;
-    case HR_LANES_CRC16:
-        return state << 8 ^ crc16_of_word(state >> 24 ^ byte);
-    case HR_LANES_CRC32:
-        return state >> 8 ^ crc32_of_word(hash.tables, (state ^ byte) << 24);
     default:
         state += byte;
         state += state << 10;
@@ -134,23 +94,9 @@ HR_INLINE word_vector add_byte(word_hash hash, word_vector state, word_vector wo
     }
 }
 
-HR_INLINE word_vector add_word(word_hash hash, word_vector state, word_vector word) {
-    if (hash.kind == HR_LANES_CRC16) {
-        return crc16_of_word(state ^ swap_bytes(word));
-    }
-    if (hash.kind == HR_LANES_CRC32) {
-        return crc32_of_word(hash.tables, state ^ word);
-    }
-#pragma GCC unroll 4
-    for (unsigned at = 0; at < 4; at++) {
-        state = add_byte(hash, state, word, at);
-    }
-    return state;
-}
-
 // Every lane takes as many words as the longest, and its state is noted as it reaches the word in
 // which its key ends. From there it takes the zero to three bytes of that tail.
-HR_INLINE void compress_words(word_hash hash, lane_group *group) {
+HR_INLINE void compress_bytes(byte_hash hash, lane_group *group) {
     if (!break_even[hash.kind].keys) { // never called, so the compiler may drop it
         return;
     }
@@ -170,7 +116,10 @@ HR_INLINE void compress_words(word_hash hash, lane_group *group) {
             word_vector word = group->block[at][way];
             noted[way] |= (word_vector)(whole[way] == at) & states[way];
             tails[way] |= (word_vector)(whole[way] == at) & word;
-            states[way] = add_word(hash, states[way], word);
+#pragma GCC unroll 4
+            for (unsigned byte = 0; byte < 4; byte++) {
+                states[way] = add_byte(hash, states[way], word, byte);
+            }
         }
     }
 #pragma GCC unroll 8
@@ -187,16 +136,10 @@ HR_INLINE void compress_words(word_hash hash, lane_group *group) {
 
 HR_INLINE void compress_chars(hr_lane_kind kind, const hr_lane_hash *hash, lane_group *group) {
     if (hash->is_signed) {
-        compress_words((word_hash){.kind = kind, .is_signed = true, .prime = hash->prime}, group);
+        compress_bytes((byte_hash){.kind = kind, .is_signed = true, .prime = hash->prime}, group);
     } else {
-        compress_words((word_hash){.kind = kind, .prime = hash->prime}, group);
+        compress_bytes((byte_hash){.kind = kind, .prime = hash->prime}, group);
     }
-}
-
-HR_INLINE void compress_crc32(lane_group *group) {
-    word_vector tables[CRC32_TABLES] = {0};
-    fill_crc32_tables(tables);
-    compress_words((word_hash){.kind = HR_LANES_CRC32, .tables = tables}, group);
 }
 
 // Every case names its kind again, so that each gets a loop of its own.
@@ -213,12 +156,6 @@ HR_NOINLINE static void compress_group(const hr_lane_hash *hash, lane_group *gro
         break;
     case HR_LANES_FNV1A:
         compress_chars(HR_LANES_FNV1A, hash, group);
-        break;
-    case HR_LANES_CRC16:
-        compress_words((word_hash){.kind = HR_LANES_CRC16}, group);
-        break;
-    case HR_LANES_CRC32:
-        compress_crc32(group);
         break;
     default:
         compress_chars(HR_LANES_ONE_AT_A_TIME, hash, group);

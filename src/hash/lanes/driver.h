@@ -22,7 +22,7 @@ HR_INLINE void pack(uint8_t *block, hashring_key key, size_t from) {
     const uint8_t *bytes = key.data;
     ptrdiff_t count = (ptrdiff_t)(HR_MIN(key.length, from + 64) - from);
 #ifdef MASKED_LOADS
-    uint64_t mask = _bzhi_u64(UINT64_MAX, (uint64_t)HR_MAX(count, 0));
+    uint64_t mask = low_bits((size_t)HR_MAX(count, 0));
     // An empty mask reads nothing, but takes long over a null pointer.
     _mm512_storeu_si512(block, _mm512_maskz_loadu_epi8(mask, count > 0 ? bytes + from : block));
 #else
@@ -167,8 +167,7 @@ static size_t hash_group(const hr_lane_hash *hash, const hashring_key *keys, con
 static size_t hash_in_lanes(const hr_lane_hash *hash, const hashring_key *keys, size_t count,
                             hr_lane_states *states) {
     _Static_assert(HR_BATCH % LANES == 0, "a group stores the states of all its lanes");
-    // A group's block takes as long as this many blocks of a single key.
-    size_t group_cost = hash->kind == HR_LANES_CRC16 || hash->kind == HR_LANES_CRC32 ? 10 : 3;
+    enum { GROUP_COST = 3 }; // a group's block takes as long as so many of a single key
     uint8_t *numbers = states->unfinished;
     for (size_t i = 0; i < HR_BATCH; i++) {
         numbers[i] = (uint8_t)i;
@@ -194,7 +193,7 @@ static size_t hash_in_lanes(const hr_lane_hash *hash, const hashring_key *keys, 
         count = kept;
         // The keys that are left can start again without lanes, or go on in them.
         size_t blocks = (longest + padding + 63) / 64;
-        if (longest == LONGEST_IN_LANES || count * blocks < group_cost * (blocks - offset / 64)) {
+        if (longest == LONGEST_IN_LANES || count * blocks < GROUP_COST * (blocks - offset / 64)) {
             return count;
         }
     }

@@ -4,6 +4,7 @@
 
 typedef uint32_t word_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t signed_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t pair_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t byte_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 enum { WIDTH = VECTOR_BYTES / 4 };
@@ -35,21 +36,6 @@ HR_INLINE word_vector swap_bytes(word_vector words) {
     return (words & 0x00FF00FF) << 8 | (words >> 8 & 0x00FF00FF);
 #else
     return (word_vector)SHUFFLE((byte_vector)words, (byte_vector)words, REVERSED, 0);
-#endif
-}
-
-// Each lane's entry of the table. Only the low bits of an index count.
-HR_INLINE word_vector look_up(word_vector table, word_vector indexes) {
-#ifdef __clang__
-    word_vector entries;
-    indexes %= WIDTH;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < WIDTH; i++) {
-        entries[i] = table[indexes[i]];
-    }
-    return entries;
-#else
-    return __builtin_shuffle(table, indexes);
 #endif
 }
 
