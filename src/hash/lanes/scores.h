@@ -4,12 +4,15 @@
 
 #include "hash/lanes/vectors.h"
 
-// These are read from arrays of plain numbers, which need not be aligned.
-typedef uint32_t score_words __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 // Vectors of 16 bytes seldom multiply or compare 64-bit lanes, so there plain registers do better.
 #define SCORE_BYTES (VECTOR_BYTES > 16 ? VECTOR_BYTES : 8)
-typedef uint64_t score_vector __attribute__((vector_size(SCORE_BYTES), aligned(8), may_alias));
-typedef uint64_t score_pairs __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+typedef uint64_t score_vector __attribute__((vector_size(SCORE_BYTES)));
+
+// For pointers into arrays of plain numbers, which need not be aligned. A variable of such a type
+// crashes mingw's gcc 12 at -O0.
+typedef uint32_t loose_words __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+typedef uint64_t loose_scores __attribute__((vector_size(SCORE_BYTES), aligned(8), may_alias));
+typedef uint64_t loose_pairs __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
 
 enum { SCORE_LANES = SCORE_BYTES / 8 };
 
@@ -36,7 +39,7 @@ HR_INLINE uint64_t greatest_lane(score_vector scores) {
 }
 
 static uint64_t greatest_score(const hr_scores *scores, uint64_t limit) {
-    const score_vector *all = (const score_vector *)scores->at;
+    const loose_scores *all = (const loose_scores *)scores->at;
     score_vector greatest = {0};
     for (size_t i = 0; i < scores->count / SCORE_LANES; i++) {
         greatest = greater_scores(greatest, all[i] & (score_vector)(all[i] <= limit));
@@ -59,8 +62,8 @@ HR_INLINE score_vector times_multiplier(score_vector x) {
 static uint64_t score_go_redis(const hr_node_block *block, uint64_t hash, hr_scores *scores) {
     // Without AVX-512 a maximum takes several steps, so four vectors share the wait for it.
     enum { AT_ONCE = VECTOR_BYTES == 64 ? 1 : 4 };
-    const score_vector *names = (const score_vector *)block->hashes;
-    score_vector *all = (score_vector *)scores->at;
+    const loose_scores *names = (const loose_scores *)block->hashes;
+    loose_scores *all = (loose_scores *)scores->at;
     const size_t count = block->count;
     score_vector greatest = {0};
     size_t done = 0;
@@ -68,8 +71,9 @@ static uint64_t score_go_redis(const hr_node_block *block, uint64_t hash, hr_sco
         score_vector of_these = {0};
 #pragma GCC unroll 4
         for (size_t i = 0; i < AT_ONCE; i++) {
-            all[done + i] = times_multiplier(names[done + i] ^ hash);
-            of_these = i ? greater_scores(of_these, all[done + i]) : all[done];
+            score_vector next = times_multiplier(names[done + i] ^ hash);
+            all[done + i] = next;
+            of_these = i ? greater_scores(of_these, next) : next;
         }
         greatest = greater_scores(greatest, of_these);
     }
@@ -80,14 +84,14 @@ static uint64_t score_go_redis(const hr_node_block *block, uint64_t hash, hr_sco
 // The key's first bytes complete each name's tail. Its later words are the same in every lane, so
 // they are scrambled only once.
 static uint64_t score_pymemcache(const hr_node_block *block, hashring_key key, hr_scores *scores) {
-    score_words hashes[HR_BLOCK_NODES / WIDTH] __attribute__((aligned(VECTOR_BYTES)));
+    word_vector hashes[HR_BLOCK_NODES / WIDTH];
     size_t vectors = (block->count + WIDTH - 1) / WIDTH;
     size_t tail_bytes = block->lengths[0] % 4;
     uint32_t word;
     size_t length = hr_take_low_bytes(&key, 4 - tail_bytes, &word);
     for (size_t i = 0; i < vectors; i++) {
-        score_words first = ((const score_words *)block->tails)[i] | word << 8 * tail_bytes;
-        hashes[i] = ((const score_words *)block->states)[i] ^ HR_MURMUR3_SCRAMBLE(first);
+        word_vector first = ((const loose_words *)block->tails)[i] | word << 8 * tail_bytes;
+        hashes[i] = ((const loose_words *)block->states)[i] ^ HR_MURMUR3_SCRAMBLE(first);
     }
     for (size_t taken = tail_bytes + length; taken == 4; length += taken) {
         taken = hr_take_low_bytes(&key, 4, &word);
@@ -96,15 +100,15 @@ static uint64_t score_pymemcache(const hr_node_block *block, hashring_key key, h
             hashes[i] = HR_MURMUR3_MIX(hashes[i]) ^ word;
         }
     }
-    score_pairs *all = (score_pairs *)scores->at;
+    loose_pairs *all = (loose_pairs *)scores->at;
     for (size_t i = 0; i < vectors; i++) {
-        score_words hash =
-            hashes[i] ^ (((const score_words *)block->lengths)[i] + (uint32_t)length);
+        word_vector hash =
+            hashes[i] ^ (((const loose_words *)block->lengths)[i] + (uint32_t)length);
         HR_MURMUR3_FINISH(hash);
         // Each hash goes above its node's number, first those of the low halves and then the high.
-        score_pairs numbers = (score_pairs)((const score_words *)block->numbers)[i];
-        all[2 * i] = (score_pairs)hash << 32 | (numbers & UINT32_MAX);
-        all[2 * i + 1] = ((score_pairs)hash & ~(uint64_t)UINT32_MAX) | numbers >> 32;
+        pair_vector numbers = (pair_vector)((const loose_words *)block->numbers)[i];
+        all[2 * i] = (pair_vector)hash << 32 | (numbers & UINT32_MAX);
+        all[2 * i + 1] = ((pair_vector)hash & ~(uint64_t)UINT32_MAX) | numbers >> 32;
     }
     scores->count = vectors * WIDTH;
     return greatest_score(scores, UINT64_MAX);
