@@ -1,6 +1,7 @@
 // The peers' schemes against libmemcached itself, and against their own hash with a binary search.
 #include "base/xxh.h"
 #include "baseline.h"
+#include "hash/haproxy_hashes.h"
 #include "hash/rendezvous.h"
 #include "scheme/scheme.h"
 
@@ -278,6 +279,8 @@ void bench_peers(void) {
         double target;
     } rings[] = {{"twemproxy", &hr_hash_fnv1a_64_low_signed, 3},
                  {"nginx", &hr_hash_crc32, 3},
+                 {"haproxy", &hr_hash_sdbm_mixed, 3},
+                 {"dalli", &hr_hash_crc32, 3},
                  {"envoy", &hr_hash_xxh64, 4}};
     print_heading();
     time_libmemcached();

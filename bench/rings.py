@@ -12,7 +12,8 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "custom": {"copies": 3, "hash": "md5", "label": "{node}-{i}", "vnodes": 160, "tie": "after"},
     "balanced": {"copies": 3},
     **{scheme: {} for scheme in ["modulo", "range", "twemproxy", "libmemcached", "spymemcached",
-                                 "ketama", "nginx", "redis-cluster", "envoy", "maglev"]},
+                                 "ketama", "nginx", "redis-cluster", "envoy", "maglev", "haproxy",
+                                 "dalli"]},
     "cassandra": {"copies": 3},
     "riak": {"options": {"ring_size": 16384}},
     "jump": {},
@@ -84,6 +85,8 @@ IMPORTS: dict[str, Callable[[list[str]], str]] = {
     "ketama": lambda names: lines("{}:{} 100", names),
     "nginx": lambda names: "upstream a {\nhash $uri consistent;\n" + lines("server {}:{};", names)
     + "}\n",
+    "haproxy": lambda names: "backend a\nbalance source\nhash-type consistent\n"
+    + lines("server {0} {0}:{1}", names),
     "envoy": envoy_file,
     "cassandra": cassandra_file,
     "redis-cluster": redis_cluster_file,

@@ -121,7 +121,8 @@ static double weight_of(const hashring_node *node) {
 static bool agree(const hashring_node *a, const hashring_node *b) {
     bool same = weight_of(a) == weight_of(b) && hr_equal(a->address, b->address) &&
                 hr_equal(a->zone, b->zone) && hr_equal(a->datacenter, b->datacenter) &&
-                a->token_count == b->token_count && a->start_count == b->start_count;
+                a->id == b->id && a->token_count == b->token_count &&
+                a->start_count == b->start_count;
     for (size_t i = 0; same && i < a->token_count; i++) {
         same = hr_equal(a->tokens[i], b->tokens[i]);
     }

@@ -7,7 +7,7 @@ const cli_option cli_node_options[] = {
     {.name = "zone", .value = "NAME", .help = "failure domain; cassandra: the rack"},
     {.name = "address",
      .value = "HOST:PORT",
-     .help = "where `migrate` connects; never affects placement"},
+     .help = "where `migrate` connects; only haproxy can place keys by it"},
     {.name = "datacenter", .value = "NAME", .help = "cassandra: the datacenter"},
     {.name = "tokens",
      .value = "T1,T2,...",
@@ -17,8 +17,9 @@ const cli_option cli_node_options[] = {
      .value = "KEY",
      .help = "range: where one of its ranges starts; may be repeated",
      .repeats = true},
-    {.name = "down", .help = "nginx: mark the server down"},
-    {.name = "up", .help = "nginx: clear that mark"},
+    {.name = "id", .value = "N", .help = "haproxy: the server's id (default: by its place)"},
+    {.name = "down", .help = "nginx, haproxy: mark the server down"},
+    {.name = "up", .help = "nginx, haproxy: clear that mark"},
     {0},
 };
 
@@ -117,6 +118,10 @@ static void set_field(described *it, const char *name, const char *value) {
         char what[CLI_PLACE_SIZE + sizeof "the weight"];
         snprintf(what, sizeof what, "%sthe weight", it->place);
         hashring_node_set_weight(node, cli_decimal(what, value));
+    } else if (strcmp(name, "id") == 0) {
+        char what[CLI_PLACE_SIZE + sizeof "the id"];
+        snprintf(what, sizeof what, "%sthe id", it->place);
+        node->id = text ? cli_whole_number(what, text, 1, INT32_MAX) : 0;
     } else if (strcmp(name, "zone") == 0) {
         node->zone = text;
     } else if (strcmp(name, "address") == 0) {
@@ -158,7 +163,7 @@ static hashring_node describe(const cli_arguments *arguments, const char *operan
     if (!ring && strchr(name, ',') && strchr(strchr(name, ','), '=')) {
         cli_fail_usage(
             "%s\"%s\" has an unknown field; a node takes weight, zone, address, datacenter, "
-            "tokens and start",
+            "tokens, start and id",
             place, operand);
     }
     for (size_t i = 0; i < arguments->given_count; i++) {

@@ -1,5 +1,5 @@
 # With HASHRING_FUZZ these are libFuzzer programs; otherwise they are tests that replay the corpus.
-foreach(format ring twemproxy ketama nginx envoy cassandra redis-cluster)
+foreach(format ring twemproxy ketama nginx haproxy envoy cassandra redis-cluster)
   add_executable(fuzz-${format} fuzz_format.c)
   set_target_properties(fuzz-${format} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

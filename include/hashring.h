@@ -101,12 +101,12 @@ typedef struct hashring_partitions {
 
 typedef struct hashring_node {
     const char *name;    /* what placement uses: 1 to 255 bytes of UTF-8, no control characters */
-    const char *address; /* where to connect; never affects placement */
+    const char *address; /* where to connect; only haproxy's `hash_key` can place by it */
     void *user_data;     /* yours; clones share it and nothing frees it */
     double weight;       /* 1 by default; rounded to millionths */
     const char *zone;    /* every node has one or none does; cassandra: the rack */
     bool drained;        /* weight 0: a member that owns nothing */
-    bool down;           /* nginx: the server is marked `down` */
+    bool down;           /* nginx, haproxy: the configuration gives the server no keys */
 
     const char *datacenter;    /* cassandra */
     const char *const *tokens; /* cassandra: decimal integers */
@@ -117,7 +117,8 @@ typedef struct hashring_node {
     size_t start_count;
     uint64_t found_as; /* the library's: whether the node that this is a copy of was drained */
     uint64_t bytes;    /* cassandra: what it stores, or 0 if unknown; never affects placement */
-    uint64_t reserved[2];
+    uint64_t id;       /* haproxy: the server's `id`, or 0 to number it by its place */
+    uint64_t reserved[1];
 } hashring_node;
 
 /* Sets `weight` and `drained` together, so that 0 drains the node, as it does in a file. */
@@ -229,7 +230,7 @@ HASHRING_API size_t hashring_node_index(const hashring *ring, const hashring_nod
 HASHRING_API const hashring_config *hashring_get_config(const hashring *ring);
 /* How many copies a key has: the configured number, or fewer when there are too few nodes. */
 HASHRING_API size_t hashring_copies(const hashring *ring);
-/* Rings with equal fingerprints place keys alike. Addresses and user data play no part, and the
+/* Rings with equal fingerprints place keys alike. Only placement plays a part, and the
  * value is the same on every platform and in every release. Takes one pass over the ring. */
 HASHRING_API uint64_t hashring_fingerprint(const hashring *ring);
 /* Bytes that the ring has allocated. */
@@ -321,9 +322,10 @@ typedef struct hashring_live_node {
 
 /* hashring_get_replicas, with a stand-in for each node that is down, as far as there are nodes to
  * spare. `ring` and `custom` give the list that removing those nodes would. Other schemes give the
- * key's own nodes that are up and then, if they have HASHRING_FAILOVER, the stand-ins. `is_down`
- * may be asked about any node, and more than once; if it is NULL, none is. Entries past the
- * returned length, up to `count`, may be overwritten. May use 18 KiB of stack. */
+ * key's own nodes that are up and then, if they have HASHRING_FAILOVER, the stand-ins. `dalli` and
+ * `haproxy` lack that ability, but give the stand-in that the real program would. `is_down` may be
+ * asked about any node, and more than once; if it is NULL, none is. Entries past the returned
+ * length, up to `count`, may be overwritten. May use 18 KiB of stack. */
 HASHRING_API size_t hashring_get_live_replicas(const hashring *ring, const void *key, size_t length,
                                                hashring_down_fn *is_down, void *context,
                                                hashring_live_node list[], size_t count);

@@ -16,7 +16,7 @@ hashring - say which node owns a key, plan a change of cluster, and move the key
 
 *hashring* works on ring files, which *hashring*(5) describes. It places keys by
 its own schemes, or exactly as twemproxy, libmemcached, spymemcached, libketama,
-nginx, Envoy, Cassandra, Redis Cluster, Riak, go-redis and pymemcache do.
+Dalli, nginx, HAProxy, Envoy, Cassandra, Redis Cluster, Riak, go-redis and pymemcache do.
 
 Commands that make a ring print it, or write it atomically with *-o* _FILE_. They
 never overwrite their input. A file argument of *-* is standard input. Results go

@@ -43,7 +43,7 @@ nodes:
 	Single keys, each with the node that it goes to.
 
 *source*
-	What an importer saw: *redis_db* and *auto_eject_hosts*, for *migrate*, and nginx's *key*.
+	What an importer saw: *redis_db* and *auto_eject_hosts*, for *migrate*, and a proxy's *key*.
 
 *nodes*
 	A list of names, or of mappings with the keys below.
@@ -54,7 +54,7 @@ nodes:
 	What placement uses: 1 to 255 bytes of UTF-8 with no control characters.
 
 *address*
-	Where to connect. It never affects placement.
+	Where to connect. It affects placement only under *haproxy*'s *hash_key*.
 
 *weight*
 	1 by default. 0 keeps a member that owns nothing.
@@ -64,6 +64,9 @@ nodes:
 
 *datacenter*, *tokens*, *partitions*, *starts*
 	What the node owns, in the schemes that list it.
+
+*id*
+	In *haproxy*, the server's id. Without it, a node is numbered by its place.
 
 *bytes*
 	In *cassandra*, how much the node stored when it was imported, from which *plan* estimates

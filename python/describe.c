@@ -53,10 +53,11 @@ static PyObject *describe_start(const void *start) {
 
 static PyObject *describe_node(const hashring_node *node) {
     static hrpy_layout layout = {
-        .names = "weight zone address datacenter bytes down tokens partitions starts"};
-    return hrpy_record(&layout, "(dNNNNNNNN)", node->weight, hrpy_text_or_absent(node->zone),
+        .names = "weight zone address datacenter bytes id down tokens partitions starts"};
+    return hrpy_record(&layout, "(dNNNNNNNNN)", node->weight, hrpy_text_or_absent(node->zone),
                        hrpy_text_or_absent(node->address), hrpy_text_or_absent(node->datacenter),
                        node->bytes ? PyLong_FromUnsignedLongLong(node->bytes) : hrpy_absent(),
+                       node->id ? PyLong_FromUnsignedLongLong(node->id) : hrpy_absent(),
                        node->down ? Py_NewRef(Py_True) : hrpy_absent(),
                        LIST_OR_ABSENT(node->tokens, node->token_count, describe_token),
                        LIST_OR_ABSENT(node->partitions, node->partition_count, describe_partitions),

@@ -21,7 +21,8 @@ static bool is_already_there(const hashring *ring, const hashring_node *node) {
     const hashring_node *member = hashring_find_node(ring, node->name);
     return member && fabs(member->weight - node->weight) <= half_a_millionth &&
            member->drained == node->drained && member->down == node->down &&
-           same_text(member->zone, node->zone) && same_text(member->address, node->address) &&
+           member->id == node->id && same_text(member->zone, node->zone) &&
+           same_text(member->address, node->address) &&
            same_text(member->datacenter, node->datacenter) && !node->tokens && !node->partitions &&
            !node->starts;
 }

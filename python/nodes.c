@@ -44,17 +44,22 @@ static bool read_ownership(PyObject *scratch, PyObject *tokens, PyObject *partit
 bool hrpy_read_node(PyObject *scratch, PyObject *args, PyObject *kwargs, hashring_node *node) {
     static const char *const names[] = {"name",       "weight", "zone",   "address",
                                         "datacenter", "down",   "tokens", "partitions",
-                                        "starts",     "bytes",  NULL};
-    PyObject *tokens = NULL, *partitions = NULL, *starts = NULL, *bytes = NULL;
+                                        "starts",     "bytes",  "id",     NULL};
+    PyObject *tokens = NULL, *partitions = NULL, *starts = NULL, *bytes = NULL, *id = NULL;
     int down = 0;
     *node = (hashring_node){.weight = 1};
-    if (!hrpy_parse(args, kwargs, "s|dz$zzpOOOO:add_node", names, &node->name, &node->weight,
+    if (!hrpy_parse(args, kwargs, "s|dz$zzpOOOOO:add_node", names, &node->name, &node->weight,
                     &node->zone, &node->address, &node->datacenter, &down, &tokens, &partitions,
-                    &starts, &bytes)) {
+                    &starts, &bytes, &id)) {
         return false;
     }
     hashring_node_set_weight(node, node->weight);
     node->down = down;
+    uint32_t number = 0;
+    if (hrpy_is_given(id) && !hrpy_read_u32(id, "id", 1, &number)) {
+        return false;
+    }
+    node->id = number;
     node->bytes = hrpy_is_given(bytes) ? PyLong_AsUnsignedLongLong(bytes) : 0;
     return !PyErr_Occurred() && read_ownership(scratch, tokens, partitions, starts, node);
 }

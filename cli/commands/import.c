@@ -39,7 +39,7 @@ static int run(const cli_arguments *arguments) {
     hashring_free(earlier);
     const char *expression = cli_key_expression(ring);
     if (expression) {
-        fputs("nginx hashes ", stderr);
+        fprintf(stderr, "%s hashes ", how.format);
         hr_print_quoted(stderr, (hashring_key){expression, strlen(expression)});
         fputs(", so look up the value that this has for a request\n", stderr);
     }
@@ -57,6 +57,7 @@ const cli_command cli_import = {
         "  twemproxy      nutcracker.yml\n"
         "  ketama         ketama.servers\n"
         "  nginx          nginx.conf, a file that it includes, or the output of nginx -T\n"
+        "  haproxy        haproxy.cfg\n"
         "  envoy          a v3 bootstrap file, clusters, or the admin's config_dump?include_eds\n"
         "  cassandra      the output of nodetool ring\n"
         "  redis-cluster  the output of CLUSTER NODES, or nodes.conf\n"

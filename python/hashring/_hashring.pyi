@@ -20,6 +20,7 @@ class _Node(TypedDict):
     address: NotRequired[str]
     datacenter: NotRequired[str]
     bytes: NotRequired[int]
+    id: NotRequired[int]
     down: NotRequired[bool]
     tokens: NotRequired[list[int]]
     partitions: NotRequired[list[tuple[int, int, int]]]
@@ -177,7 +178,8 @@ class ConsistentHashRing:
         self, name: str, weight: float = 1, zone: str | None = None, *, address: str | None = None,
         datacenter: str | None = None, down: bool = False, tokens: Iterable[int] | None = None,
         partitions: Iterable[tuple[int, int] | tuple[int, int, int]] | None = None,
-        starts: Iterable[_Key] | None = None, bytes: int | None = None) -> None: ...
+        starts: Iterable[_Key] | None = None, bytes: int | None = None,
+        id: int | None = None) -> None: ...
     def remove_node(self, name: str) -> None: ...
     def set_weight(self, name: str, weight: float) -> None: ...
     def apply(self, *, add: _Nodes | None = None, remove: Iterable[str] | None = None) -> None: ...

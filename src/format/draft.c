@@ -60,6 +60,15 @@ hashring_status hr_draft_add_option(hr_draft *draft, const char *name, const cha
     return HASHRING_OK;
 }
 
+void hr_draft_keep_key(hr_draft *draft, const char *expression) {
+    hashring_option *source = HR_ARENA_NEW(&draft->arena, hashring_option, 1);
+    if (source && expression) {
+        *source = (hashring_option){"key", hr_arena_string(&draft->arena, expression)};
+        draft->config.source = source;
+        draft->config.source_count = 1;
+    }
+}
+
 bool hr_parse_partitions(const char *text, size_t length, uint32_t rank,
                          hashring_partitions *range) {
     const char *dash = memchr(text, '-', length);

@@ -63,6 +63,8 @@ hashring_status hr_draft_name_server(hr_draft *draft, const char *server, size_t
                                      hashring_node *node, hashring_error *error);
 hashring_status hr_draft_add_option(hr_draft *draft, const char *name, const char *value,
                                     hashring_error *error);
+// What the proxy hashes, or NULL. Only users know its value, which is the key to look up.
+void hr_draft_keep_key(hr_draft *draft, const char *expression);
 // "7" or "0-5460".
 bool hr_parse_partitions(const char *text, size_t length, uint32_t rank,
                          hashring_partitions *range);

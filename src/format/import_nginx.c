@@ -237,16 +237,6 @@ static hashring_status check_directive(const hr_draft *draft, const hr_nginx_dir
                : hr_refuse_unknown(draft, name, directive->line, error);
 }
 
-// Only users know its value, which is the key to look up.
-static void keep_key(hr_draft *draft, const char *expression) {
-    hashring_option *source = HR_ARENA_NEW(&draft->arena, hashring_option, 1);
-    if (source) {
-        *source = (hashring_option){"key", hr_arena_string(&draft->arena, expression)};
-        draft->config.source = source;
-        draft->config.source_count = 1;
-    }
-}
-
 static hashring_status read_upstream(hr_draft *draft, hr_nginx_directive *directive,
                                      hashring_error *error) {
     upstream chosen = {0};
@@ -260,7 +250,7 @@ static hashring_status read_upstream(hr_draft *draft, hr_nginx_directive *direct
         HR_TRY(check_directive(draft, directive, error));
         note_method(directive, &so_far);
         if (is_directive(directive, "hash")) {
-            keep_key(draft, hr_nginx_word(directive, 1));
+            hr_draft_keep_key(draft, hr_nginx_word(directive, 1));
         }
         if (is_directive(directive, "server")) {
             HR_TRY(read_server(draft, directive, &so_far, error));

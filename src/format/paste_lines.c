@@ -2,14 +2,22 @@
 
 #include <fnmatch.h>
 
+static bool begins_line(const char *start, const char *at) {
+    while (at > start && (at[-1] == ' ' || at[-1] == '\t')) {
+        at--;
+    }
+    return at == start || at[-1] == '\n';
+}
+
 bool hr_has_sign(const hr_outline *outline, hr_word text) {
     for (const char *const *sign = outline->signs; *sign; sign++) {
         bool needs_digit = hr_ends_with(*sign, "#");
         size_t length = strlen(*sign) - needs_digit;
         const char *end = text.text + text.length;
         for (const char *at = text.text; (at = memmem(at, (size_t)(end - at), *sign, length));) {
+            bool is_in_place = outline->syntax != HR_DIRECTIVES || begins_line(text.text, at);
             at += length;
-            if (!needs_digit || (at < end && *at >= '0' && *at <= '9')) {
+            if (is_in_place && (!needs_digit || (at < end && *at >= '0' && *at <= '9'))) {
                 return true;
             }
         }
@@ -102,6 +110,7 @@ static bool is_prose(const hr_outline *outline, const char *text, hr_word whole)
                                            "*.yaml",
                                            "*.json",
                                            "*.conf",
+                                           "*.cfg",
                                            "*.servers",
                                            "*.txt",
                                            NULL};
@@ -120,7 +129,8 @@ static bool is_prose(const hr_outline *outline, const char *text, hr_word whole)
     if (hr_has_sign(outline, whole)) {
         return false;
     }
-    bool is_wordy = space && strchr(space + 1, ' ') && !strpbrk(text, "0123456789");
+    bool is_wordy = outline->syntax != HR_DIRECTIVES && space && strchr(space + 1, ' ') &&
+                    !strpbrk(text, "0123456789");
     bool is_setting = !space && text[0] != '=' && strchr(text, '=');
     return (is_wordy || matches_any(text, headings)) && !is_setting;
 }
@@ -203,7 +213,9 @@ hr_line_kind hr_kind_of_line(hr_line_scanner *scan, const hr_line *line) {
     scan->margin = scan->has_margin ? HR_MIN(scan->margin, indentation) : indentation;
     scan->has_margin = true;
     scan->in_manifest |= hr_starts_with(text, "apiVersion:");
-    if (indentation > scan->margin || strchr(";{}", whole.text[whole.length - 1])) {
+    bool is_directive = scan->outline->syntax == HR_DIRECTIVES && strchr(text, ' ') &&
+                        !memchr(text, '@', strcspn(text, " ")) && hr_has_sign(scan->outline, whole);
+    if (is_directive || indentation > scan->margin || strchr(";{}", whole.text[whole.length - 1])) {
         return kind_of_content(scan, text, indentation);
     }
     if (is_noise(text)) {

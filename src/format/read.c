@@ -4,12 +4,12 @@
 #include "ring/ring.h"
 
 extern const hr_importer hr_importer_twemproxy, hr_importer_ketama, hr_importer_nginx,
-    hr_importer_envoy, hr_importer_cassandra, hr_importer_redis_cluster;
+    hr_importer_haproxy, hr_importer_envoy, hr_importer_cassandra, hr_importer_redis_cluster;
 
 static const hr_importer ring_file = {.read = hr_read_ring_file};
-static const hr_importer *const importers[] = {&hr_importer_twemproxy, &hr_importer_ketama,
-                                               &hr_importer_nginx,     &hr_importer_envoy,
-                                               &hr_importer_cassandra, &hr_importer_redis_cluster};
+static const hr_importer *const importers[] = {
+    &hr_importer_twemproxy, &hr_importer_ketama,    &hr_importer_nginx,        &hr_importer_haproxy,
+    &hr_importer_envoy,     &hr_importer_cassandra, &hr_importer_redis_cluster};
 
 static hashring_status find_format(const hashring_read_options *options, const hr_importer **found,
                                    hashring_error *error) {
@@ -78,7 +78,7 @@ static hashring_status check_lines(const hr_draft *draft, hr_syntax syntax, hash
             return hr_fail_line(error, HASHRING_INVALID, line.number,
                                 "there is a NUL byte; save the file as UTF-8 text");
         }
-        if (syntax == HR_LISTING && memchr(text.text, '\r', text.length)) {
+        if (syntax != HR_BLOCKS && memchr(text.text, '\r', text.length)) {
             return hr_fail_line(error, HASHRING_INVALID, line.number,
                                 "a line ends in CR alone; save the file with LF or CRLF");
         }

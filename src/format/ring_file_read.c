@@ -141,7 +141,7 @@ static void warn_of_fields_in_name(const hr_draft *draft, const hr_yaml *name) {
         char field[16];
         snprintf(field, sizeof field, "%.*s", (int)HR_MIN(word.length, sizeof field), word.text);
         if (*rest.text == '=' &&
-            hr_is_listed("weight zone address datacenter tokens start", field)) {
+            hr_is_listed("weight zone address datacenter tokens start id", field)) {
             hr_draft_warn(draft, name->line,
                           "\"%.255s\" is all one name; FIELD=VALUE is the command's syntax, and a "
                           "ring file has {name: a, weight: 2}",
@@ -152,8 +152,9 @@ static void warn_of_fields_in_name(const hr_draft *draft, const hr_yaml *name) {
 }
 
 static hashring_status read_node(hr_draft *draft, const hr_yaml *item, hashring_error *error) {
-    static const char *const keys[] = {"name",  "address", "weight",     "zone",   "datacenter",
-                                       "bytes", "tokens",  "partitions", "starts", NULL};
+    static const char *const keys[] = {"name",       "address", "weight", "zone",
+                                       "datacenter", "bytes",   "tokens", "partitions",
+                                       "starts",     "id",      NULL};
     hashring_node *node;
     HR_TRY(hr_draft_add_node(draft, (hr_origin){item->line, item}, &node, error));
     if (item->kind != HR_MAPPING) {
@@ -174,6 +175,10 @@ static hashring_status read_node(hr_draft *draft, const hr_yaml *item, hashring_
     const hr_yaml *tokens = field_of(item, "tokens");
     const hr_yaml *starts = field_of(item, "starts");
     const hr_yaml *partitions = field_of(item, "partitions");
+    const hr_yaml *id = field_of(item, "id");
+    uint32_t number = 0;
+    HR_TRY(id ? hr_yaml_number(id, "`id`", 1, &number, error) : HASHRING_OK);
+    node->id = number;
     HR_TRY(weight ? read_weight(weight, node, error) : HASHRING_OK);
     HR_TRY(bytes ? read_bytes(bytes, node, error) : HASHRING_OK);
     HR_TRY(tokens ? read_tokens(draft, tokens, node, error) : HASHRING_OK);

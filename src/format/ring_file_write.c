@@ -221,6 +221,9 @@ char *hashring_dump(const hashring *ring, hashring_error *error) {
         put_string(&out, ", datacenter: ", member->node.datacenter, "");
         put_string(&out, ", zone: ", member->node.zone, "");
         put_weight(&out, member);
+        if (member->node.id) {
+            hr_text_printf(&out, ", id: %llu", (unsigned long long)member->node.id);
+        }
         if (member->node.bytes) {
             hr_text_printf(&out, ", bytes: %llu", (unsigned long long)member->node.bytes);
         }

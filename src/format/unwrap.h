@@ -4,12 +4,12 @@
 
 #include "format/draft.h"
 
-typedef enum { HR_YAML, HR_BLOCKS, HR_LISTING } hr_syntax;
+typedef enum { HR_YAML, HR_BLOCKS, HR_DIRECTIVES, HR_LISTING } hr_syntax;
 
 typedef struct {
     hr_syntax syntax;
     // A line with one of these belongs to the configuration, and not to the text around it. A final
-    // # stands for any digit.
+    // # stands for any digit. Among directives, which have a line each, a sign begins its line.
     const char *signs[8];
     const char *nodes_key; // in YAML, of the list of nodes
 } hr_outline;

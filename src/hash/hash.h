@@ -62,6 +62,7 @@ void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, h
 size_t hr_count_without(const hashring_key *keys, size_t count, char byte);
 
 extern const hr_hash hr_hash_xxh3, hr_hash_xxh64, hr_hash_city64;
+extern const hr_hash hr_hash_sha1_32;
 extern const hr_hash hr_hash_md5, hr_hash_md5_64, hr_hash_md5_32, hr_hash_md5_first_word;
 extern const hr_hash hr_hash_murmur2, hr_hash_murmur2_64, hr_hash_murmur3_32, hr_hash_murmur3_128;
 extern const hr_hash hr_hash_crc32, hr_hash_crc32_15_bits, hr_hash_crc16_uncut, hr_hash_redis_slot;

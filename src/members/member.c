@@ -98,7 +98,8 @@ static bool copy_fields(hr_member *member, const hashring_node *node) {
                                    .datacenter = hr_arena_string(arena, node->datacenter),
                                    .tokens = tokens,
                                    .token_count = count,
-                                   .bytes = node->bytes};
+                                   .bytes = node->bytes,
+                                   .id = node->id};
     return !arena->failed && hr_member_set_ownership(member, node);
 }
 
@@ -136,7 +137,7 @@ bool hr_fields_differ(const hr_member *a, const hr_member *b) {
 bool hr_members_differ(const hr_member *a, const hr_member *b) {
     const hashring_node *x = &a->node;
     const hashring_node *y = &b->node;
-    bool differ = a->millionths != b->millionths || x->down != y->down ||
+    bool differ = a->millionths != b->millionths || x->down != y->down || x->id != y->id ||
                   zones_or_tokens_differ(x, y) || x->start_count != y->start_count;
     for (size_t i = 0; !differ && i < x->start_count; i++) {
         differ = hr_compare_keys(x->starts[i], y->starts[i]) != 0;

@@ -48,6 +48,7 @@ static void drop_inherited(hashring_node *node, const hashring_node *old) {
         node->bytes = 0;
     }
     node->down = node->down && !old->down;
+    node->id = old->id ? 0 : node->id;
 }
 
 static hashring_status list_nodes(const hashring *ring, const hashring_change *change,

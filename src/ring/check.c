@@ -94,7 +94,7 @@ bool hr_check(const hashring *ring, const hr_warner *warner) {
 void hr_check_change(const hashring *before, const hashring *after, const hr_warner *warner) {
     const hr_scheme *scheme = after->settings.scheme;
     if (scheme == before->settings.scheme && scheme->warn_of_change) {
-        scheme->warn_of_change(before->roster.members, after->roster.members, warner);
+        scheme->warn_of_change(&after->settings, &before->roster, &after->roster, warner);
     }
 }
 

@@ -76,14 +76,19 @@ static void add_substitutes(live_list *live) {
     }
 }
 
-// Such a ring keeps one copy, so the key has no survivor.
-static void add_substitute_by_score(live_list *live) {
+// By the scheme's own rule, or by score. Such a ring keeps one copy, so the key has no survivor.
+static void add_sole_substitute(live_list *live) {
     const hr_placement *placement = &live->ring->placement;
     hr_outage outage = {.is_down = live->is_down, .context = live->context};
     hr_scored best;
-    placement->ops->rank(placement,
-                         &(hr_score_query){live->location.position, live->key, UINT64_MAX, &outage},
-                         &best, 1);
+    const hr_scheme *scheme = live->ring->settings.scheme;
+    if (scheme->find_stand_in) {
+        best.owner = scheme->find_stand_in(placement, live->location, live->key, &outage);
+    } else {
+        placement->ops->rank(
+            placement, &(hr_score_query){live->location.position, live->key, UINT64_MAX, &outage},
+            &best, 1);
+    }
     live->list[0].node = hr_owner(live->ring, best.owner);
     live->length = best.owner != 0;
 }
@@ -167,8 +172,8 @@ HR_NOINLINE static size_t substitute(live_list *live, const hashring_node *absen
         walk_anew(live, count);
     } else if (ring->settings.config.datacenter_count) {
         add_substitutes_by_datacenter(live);
-    } else if (ring->placement.ops->rank) {
-        add_substitute_by_score(live);
+    } else if (ring->placement.ops->rank || ring->settings.scheme->find_stand_in) {
+        add_sole_substitute(live);
     } else if (hashring_can(ring, HASHRING_FAILOVER)) {
         add_substitutes(live);
     }

@@ -176,7 +176,11 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
     return HASHRING_OK;
 }
 
-static void warn_of_change(hr_members before, hr_members after, const hr_warner *warner) {
+static void warn_of_change(const hr_settings *settings, const hr_roster *old_roster,
+                           const hr_roster *roster, const hr_warner *warner) {
+    (void)settings;
+    hr_members before = old_roster->members;
+    hr_members after = roster->members;
     for (size_t i = 0; i < HR_MIN(before.count, after.count); i++) {
         if (!hr_equal(before.at[i]->name, after.at[i]->name)) {
             hr_warn(warner,

@@ -60,6 +60,25 @@ hashring_status hr_refuse_weight_suffix(const char *server, hashring_server_name
     return HASHRING_OK;
 }
 
+static bool is_path_or_host_and_port(const char *name) {
+    const char *colon = strrchr(name, ':');
+    uint32_t port;
+    return name[0] == '/' ||
+           (name[0] != '[' && colon && colon[1] != '0' && hr_parse_u32(colon + 1, &port));
+}
+
+void hr_warn_unless_host_and_port(const char *client, hr_members members, const hr_warner *warner) {
+    for (size_t i = 0; i < members.count; i++) {
+        if (!is_path_or_host_and_port(members.at[i]->name)) {
+            hr_warn(warner,
+                    "%s hashes a socket's path or host:port, always with the port and "
+                    "never with brackets, so \"%s\" is unlikely to match it",
+                    client, members.at[i]->name);
+            return;
+        }
+    }
+}
+
 void hr_warn_of_narrow_hash(const hr_settings *settings, const hr_placement *placement,
                             const hr_warner *warner) {
     unsigned bits = settings->hash->value_bits;

@@ -43,5 +43,7 @@ hr_add_points_fn hr_ketama_whole_name, hr_ketama_without_default_port;
     {"jenkins", &hr_hash_lookup3, NULL}
 #define HR_CHAR_OPTION {.name = "char", .choices = {"signed", "unsigned"}}
 // clang-format on
+// For a client that always hashes the port.
+void hr_warn_unless_host_and_port(const char *client, hr_members members, const hr_warner *warner);
 
 #endif

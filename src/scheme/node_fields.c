@@ -56,6 +56,7 @@ hashring_status hr_check_node(const hr_scheme *scheme, const hashring_node *node
         {HR_DOWN_OPTION, node->down, NULL, 0},
         {"tokens", node->tokens, NULL, node->token_count},
         {"bytes", node->bytes != 0, NULL, 0},
+        {"id", node->id != 0, NULL, 0},
         {"partitions", node->partitions, NULL, node->partition_count},
         {"starts", node->starts, NULL, node->start_count},
     };

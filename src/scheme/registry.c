@@ -5,15 +5,15 @@
 extern const hr_scheme hr_scheme_ring, hr_scheme_custom, hr_scheme_balanced, hr_scheme_modulo,
     hr_scheme_range, hr_scheme_twemproxy, hr_scheme_libmemcached, hr_scheme_spymemcached,
     hr_scheme_ketama, hr_scheme_nginx, hr_scheme_envoy, hr_scheme_cassandra,
-    hr_scheme_redis_cluster, hr_scheme_riak, hr_scheme_jump, hr_scheme_maglev, hr_scheme_rendezvous;
+    hr_scheme_redis_cluster, hr_scheme_riak, hr_scheme_jump, hr_scheme_maglev, hr_scheme_rendezvous,
+    hr_scheme_haproxy, hr_scheme_dalli;
 
 static const hr_scheme *const schemes[] = {
-    &hr_scheme_ring,         &hr_scheme_balanced,      &hr_scheme_custom,
-    &hr_scheme_modulo,       &hr_scheme_range,         &hr_scheme_twemproxy,
-    &hr_scheme_libmemcached, &hr_scheme_spymemcached,  &hr_scheme_ketama,
-    &hr_scheme_nginx,        &hr_scheme_envoy,         &hr_scheme_maglev,
-    &hr_scheme_cassandra,    &hr_scheme_redis_cluster, &hr_scheme_riak,
-    &hr_scheme_jump,         &hr_scheme_rendezvous,
+    &hr_scheme_ring,   &hr_scheme_balanced,  &hr_scheme_custom,       &hr_scheme_modulo,
+    &hr_scheme_range,  &hr_scheme_twemproxy, &hr_scheme_libmemcached, &hr_scheme_spymemcached,
+    &hr_scheme_ketama, &hr_scheme_dalli,     &hr_scheme_nginx,        &hr_scheme_haproxy,
+    &hr_scheme_envoy,  &hr_scheme_maglev,    &hr_scheme_cassandra,    &hr_scheme_redis_cluster,
+    &hr_scheme_riak,   &hr_scheme_jump,      &hr_scheme_rendezvous,
 };
 
 const hashring_scheme *hashring_scheme_at(size_t index) {

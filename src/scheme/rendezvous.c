@@ -3,7 +3,7 @@
 #include "hash/lanes.h"
 #include "placement/digest.h"
 #include "placement/fast_paths.h"
-#include "scheme/scheme.h"
+#include "scheme/ketama.h"
 
 enum { VARIANT_OPTION };
 enum { GO_REDIS, PYMEMCACHE };
@@ -245,24 +245,10 @@ static void explain(const hr_placement *placement, hr_location location,
     }
 }
 
-static bool is_named_by_pymemcache(const char *name) {
-    const char *colon = strrchr(name, ':');
-    uint32_t port;
-    return name[0] == '/' ||
-           (name[0] != '[' && colon && colon[1] != '0' && hr_parse_u32(colon + 1, &port));
-}
-
 static void warn(const hr_settings *settings, const hr_placement *placement,
                  const hr_warner *warner) {
-    hr_members members = placement->roster->members;
-    for (size_t i = 0; settings->options[VARIANT_OPTION] == PYMEMCACHE && i < members.count; i++) {
-        if (!is_named_by_pymemcache(members.at[i]->name)) {
-            hr_warn(warner,
-                    "pymemcache hashes a socket's path or host:port, always with the port and "
-                    "never with brackets, so \"%s\" is unlikely to match it",
-                    members.at[i]->name);
-            return;
-        }
+    if (settings->options[VARIANT_OPTION] == PYMEMCACHE) {
+        hr_warn_unless_host_and_port("pymemcache", placement->roster->members, warner);
     }
 }
 

@@ -14,7 +14,7 @@ enum { HR_MOST_OPTIONS = 3, HR_SAMPLE_KEY_BYTES = 16, HR_SAMPLE_KEY_ROOM = 40 };
 
 typedef struct {
     const char *name;
-    const char *choices[4]; // the first is the default; none for a number
+    const char *choices[5]; // the first is the default; none for a number
     uint32_t usual, least, most;
     bool power_of_two;
     bool is_required; // a choice that has no default
@@ -45,6 +45,7 @@ typedef struct {
 
     hashring_config config;            // with defaults filled in
     uint32_t options[HR_MOST_OPTIONS]; // a number, or the index of a choice
+    bool given_options[HR_MOST_OPTIONS];
     uint32_t abilities;
     const hr_hash *point_hash;      // NULL if it is the keys' hash
     hr_hash_labels_fn *hash_labels; // if that is quick enough for the table to keep no tokens
@@ -94,10 +95,15 @@ struct hr_scheme {
 
     void (*warn)(const hr_settings *settings, const hr_placement *placement,
                  const hr_warner *warner);
-    void (*warn_of_change)(hr_members before, hr_members after, const hr_warner *warner);
+    void (*warn_of_change)(const hr_settings *settings, const hr_roster *before,
+                           const hr_roster *after, const hr_warner *warner);
     // Adds to, or corrects, what hashring_explain has found.
     void (*explain)(const hr_placement *placement, hr_location location,
                     hashring_explanation *explanation, const char **primary_reason);
+    // Without HASHRING_FAILOVER: who takes a key while its node is down, by the peer's own rule; or
+    // 0.
+    uint16_t (*find_stand_in)(const hr_placement *placement, hr_location location, hashring_key key,
+                              const hr_outage *outage);
     // As hr_pieces.listed has them, when they follow a rule of the scheme's own.
     uint16_t *(*list_successors)(const hr_settings *settings, const hr_placement *placement);
     // Each member's fair part, by id, when that is not its weight. False when memory runs out.

@@ -125,21 +125,30 @@ static hashring_status read_options(hr_settings *settings, const hashring_config
                                     hashring_error *error) {
     const hr_option *options = settings->scheme->options;
     size_t count = option_count(settings->scheme);
-    bool seen[HR_MOST_OPTIONS] = {0};
+    bool *seen = settings->given_options;
     for (size_t i = 0; i < count; i++) {
         settings->options[i] = options[i].usual;
     }
     for (size_t i = 0; i < config->option_count; i++) {
         HR_TRY(read_option(settings, config->options[i], seen, error));
     }
-    hashring_option *all = HR_ARENA_NEW(&settings->arena, hashring_option, count);
-    for (size_t i = 0; all && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (options[i].is_required && !seen[i]) {
             return hr_fail_field(error, HASHRING_INVALID, "options",
                                  "option `%s` is required in the %s scheme; choose from %s",
                                  options[i].name, settings->config.scheme,
                                  choices_of(&options[i]).text);
         }
+    }
+    return HASHRING_OK;
+}
+
+// After `configure`, since one option's default may depend on others.
+static hashring_status list_options(hr_settings *settings, hashring_error *error) {
+    const hr_option *options = settings->scheme->options;
+    size_t count = option_count(settings->scheme);
+    hashring_option *all = HR_ARENA_NEW(&settings->arena, hashring_option, count);
+    for (size_t i = 0; all && i < count; i++) {
         char digits[HR_DECIMAL_SIZE];
         uint32_t value = settings->options[i];
         all[i].name = options[i].name;
@@ -149,7 +158,7 @@ static hashring_status read_options(hr_settings *settings, const hashring_config
     }
     settings->config.options = all;
     settings->config.option_count = count;
-    return HASHRING_OK;
+    return settings->arena.failed ? hr_no_memory(error) : HASHRING_OK;
 }
 
 static hashring_status read_source(hr_settings *settings, const hashring_config *config,
@@ -239,7 +248,7 @@ hashring_status hr_settings_init(hr_settings *settings, const hashring_config *c
     if (!settings->config.replicas && !config->datacenter_count) {
         settings->config.replicas = 1;
     }
-    return HASHRING_OK;
+    return list_options(settings, error);
 }
 
 void hr_settings_free(hr_settings *settings) {

@@ -14,7 +14,7 @@ def assert_answers(ring, case):
 
 
 def test_the_cases_are_all_there():
-    assert (len(CASES), len(IMPORTS)) == (60, 37)
+    assert (len(CASES), len(IMPORTS)) == (67, 40)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

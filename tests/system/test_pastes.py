@@ -9,7 +9,7 @@ import yaml
 from command import ROOT, error_of, run
 
 CASES = ["twemproxy-25-nodes", "ketama-weighted", "nginx-weights", "envoy-weighted",
-         "envoy-redis-proxy", "cassandra-nts-2dc", "redis-cluster-fragmented"]
+         "envoy-redis-proxy", "cassandra-nts-2dc", "redis-cluster-fragmented", "haproxy-addr-port"]
 PROMPTS = ["$ cat it", "root@db-1:~# cat it", "[me@db-1 conf]$ cat it", "/etc/app # cat it",
            "10.0.0.1:6379> cluster nodes", "bash-5.1# cat it", "me@mac conf % cat it",
            "(venv) me@db-1:/srv$ cat it", r"PS C:\Users\me> type it", "==> it <==", "❯ cat it"]

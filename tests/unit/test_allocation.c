@@ -192,9 +192,10 @@ static bool import(hashring *ring, const void *path, hashring_error *error) {
     (void)ring;
     static const struct {
         const char *format, *file;
-    } formats[] = {{"twemproxy", "nutcracker"}, {"ketama", ".servers"},
-                   {"nginx", "nginx.conf"},     {"envoy", "envoy.yaml"},
-                   {"cassandra", "nodetool"},   {"redis-cluster", "nodes.conf"}};
+    } formats[] = {{"twemproxy", "nutcracker"},    {"ketama", ".servers"},
+                   {"nginx", "nginx.conf"},        {"haproxy", "haproxy.cfg"},
+                   {"envoy", "envoy.yaml"},        {"cassandra", "nodetool"},
+                   {"redis-cluster", "nodes.conf"}};
     hashring_read_options options = {0};
     for (size_t i = 0; i < HR_COUNT(formats); i++) {
         options.format = strstr(path, formats[i].file) ? formats[i].format : options.format;
@@ -234,8 +235,9 @@ TEST(every_scheme_survives_every_failure) {
 TEST(so_does_everything_else) {
     static const char *const imports[] = {
         "twemproxy-collision/nutcracker.yml", "ketama-lost-digit/ketama.servers",
-        "nginx-collision/nginx.conf",         "envoy-default/envoy.yaml",
-        "cassandra-random/nodetool-ring.txt", "redis-cluster-fragmented/nodes.conf"};
+        "nginx-collision/nginx.conf",         "haproxy-addr-port/haproxy.cfg",
+        "envoy-default/envoy.yaml",           "cassandra-random/nodetool-ring.txt",
+        "redis-cluster-fragmented/nodes.conf"};
     hashring *ring = example_ring(1, 3);
     hashring *larger = example_ring(2, 5);
     hashring *ranges = parse_ring("{scheme: range, nodes: [{name: a, starts: ['']}, b]}");

@@ -307,6 +307,7 @@ TEST(the_other_schemes_take_the_next_of_the_walk_if_they_can_fail_over) {
             hashring_walk *walk = hashring_walk_new(ring, NULL);
             outage out = random_outage(ring, &seed);
             bool fails_over = hashring_can(ring, HASHRING_FAILOVER);
+            bool has_own_rule = strstr("haproxy dalli", hashring_get_config(ring)->scheme);
             size_t copies = hashring_copies(ring);
             for (const hashring_key *key = keys->keys; key < keys->keys + keys->count; key++) {
                 hashring_live_node list[MOST];
@@ -317,7 +318,8 @@ TEST(the_other_schemes_take_the_next_of_the_walk_if_they_can_fail_over) {
                 while (next && is_down(&out, next)) {
                     next = fails_over ? hashring_walk_next(walk) : NULL;
                 }
-                if (!hashring_node_at(ring, 0)->zone && !strstr(example_name(example), "custom")) {
+                if (!hashring_node_at(ring, 0)->zone && !strstr(example_name(example), "custom") &&
+                    !has_own_rule) {
                     assert_ptr_equal(length ? list[0].node : NULL, next);
                 }
             }
