@@ -13,6 +13,20 @@ bool hr_yaml_is_null(const hr_yaml *value) {
                                          hr_yaml_is(value, "Null") || hr_yaml_is(value, "NULL")));
 }
 
+bool hr_yaml_equal(const hr_yaml *a, const hr_yaml *b) {
+    if (a->kind != b->kind || a->count != b->count) {
+        return false;
+    }
+    if (a->kind == HR_SCALAR) {
+        return a->style == b->style && memcmp(a->text, b->text, a->count) == 0;
+    }
+    size_t matched = 0;
+    while (matched < a->count && hr_yaml_equal(&a->items[matched], &b->items[matched])) {
+        matched++;
+    }
+    return matched == a->count;
+}
+
 size_t hr_yaml_last_line(const hr_yaml *value) {
     size_t line = value->line;
     while (value->kind != HR_SCALAR && value->count) {

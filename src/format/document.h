@@ -7,7 +7,7 @@
 
 typedef enum { HR_SCALAR, HR_SEQUENCE, HR_MAPPING } hr_yaml_kind;
 
-typedef enum { HR_OTHER_STYLE, HR_PLAIN, HR_LITERAL } hr_yaml_style;
+typedef enum { HR_OTHER_STYLE, HR_PLAIN, HR_LITERAL, HR_TAGGED } hr_yaml_style;
 
 typedef struct hr_yaml {
     union {
@@ -37,6 +37,8 @@ hashring_status hr_yaml_parse_all(const char *text, size_t length, const char *n
 bool hr_yaml_is(const hr_yaml *value, const char *text);
 // Nothing, or null or ~ without quotes.
 bool hr_yaml_is_null(const hr_yaml *value);
+// Whether two values have the same content, in the same order.
+bool hr_yaml_equal(const hr_yaml *a, const hr_yaml *b);
 size_t hr_yaml_last_line(const hr_yaml *value);
 
 // In all of these, `what` names the value in messages.

@@ -99,6 +99,8 @@ static hashring_status add_scalar(builder *tree, const yaml_event_t *event, hash
         value.style = HR_LITERAL;
     } else if (style == YAML_PLAIN_SCALAR_STYLE && !tag) {
         value.style = HR_PLAIN;
+    } else if (tag && !hr_equal(tag, "!")) {
+        value.style = HR_TAGGED;
     }
     HR_TRY(add_anchor(tree, event->data.scalar.anchor, &anchor, error));
     HR_TRY(push(tree, value, error));

@@ -45,6 +45,10 @@ bool hr_envoy_is_enum(const char *text, const char *name, const char *number) {
     return text && (strcasecmp(text, name) == 0 || hr_equal(text, number));
 }
 
+void hr_envoy_address(const char *host, uint32_t port, char text[HR_ENVOY_ADDRESS_SIZE]) {
+    snprintf(text, HR_ENVOY_ADDRESS_SIZE, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+}
+
 bool hr_envoy_is_set(const hr_yaml *flag) {
     const char *text = hr_envoy_text(hr_envoy_bare(flag), "");
     return text && !hr_is_listed("false False FALSE no No NO off Off OFF n N", text);
@@ -62,15 +66,15 @@ static bool has_any(const hr_yaml *value, const char *fields) {
     return false;
 }
 
-static bool has_type(const hr_yaml *value, const char *ending) {
+bool hr_envoy_has_type(const hr_yaml *value, const char *ending) {
     const char *type = hr_envoy_text(value, "@type");
     return type && hr_ends_with(type, ending);
 }
 
 static hr_envoy_kind kind_of(const hr_yaml *value) {
     const char *name = hr_envoy_text(value, "name");
-    if (has_type(value, ".RedisProxy") || (name && hr_ends_with(name, ".redis_proxy") &&
-                                           !hr_envoy_find(value, "typed_config/@type"))) {
+    if (hr_envoy_has_type(value, ".RedisProxy") || (name && hr_ends_with(name, ".redis_proxy") &&
+                                                    !hr_envoy_find(value, "typed_config/@type"))) {
         return HR_REDIS_PROXY;
     }
     if (has_any(value, "load_assignment") ||
@@ -78,8 +82,12 @@ static hr_envoy_kind kind_of(const hr_yaml *value) {
                                 "eds_cluster_config cluster_type"))) {
         return HR_CLUSTER;
     }
-    bool is_assignment = has_any(value, "cluster_name") &&
-                         (has_any(value, "endpoints") || has_type(value, "Assignment"));
+    if (has_any(value, "host_statuses")) {
+        return HR_CLUSTER_STATUS;
+    }
+    bool is_assignment = has_any(value, "endpoint_config") ||
+                         (has_any(value, "cluster_name") &&
+                          (has_any(value, "endpoints") || hr_envoy_has_type(value, "Assignment")));
     return is_assignment ? HR_ASSIGNMENT : HR_OBJECT_KINDS;
 }
 
@@ -123,6 +131,8 @@ bool hr_envoy_collect(const hr_yaml *documents, hr_envoy_list lists[HR_OBJECT_KI
     if (lists[HR_CLUSTER].count) {
         return true;
     }
-    lists[HR_ASSIGNMENT].count = lists[HR_REDIS_PROXY].count = 0;
+    for (size_t i = 0; i < HR_OBJECT_KINDS; i++) {
+        lists[i].count = 0;
+    }
     return collect(documents, false, lists);
 }

@@ -9,7 +9,8 @@ enum { MOST_LEVELS = 64 };
 
 // For each message, the fields that are read below or that cannot affect placement.
 static const char cluster_fields[] =
-    "@type name type lb_policy load_balancing_policy ring_hash_lb_config common_lb_config "
+    "@type name type cluster_type lb_policy load_balancing_policy ring_hash_lb_config "
+    "common_lb_config "
     "maglev_lb_config load_assignment eds_cluster_config alt_stat_name metadata connect_timeout "
     "cleanup_interval "
     "per_connection_buffer_limit_bytes max_requests_per_connection circuit_breakers health_checks "
@@ -79,6 +80,7 @@ typedef struct {
     const char *name, *number, *block; // as `lb_policy` has it, and where its settings then are
     const char *type;                  // as `load_balancing_policy` has it
     const char *const *options;
+    bool depends_on_order; // of the hosts
 } hashing_policy;
 
 // NULL if the cluster does not hash. `*block` holds the policy's settings, if it has any.
@@ -86,15 +88,14 @@ static const hashing_policy *find_policy(const hr_yaml *cluster, const hr_yaml *
     static const char *const ring_sizes[] = {"minimum_ring_size", "maximum_ring_size", NULL};
     static const char *const table_size[] = {"table_size", NULL};
     static const hashing_policy known[] = {
-        {"envoy", "RING_HASH", "2", "ring_hash_lb_config", ".RingHash", ring_sizes},
-        {"maglev", "MAGLEV", "5", "maglev_lb_config", ".Maglev", table_size}};
+        {"envoy", "RING_HASH", "2", "ring_hash_lb_config", ".RingHash", ring_sizes, true},
+        {"maglev", "MAGLEV", "5", "maglev_lb_config", ".Maglev", table_size, false}};
     const hr_yaml *policies = hr_envoy_find(cluster, "load_balancing_policy/policies");
     bool is_typed = policies && policies->kind == HR_SEQUENCE && policies->count;
     for (const hashing_policy *policy = known; policy < known + HR_COUNT(known); policy++) {
         *block = is_typed ? hr_envoy_find(policies->items, "typed_extension_config/typed_config")
                           : hr_envoy_find(cluster, policy->block);
-        const char *type = hr_envoy_text(*block, "@type");
-        if (is_typed ? type && hr_ends_with(type, policy->type)
+        if (is_typed ? hr_envoy_has_type(*block, policy->type)
                      : hr_envoy_is_enum(hr_envoy_text(cluster, "lb_policy"), policy->name,
                                         policy->number)) {
             return policy;
@@ -123,6 +124,12 @@ static hashring_status check_tuning(const hr_draft *draft, const hr_yaml *block,
     return check_fields(draft, block, tuning_fields, error);
 }
 
+// The settings of the extension that is taking the place of `type: STRICT_DNS`, or NULL.
+static const hr_yaml *dns_extension(const hr_yaml *cluster) {
+    const hr_yaml *settings = hr_envoy_find(cluster, "cluster_type/typed_config");
+    return hr_envoy_has_type(settings, ".DnsCluster") ? settings : NULL;
+}
+
 static hashring_status check_matchable(const hr_draft *draft, const hr_yaml *cluster,
                                        const hr_yaml *block, hashring_error *error) {
     const hr_yaml *places[] = {block, hr_envoy_find(cluster, "common_lb_config")};
@@ -131,20 +138,31 @@ static hashring_status check_matchable(const hr_draft *draft, const hr_yaml *clu
         HR_TRY(
             check_tuning(draft, hr_envoy_find(places[i], "consistent_hashing_lb_config"), error));
     }
-    const char *function = hr_envoy_text(block, "hash_function");
-    if (!hr_envoy_is_enum(function, "XX_HASH", "0") &&
-        !hr_envoy_is_enum(function, "DEFAULT_HASH", "0")) {
-        HR_TRY(
-            refuse(block, "hash_function", "only XX_HASH is supported, not MURMUR_HASH_2", error));
+    if (!dns_extension(cluster)) {
+        HR_TRY(refuse(
+            cluster, "cluster_type",
+            "an extension chooses its hosts (for a Redis Cluster, use `import redis-cluster`)",
+            error));
     }
-    HR_TRY(refuse(
-        cluster, "cluster_type",
-        "an extension chooses its hosts (for a Redis Cluster, use `import redis-cluster`)", error));
     HR_TRY(refuse(cluster, "hosts",
                   "it is of the v2 API, whose rings may differ; list them under load_assignment",
                   error));
     HR_TRY(refuse(cluster, "lb_subset_config", "each subset has a ring of its own", error));
     return check_fields(draft, cluster, cluster_fields, error);
+}
+
+static hashring_status read_hash_function(hr_draft *draft, const hr_yaml *block,
+                                          hashring_error *error) {
+    const char *function = hr_envoy_text(block, "hash_function");
+    // The typed policy has put DEFAULT_HASH first, so its numbers are one higher.
+    bool is_typed = hr_envoy_has_type(block, ".RingHash");
+    if (hr_envoy_is_enum(function, "MURMUR_HASH_2", is_typed ? "2" : "1")) {
+        return hr_draft_add_option(draft, "hash_function", "murmur_hash_2", error);
+    }
+    return hr_envoy_is_enum(function, "XX_HASH", "1") ||
+                   hr_envoy_is_enum(function, "DEFAULT_HASH", "0")
+               ? HASHRING_OK
+               : refuse(block, "hash_function", "it is neither XX_HASH nor MURMUR_HASH_2", error);
 }
 
 static bool is_ip_address(const char *text) {
@@ -154,11 +172,10 @@ static bool is_ip_address(const char *text) {
 
 static hashring_status refuse_run_time_hosts(size_t line, const char *cause,
                                              hashring_error *error) {
-    return hr_fail_line(
-        error, HASHRING_UNSUPPORTED, line,
-        "%.100s, so Envoy learns the hosts at run time. Import them from its admin "
-        "port: curl 'http://ADMIN:PORT/config_dump?include_eds' | hashring import envoy -",
-        cause);
+    return hr_fail_line(error, HASHRING_UNSUPPORTED, line,
+                        "%.100s, so Envoy learns the hosts at run time. Import them from its admin "
+                        "port: " HR_ENVOY_FETCH,
+                        cause);
 }
 
 static hashring_status read_address(hr_draft *draft, const hr_yaml *entry, hashring_node *node,
@@ -181,18 +198,18 @@ static hashring_status read_address(hr_draft *draft, const hr_yaml *entry, hashr
             "\"%.64s\" port %u is not an IP address and port, which a STATIC cluster needs", text,
             number);
     }
-    char server[INET6_ADDRSTRLEN + 16];
-    snprintf(server, sizeof server, strchr(text, ':') ? "[%s]:%u" : "%s:%u", text, number);
+    char server[HR_ENVOY_ADDRESS_SIZE];
+    hr_envoy_address(text, number, server);
     return hr_draft_name_server(draft, server, host->line, node, error);
 }
 
 // What Envoy hashes for a hash_key, or NULL if it is no string. Its YAML reader makes numbers only
-// of integers that fit 32 bits, and writes larger ones out in decimal.
+// of integers that fit 32 bits, and writes larger ones out in decimal. It heeds no tag, even !!str.
 static const char *string_of(hr_draft *draft, const hr_yaml *value) {
     static const char booleans[] = "true True TRUE false False FALSE yes Yes YES no No NO on On ON "
                                    "off Off OFF y Y n N";
     bool is_json = value[-1].style != HR_PLAIN;
-    if (value->kind != HR_SCALAR || value->style != HR_PLAIN) {
+    if (value->kind != HR_SCALAR || (value->style != HR_PLAIN && value->style != HR_TAGGED)) {
         return value->kind == HR_SCALAR ? value->text : NULL;
     }
     char *end;
@@ -279,15 +296,49 @@ static hashring_status expect_no_host_name(hr_draft *draft, const hr_yaml *entry
                                        error);
 }
 
-// The hosts as discovered, if the file has them; or else the cluster's own list, if it is final.
-static hashring_status find_assignment(hr_draft *draft, const hr_yaml *cluster,
-                                       hr_envoy_list discovered, const hr_yaml **assignment,
+static const hr_yaml *assignment_in(const hr_yaml *hosts) {
+    const hr_yaml *dumped = hr_envoy_find(hosts, "endpoint_config");
+    return dumped ? dumped : hosts;
+}
+
+// `*hosts` is NULL if the file has none for the cluster.
+static hashring_status find_discovered(hr_draft *draft, const hr_yaml *cluster,
+                                       hr_envoy_list discovered, const hr_yaml **hosts,
                                        hashring_error *error) {
+    const char *service = hr_envoy_text(cluster, "eds_cluster_config/service_name");
+    const char *name = service && *service ? service : hr_envoy_text(cluster, "name");
+    *hosts = NULL;
+    for (size_t i = 0; i < discovered.count; i++) {
+        const hr_yaml *each = assignment_in(discovered.items[i]);
+        if (!hr_equal(hr_envoy_text(each, "cluster_name"), name)) {
+            continue;
+        }
+        // A dump lists a service once for each cluster that uses it.
+        if (*hosts && !hr_yaml_equal(assignment_in(*hosts), each)) {
+            return hr_fail_line(
+                error, HASHRING_INVALID, each->line,
+                "the cluster's endpoints are listed here a second time, and differently");
+        }
+        HR_TRY(check_whole(draft, each, error));
+        *hosts = discovered.items[i];
+    }
+    return HASHRING_OK;
+}
+
+// The hosts as discovered, if the file has them; or else the cluster's own list, if it is final.
+static hashring_status find_hosts(hr_draft *draft, const hr_yaml *cluster, hr_envoy_list discovered,
+                                  const hr_yaml **hosts, hashring_error *error) {
     const char *type = hr_envoy_text(cluster, "type");
-    const hr_yaml *own = *assignment = hr_envoy_find(cluster, "load_assignment");
-    bool uses_dns = hr_envoy_is_enum(type, "STRICT_DNS", "1");
-    if (!type || hr_envoy_is_enum(type, "STATIC", "0")) {
+    const hr_yaml *own = hr_envoy_find(cluster, "load_assignment");
+    const hr_yaml *extension = dns_extension(cluster);
+    bool uses_dns = extension || hr_envoy_is_enum(type, "STRICT_DNS", "1");
+    *hosts = own;
+    if (!uses_dns && (!type || hr_envoy_is_enum(type, "STATIC", "0"))) {
         return HASHRING_OK;
+    }
+    if (hr_envoy_is_set(hr_envoy_find(extension, "all_addresses_in_single_endpoint"))) {
+        return refuse(extension, "all_addresses_in_single_endpoint",
+                      "as with LOGICAL_DNS, it has one host and no ring", error);
     }
     if (!uses_dns && !hr_envoy_is_enum(type, "EDS", "3")) {
         return refuse(cluster, "type",
@@ -295,22 +346,11 @@ static hashring_status find_assignment(hr_draft *draft, const hr_yaml *cluster,
                       "last two from the admin's config_dump?include_eds)",
                       error);
     }
-    const char *service = hr_envoy_text(cluster, "eds_cluster_config/service_name");
-    const char *name = service && *service ? service : hr_envoy_text(cluster, "name");
-    for (size_t i = 0; i < discovered.count; i++) {
-        const hr_yaml *each = discovered.items[i];
-        if (hr_equal(hr_envoy_text(each, "cluster_name"), name)) {
-            if (*assignment != own) {
-                return hr_fail_line(error, HASHRING_INVALID, each->line,
-                                    "the cluster's endpoints are listed here a second time");
-            }
-            HR_TRY(check_whole(draft, each, error));
-            *assignment = each;
-        }
-    }
-    if (*assignment != own) {
+    HR_TRY(find_discovered(draft, cluster, discovered, hosts, error));
+    if (*hosts) {
         return HASHRING_OK;
     }
+    *hosts = own;
     return uses_dns ? for_each_entry(draft, own, expect_no_host_name, error)
                     : refuse_run_time_hosts(hr_envoy_find(cluster, "type")->line,
                                             "the cluster uses EDS", error);
@@ -332,9 +372,14 @@ static hashring_status read_cluster(hr_draft *draft, const hr_yaml *cluster,
         const char *size = hr_envoy_text(hr_envoy_bare(hr_envoy_find(block, *option)), "");
         HR_TRY(size ? hr_draft_add_option(draft, *option, size, error) : HASHRING_OK);
     }
-    const hr_yaml *assignment;
-    HR_TRY(find_assignment(draft, cluster, lists[HR_ASSIGNMENT], &assignment, error));
+    HR_TRY(read_hash_function(draft, block, error));
+    const hr_yaml *hosts;
+    HR_TRY(find_hosts(draft, cluster, lists[HR_ASSIGNMENT], &hosts, error));
+    const hr_yaml *assignment = assignment_in(hosts);
     HR_TRY(for_each_entry(draft, assignment, read_endpoint, error));
+    if (assignment != hosts && policy->depends_on_order) {
+        HR_TRY(hr_envoy_order_hosts(draft, cluster, assignment, lists[HR_CLUSTER_STATUS], error));
+    }
     return hr_envoy_read_proxies(draft, cluster, lists[HR_REDIS_PROXY], error);
 }
 
@@ -382,6 +427,6 @@ const hr_importer hr_importer_envoy = {
     .read = import,
     .outline = {.syntax = HR_YAML,
                 .signs = {"clusters:", "lb_policy", "lbPolicy", "load_balancing_policy",
-                          "loadBalancingPolicy", "lb_endpoints", "redis_proxy"},
+                          "loadBalancingPolicy", "lb_endpoints", "redis_proxy", "cluster_statuses"},
                 .nodes_key = "lb_endpoints"},
 };

@@ -162,7 +162,7 @@ static bool ends_oddly(const hr_line *line) {
 }
 
 static hr_line_kind kind_of_content(hr_line_scanner *scan, const char *text, size_t indentation) {
-    if (scan->outline->syntax == HR_YAML && indentation == 0 && strchr("{}", *text)) {
+    if (scan->outline->syntax == HR_YAML && indentation == scan->margin && strchr("{}", *text)) {
         bool is_next = hr_equal(text, "{") && !scan->in_object;
         scan->in_object = !hr_equal(text, "}");
         return is_next ? HR_NEXT_OBJECT : HR_CONTENT;
@@ -174,6 +174,11 @@ static hr_line_kind kind_of_content(hr_line_scanner *scan, const char *text, siz
     return is_run_on(text) ? HR_RUN_ON : HR_CONTENT;
 }
 
+// `nodetool ring` ends with two spaces and no line feed, so the next prompt is indented.
+static bool may_follow_nodetool(const hr_line_scanner *scan, size_t indentation) {
+    return scan->outline->syntax == HR_LISTING && indentation == scan->margin + 2;
+}
+
 // Most lines of a large file, which need no closer look.
 static bool is_nested(const hr_line_scanner *scan, const hr_line *line) {
     size_t at = 0;
@@ -182,6 +187,7 @@ static bool is_nested(const hr_line_scanner *scan, const hr_line *line) {
     }
     const char *text = line->text + at;
     return scan->has_margin && at > scan->margin && at + 2 < line->length && !ends_oddly(line) &&
+           !may_follow_nodetool(scan, at) &&
            ((*text >= 'a' && *text <= 'z') || *text == '"' || (*text == '-' && text[1] == ' '));
 }
 
@@ -213,6 +219,9 @@ hr_line_kind hr_kind_of_line(hr_line_scanner *scan, const hr_line *line) {
     scan->margin = scan->has_margin ? HR_MIN(scan->margin, indentation) : indentation;
     scan->has_margin = true;
     scan->in_manifest |= hr_starts_with(text, "apiVersion:");
+    if (!scan->in_manifest && may_follow_nodetool(scan, indentation) && is_prompt(text)) {
+        return HR_PROMPT;
+    }
     bool is_directive = scan->outline->syntax == HR_DIRECTIVES && strchr(text, ' ') &&
                         !memchr(text, '@', strcspn(text, " ")) && hr_has_sign(scan->outline, whole);
     if (is_directive || indentation > scan->margin || strchr(";{}", whole.text[whole.length - 1])) {

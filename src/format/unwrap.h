@@ -10,7 +10,7 @@ typedef struct {
     hr_syntax syntax;
     // A line with one of these belongs to the configuration, and not to the text around it. A final
     // # stands for any digit. Among directives, which have a line each, a sign begins its line.
-    const char *signs[8];
+    const char *signs[9];
     const char *nodes_key; // in YAML, of the list of nodes
 } hr_outline;
 

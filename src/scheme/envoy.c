@@ -1,5 +1,5 @@
-// `envoy`: the ring_hash policy with its default hash for points. Keys have the same, except behind
-// a Redis proxy.
+// `envoy`: the ring_hash policy. Its `hash_function` places the points alone. Whatever that is,
+// keys are hashed with xxHash64, or with MurmurHash2 behind a Redis proxy.
 #include "scheme/envoy.h"
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MINIMUM, MAXIMUM };
+enum { MINIMUM, MAXIMUM, POINT_HASH };
 enum { LARGEST_RING = 8388608 };
 
 const hr_hash_choice hr_envoy_hashes[] = {
@@ -19,7 +19,7 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
         return hr_fail_field(error, HASHRING_INVALID, "maximum_ring_size",
                              "maximum_ring_size is less than minimum_ring_size");
     }
-    settings->point_hash = &hr_hash_xxh64;
+    settings->point_hash = hr_envoy_hashes[settings->options[POINT_HASH]].hash;
     return settings->config.hash ? hr_choose_hash(settings, NULL, false, error) : HASHRING_OK;
 }
 
@@ -92,10 +92,12 @@ const hr_scheme hr_scheme_envoy = {
     .hashes = hr_envoy_hashes,
     .options =
         {[MINIMUM] = {.name = "minimum_ring_size", .usual = 1024, .least = 1, .most = LARGEST_RING},
-         [MAXIMUM] = {.name = "maximum_ring_size",
-                      .usual = LARGEST_RING,
-                      .least = 1,
-                      .most = LARGEST_RING}},
+         [MAXIMUM] =
+             {.name = "maximum_ring_size", .usual = LARGEST_RING, .least = 1, .most = LARGEST_RING},
+         // In the order of hr_envoy_hashes.
+         [POINT_HASH] = {.name = "hash_function",
+                         .choices = {"xx_hash", "murmur_hash_2"},
+                         .hides_default = true}},
     .configure = configure,
     .build = place_nodes,
     .warn = hr_envoy_warn,

@@ -17,7 +17,8 @@ typedef struct {
     const char *choices[5]; // the first is the default; none for a number
     uint32_t usual, least, most;
     bool power_of_two;
-    bool is_required; // a choice that has no default
+    bool is_required;   // a choice that has no default
+    bool hides_default; // a newer option than its scheme, which older releases would refuse to read
 } hr_option;
 
 typedef struct {

@@ -148,16 +148,20 @@ static hashring_status list_options(hr_settings *settings, hashring_error *error
     const hr_option *options = settings->scheme->options;
     size_t count = option_count(settings->scheme);
     hashring_option *all = HR_ARENA_NEW(&settings->arena, hashring_option, count);
+    size_t shown = 0;
     for (size_t i = 0; all && i < count; i++) {
         char digits[HR_DECIMAL_SIZE];
         uint32_t value = settings->options[i];
-        all[i].name = options[i].name;
-        all[i].value = options[i].choices[0]
-                           ? options[i].choices[value]
-                           : hr_arena_string(&settings->arena, hr_decimal(value, digits));
+        if (options[i].hides_default && value == options[i].usual) {
+            continue;
+        }
+        all[shown].name = options[i].name;
+        all[shown++].value = options[i].choices[0]
+                                 ? options[i].choices[value]
+                                 : hr_arena_string(&settings->arena, hr_decimal(value, digits));
     }
     settings->config.options = all;
-    settings->config.option_count = count;
+    settings->config.option_count = shown;
     return settings->arena.failed ? hr_no_memory(error) : HASHRING_OK;
 }
 

@@ -89,6 +89,46 @@ def test_maglev(fields, size):
     assert "--pool: c, b" in error_of("import", "envoy", "-", stdin=both)
 
 
+def eds_dump(*assignments, order=None, **fields):
+    """`order` is that of the hosts on the admin's page /clusters."""
+    pages = [{"configs": [cluster(type="EDS", load_assignment=None, **fields),
+                          *({"endpoint_config": each} for each in assignments)]}]
+    if order is not None:
+        hosts = [endpoint(address)["endpoint"] for address in order]
+        pages.append({"cluster_statuses": [{"name": "other", "host_statuses": []},
+                                           {"name": "c", "host_statuses": hosts}]})
+    return "\n---\n".join(map(json.dumps, pages))
+
+
+def test_a_dump_loses_the_order_of_localities():
+    a, b, c = "192.0.2.1", "2001:db8::2", "192.0.2.3"
+    zoned = {"cluster_name": "c",
+             "endpoints": assignment(a)["endpoints"] + assignment(b, c)["endpoints"]}
+    as_dumped = [f"{a}:80", f"[{b}]:80", f"{c}:80"]
+    assert names(imported("envoy", eds_dump(zoned, order=[b, c, a]))) == [*as_dumped[1:], f"{a}:80"]
+    assert_refused("envoy", eds_dump(zoned), 1, "/clusters?format=json")
+    assert names(imported("envoy", eds_dump(zoned), "--ignore", "locality")) == as_dumped
+    assert names(imported("envoy", eds_dump(zoned, lb_policy="MAGLEV"))) == as_dumped
+    for order in [], [a, b], [a, b, b], [a, b, c, "192.0.2.4"]:
+        assert_refused("envoy", eds_dump(zoned, order=order), 3, "fetch both again")
+
+
+def test_a_service_that_is_dumped_twice():
+    first, second = (assignment(host, cluster_name="c") for host in ("192.0.2.1", "192.0.2.2"))
+    assert names(imported("envoy", eds_dump(first, first))) == ["192.0.2.1:80"]
+    assert_refused("envoy", eds_dump(first, second), 1, "differently")
+
+
+@pytest.mark.parametrize("older, typed, option", [
+    ("XX_HASH", "XX_HASH", None), (0, 0, None), (0, 1, None), (1, 2, "murmur_hash_2"),
+    ("MURMUR_HASH_2", "MURMUR_HASH_2", "murmur_hash_2")])
+def test_the_two_forms_number_hash_functions_differently(older, typed, option):
+    policy = {"typed_config": {"@type": "x.RingHash", "hash_function": typed}}
+    for fields in ({"ring_hash_lb_config": {"hash_function": older}},
+                   {"load_balancing_policy": {"policies": [{"typed_extension_config": policy}]}}):
+        assert imported("envoy", bootstrap(**fields))["options"].get("hash_function") == option
+
+
 def test_clusters_that_are_known_only_at_run_time():
     assert_refused("envoy", "dynamic_resources: {cds_config: {ads: {}}}", 1, "config_dump")
 
@@ -130,7 +170,9 @@ def test_what_the_user_must_vouch_for(fields, word):
 @pytest.mark.parametrize("fields, cause", [
     ({"type": "LOGICAL_DNS"}, "STATIC"), ({"lb_subset_config": {"a": 1}}, "lb_subset_config"),
     ({"cluster_type": {"name": "envoy.clusters.redis"}}, "redis-cluster"),
-    ({"ring_hash_lb_config": {"hash_function": "MURMUR_HASH_2"}}, "MURMUR_HASH_2"),
+    ({"ring_hash_lb_config": {"hash_function": "CRC32"}}, "MURMUR_HASH_2"),
+    ({"cluster_type": {"typed_config": {"@type": "x.DnsCluster",
+                                        "all_addresses_in_single_endpoint": True}}}, "one host"),
     ({"ring_hash_lb_config": {"minimum_ring_size": 9, "maximum_ring_size": 8}}, "less than"),
     ({"common_lb_config": {"locality_weighted_lb_config": {}}}, "locality_weighted"),
     ({"common_lb_config": {"consistent_hashing_lb_config": {"hash_balance_factor": 150}}}, "load"),
