@@ -16,12 +16,12 @@ REDIS = os.environ.get("HASHRING_REDIS", "redis-server")
 _ports = iter(random.Random(1).sample(range(10000, 20000), 10000))
 
 
-def wait_for(condition: Callable[[], Any]) -> Any:
+def wait_for(condition: Callable[[], Any], patience: float = 90, pause: float = 0.005) -> Any:
     """Gives the condition's first true value."""
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
+        time.sleep(pause)
     return value
 
 
@@ -56,9 +56,10 @@ def connect(address: str) -> socket.socket:
 
 
 class Server:
-    def __init__(self, arguments: Sequence[object], address: str, folder: Path) -> None:
+    def __init__(self, arguments: Sequence[object], address: str, folder: Path,
+                 patience: float = 30) -> None:
         self.arguments, self.address, self.folder = arguments, address, folder
-        self.log = folder / "output"
+        self.log, self.patience = folder / "output", patience
         self.launch()
 
     def launch(self) -> None:
@@ -73,7 +74,7 @@ class Server:
             raise
 
     def wait_until_listening(self) -> None:
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + self.patience
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
                 connect(self.address).close()
@@ -101,9 +102,9 @@ class Servers:
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.root))
 
-    def start(self, arguments: Sequence[object], address: str,
-              folder: Path | None = None) -> Server:
-        server = Server(arguments, address, folder or self.folder())
+    def start(self, arguments: Sequence[object], address: str, folder: Path | None = None,
+              patience: float = 30) -> Server:
+        server = Server(arguments, address, folder or self.folder(), patience)
         self.started.append(server)
         return server
 

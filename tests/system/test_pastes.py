@@ -9,7 +9,8 @@ import yaml
 from command import ROOT, error_of, run
 
 CASES = ["twemproxy-25-nodes", "ketama-weighted", "nginx-weights", "envoy-weighted",
-         "envoy-redis-proxy", "cassandra-nts-2dc", "redis-cluster-fragmented", "haproxy-addr-port"]
+         "envoy-redis-proxy", "cassandra-nts-2dc", "cassandra-server-random",
+         "redis-cluster-fragmented", "haproxy-addr-port"]
 PROMPTS = ["$ cat it", "root@db-1:~# cat it", "[me@db-1 conf]$ cat it", "/etc/app # cat it",
            "10.0.0.1:6379> cluster nodes", "bash-5.1# cat it", "me@mac conf % cat it",
            "(venv) me@db-1:/srv$ cat it", r"PS C:\Users\me> type it", "==> it <==", "❯ cat it"]
@@ -107,6 +108,17 @@ def test_listings_are_one_and_have_line_feeds(case):
     command, text = load(case)
     assert "second listing" in error_of(*command, stdin=f"$ a\n{text}$ b\n{text}")
     assert "CR alone" in error_of(*command, stdin=text.replace("\n", "\r"))
+
+
+def test_the_command_after_nodetool_ring_is_on_its_last_line():
+    command, text = load("cassandra-server-random")
+    paste = f"bash-5.1# nodetool ring\n{text}bash-5.1# nodetool status\nStatus=Up/Down\n"
+    assert run(*command, stdin=paste).stdout == run(*command, stdin=text).stdout
+
+
+@pytest.mark.parametrize("wrapper", ["$ cat it", "question", "fence", "indented fence"])
+def test_two_pages_of_envoys_admin_port(wrapper):
+    test_the_ring_is_the_plain_files("envoy-server-dns", wrapper)
 
 
 def test_lines_that_only_look_like_prose():

@@ -194,7 +194,7 @@ static bool import(hashring *ring, const void *path, hashring_error *error) {
         const char *format, *file;
     } formats[] = {{"twemproxy", "nutcracker"},    {"ketama", ".servers"},
                    {"nginx", "nginx.conf"},        {"haproxy", "haproxy.cfg"},
-                   {"envoy", "envoy.yaml"},        {"cassandra", "nodetool"},
+                   {"envoy", "admin.json"},        {"cassandra", "nodetool"},
                    {"redis-cluster", "nodes.conf"}};
     hashring_read_options options = {0};
     for (size_t i = 0; i < HR_COUNT(formats); i++) {
@@ -236,7 +236,7 @@ TEST(so_does_everything_else) {
     static const char *const imports[] = {
         "twemproxy-collision/nutcracker.yml", "ketama-lost-digit/ketama.servers",
         "nginx-collision/nginx.conf",         "haproxy-addr-port/haproxy.cfg",
-        "envoy-default/envoy.yaml",           "cassandra-random/nodetool-ring.txt",
+        "envoy-server-dns/admin.json",        "cassandra-random/nodetool-ring.txt",
         "redis-cluster-fragmented/nodes.conf"};
     hashring *ring = example_ring(1, 3);
     hashring *larger = example_ring(2, 5);
