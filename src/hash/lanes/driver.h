@@ -55,8 +55,10 @@ HR_INLINE void pack_group(const hr_lane_hash *hash, const hashring_key *keys,
     uint32_t lengths[LANES] = {0};
     size_t longest = 0;
     size_t count = group->count;
+    size_t first = numbers[0];
     for (size_t lane = 0; lane < count; lane++) {
-        hashring_key key = keys[numbers[lane]];
+        // For the first block the keys are still in a row, which spares a load.
+        hashring_key key = keys[offset ? numbers[lane] : first + lane];
         uint8_t *block = (uint8_t *)&rows[lane] + offsetof(lane_row, block);
         if (is_riak) {
             size_t indent = riak_indent(offset);
