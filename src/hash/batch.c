@@ -47,6 +47,13 @@ size_t hr_count_without(const hashring_key *keys, size_t count, char byte) {
     return lanes->count_without ? lanes->count_without(keys, count, byte) : 0;
 }
 
+void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length), const hashring_key *keys,
+                  size_t count, hr_u128 *positions) {
+    for (size_t i = 0; i < count; i++) {
+        positions[i] = of(keys[i].data, keys[i].length);
+    }
+}
+
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions) {
     if (hash->many && count > 1) {
         hash->many(keys, count, positions);

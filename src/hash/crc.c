@@ -1,4 +1,5 @@
 // CRC-32 (zlib's) and CRC-16 (XMODEM), eight bytes at a step.
+#include "hash/haproxy_hashes.h"
 #include "hash/lanes.h"
 
 // Table k holds the CRC of each byte followed by k zeros. A CRC is linear, so the compiler can
@@ -90,6 +91,10 @@ HR_INLINE hr_u128 finish_crc32(uint32_t state) {
     return hr_position32(~state);
 }
 
+HR_INLINE hr_u128 finish_mixed(uint32_t state) {
+    return hr_position32(hr_avalanche(~state));
+}
+
 // twemproxy's `crc32` and libmemcached's `crc`.
 HR_INLINE hr_u128 finish_15_bits(uint32_t state) {
     return hr_position32(~state >> 16 & 0x7FFF);
@@ -143,5 +148,6 @@ HR_INLINE void crc_many(const uint32_t tables[8][256], const hr_lane_crc *crc,
 DEFINE_CRC(crc32, crc32, UINT32_MAX, finish_crc32, .id = "crc32", .bits = 32);
 DEFINE_CRC(crc32_15_bits, crc32, UINT32_MAX, finish_15_bits, .id = "crc32_15_bits", .bits = 32,
            .value_bits = 15);
+DEFINE_CRC(crc32_mixed, crc32, UINT32_MAX, finish_mixed, .id = "crc32 avalanche", .bits = 32);
 DEFINE_CRC(redis_slot, crc16, 0, finish_slot, .id = "redis_slot", .bits = 14);
 HR_DEFINE_HASH(crc16_uncut, "crc16_uncut", 32, crc16_uncut(key, length));

@@ -63,7 +63,7 @@ HR_INLINE void hash_many(variant kind, hr_u128 (*of)(const uint8_t *key, size_t 
         hr_lane_hash hash = {.kind = lane_kind,
                              .start = {start(kind)},
                              .state_words = 1,
-                             .prime = prime(kind),
+                             .factor = prime(kind),
                              .is_signed = kind.is_signed};
         hr_hash_in_lanes(&hash, fnv_from, of, keys, count, positions);
     } else {

@@ -1,5 +1,6 @@
 #include "hash/haproxy_hashes.h"
 
+#include "hash/lanes.h"
 #include "platform/addresses.h"
 
 // hash = hash * factor + byte, four bytes at a step so that their multiplications overlap.
@@ -73,10 +74,20 @@ static uint32_t folded_ip(const uint8_t *key, size_t length) {
     HR_DEFINE_HASH(name, stored_id, 32, expression);                                               \
     HR_DEFINE_HASH(name##_mixed, stored_id " avalanche", 32, hr_avalanche(expression))
 
-DEFINE_PLAIN_AND_MIXED(sdbm, "sdbm", multiply_and_add(0, 65599, key, length));
-DEFINE_PLAIN_AND_MIXED(djb2, "djb2", multiply_and_add(5381, 33, key, length));
+HR_INLINE hr_u128 mixed_position(uint32_t hash) {
+    return hr_position32(hr_avalanche(hash));
+}
+
+#define DEFINE_MULTIPLYING(name, stored_id, first, by)                                             \
+    static const hr_lane_hash name##_lanes = {                                                     \
+        .kind = HR_LANES_MULTIPLY_ADD, .start = {first}, .state_words = 1, .factor = (by)};        \
+    HR_DEFINE_LANE_HASH(name, stored_id, name##_lanes, multiply_and_add(first, by, key, length),   \
+                        hr_position32);                                                            \
+    HR_DEFINE_LANE_HASH(name##_mixed, stored_id " avalanche", name##_lanes,                        \
+                        multiply_and_add(first, by, key, length), mixed_position)
+
+DEFINE_MULTIPLYING(sdbm, "sdbm", 0, 65599);
+DEFINE_MULTIPLYING(djb2, "djb2", 5381, 33);
 DEFINE_PLAIN_AND_MIXED(wt6, "wt6", wt6(key, length));
 DEFINE_PLAIN_AND_MIXED(leading_integer, "leading integer", leading_integer(key, length));
 DEFINE_PLAIN_AND_MIXED(folded_ip, "folded ip", folded_ip(key, length));
-HR_DEFINE_HASH(crc32_mixed, "crc32 avalanche", 32,
-               hr_avalanche(~hr_crc32_update(UINT32_MAX, key, length)));

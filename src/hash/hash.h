@@ -48,12 +48,9 @@ HR_INLINE uint32_t hr_widen(uint8_t byte, bool is_signed) {
     }                                                                                              \
     const hr_hash hr_hash_##name = {.id = (stored_id), .bits = (width), .of = name##_position}
 
-HR_INLINE void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length),
-                            const hashring_key *keys, size_t count, hr_u128 *positions) {
-    for (size_t i = 0; i < count; i++) {
-        positions[i] = of(keys[i].data, keys[i].length);
-    }
-}
+// A batch as a plain loop.
+void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length), const hashring_key *keys,
+                  size_t count, hr_u128 *positions);
 
 // Here and in hr_md5_many, `count` is at most HR_BATCH.
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions);

@@ -7,14 +7,14 @@ HR_INLINE hr_u128 finish_one_at_a_time(uint32_t hash) {
     return hr_position32(hash + (hash << 15));
 }
 
-HR_INLINE hr_u128 one_at_a_time(const uint8_t *key, size_t length, bool is_signed) {
+HR_INLINE uint32_t one_at_a_time(const uint8_t *key, size_t length, bool is_signed) {
     uint32_t hash = 0;
     for (size_t i = 0; i < length; i++) {
         hash += hr_widen(key[i], is_signed);
         hash += hash << 10;
         hash ^= hash >> 6;
     }
-    return finish_one_at_a_time(hash);
+    return hash;
 }
 
 HR_INLINE void mix(uint32_t words[3]) {
@@ -69,22 +69,12 @@ static uint32_t lookup3(const uint8_t *key, size_t length) {
     return words[2];
 }
 
-static hr_u128 one_at_a_time_from(const hr_lane_states *states, size_t key) {
-    return finish_one_at_a_time(states->words[0][key]);
-}
+static const hr_lane_hash signed_lanes = {
+    .kind = HR_LANES_ONE_AT_A_TIME, .state_words = 1, .is_signed = true};
+static const hr_lane_hash unsigned_lanes = {.kind = HR_LANES_ONE_AT_A_TIME, .state_words = 1};
 
-#define DEFINE_ONE_AT_A_TIME(name, stored_id, sign)                                                \
-    static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
-        return one_at_a_time(key, length, sign);                                                   \
-    }                                                                                              \
-    static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
-        static const hr_lane_hash hash = {                                                         \
-            .kind = HR_LANES_ONE_AT_A_TIME, .state_words = 1, .is_signed = (sign)};                \
-        hr_hash_in_lanes(&hash, one_at_a_time_from, name##_position, keys, count, positions);      \
-    }                                                                                              \
-    const hr_hash hr_hash_##name = {                                                               \
-        .id = (stored_id), .bits = 32, .of = name##_position, .many = name##_many}
-
-DEFINE_ONE_AT_A_TIME(one_at_a_time_signed, "one_at_a_time_signed", true);
-DEFINE_ONE_AT_A_TIME(one_at_a_time_unsigned, "one_at_a_time_unsigned", false);
+HR_DEFINE_LANE_HASH(one_at_a_time_signed, "one_at_a_time_signed", signed_lanes,
+                    one_at_a_time(key, length, true), finish_one_at_a_time);
+HR_DEFINE_LANE_HASH(one_at_a_time_unsigned, "one_at_a_time_unsigned", unsigned_lanes,
+                    one_at_a_time(key, length, false), finish_one_at_a_time);
 HR_DEFINE_HASH(lookup3, "lookup3", 32, lookup3(key, length));

@@ -9,9 +9,10 @@
 
 typedef enum {
     HR_LANES_MD5,
-    HR_LANES_RIAK,
+    HR_LANES_SHA1,
     HR_LANES_FNV1,
     HR_LANES_FNV1A,
+    HR_LANES_MULTIPLY_ADD, // state * factor + byte
     HR_LANES_ONE_AT_A_TIME,
     HR_LANES_CRC, // goes through `crc`, and the others through `hash`
     HR_LANES_KINDS
@@ -25,9 +26,9 @@ typedef struct {
     uint32_t start[5]; // the state before any byte
     size_t state_words;
     size_t padding;               // the fewest bytes that it hashes besides a key's own
-    uint32_t prime;               // FNV's
+    uint32_t factor;              // for hashes that multiply
     bool is_signed;               // for hashes that read `char`
-    const size_t *bucket_lengths; // Riak's, for each key
+    const size_t *bucket_lengths; // for each key, if SHA-1 is to hash Riak's pairs
 } hr_lane_hash;
 
 typedef struct {
@@ -108,5 +109,20 @@ HR_INLINE void hr_hash_in_lanes(const hr_lane_hash *hash,
         positions[key] = of(keys[key].data, keys[key].length);
     }
 }
+
+// Defines hr_hash_NAME, of 32 bits. `last_state` is the first word of the state, as an expression
+// in `key` and `length`, and `finish` makes the position from it.
+#define HR_DEFINE_LANE_HASH(name, stored_id, lane_hash, last_state, finish)                        \
+    static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
+        return finish(last_state);                                                                 \
+    }                                                                                              \
+    static hr_u128 name##_from(const hr_lane_states *states, size_t key) {                         \
+        return finish(states->words[0][key]);                                                      \
+    }                                                                                              \
+    static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
+        hr_hash_in_lanes(&(lane_hash), name##_from, name##_position, keys, count, positions);      \
+    }                                                                                              \
+    const hr_hash hr_hash_##name = {                                                               \
+        .id = (stored_id), .bits = 32, .of = name##_position, .many = name##_many}
 
 #endif

@@ -1,43 +1,37 @@
-// Riak's hash: the top 64 bits of a SHA-1. A key with no slash has none, and the scheme refuses it.
+// SHA-1, as Dalli and Riak use it.
 #include "hash/lanes.h"
 
 typedef uint32_t sha1_word;
 #include "hash/sha1_rounds.h"
 
-enum { RIAK_PADDING = RIAK_ADDED_BYTES + HR_DIGEST_PADDING };
-
-static const hr_lane_hash riak_lanes = {
-    .kind = HR_LANES_RIAK,
+static const hr_lane_hash sha1_lanes = {
+    .kind = HR_LANES_SHA1,
     .start = {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0},
     .state_words = 5,
-    .padding = RIAK_PADDING};
+    .padding = HR_DIGEST_PADDING};
 
-// The whole length if there is no slash.
-static size_t bucket_length_of(hashring_key key) {
-    const char *slash = key.length ? memchr(key.data, '/', key.length) : NULL;
-    return slash ? (size_t)(slash - (const char *)key.data) : key.length;
-}
-
-static hr_u128 riak_position(const uint8_t *key, size_t length) {
-    size_t bucket_length = bucket_length_of((hashring_key){key, length});
-    if (bucket_length == length) {
-        return 0;
-    }
+// The top 64 bits of the digest: of the key, or of Riak's pair if there is a bucket's length.
+HR_INLINE uint64_t sha1_top(hashring_key key, const size_t *bucket_length) {
+    size_t added = bucket_length ? RIAK_ADDED_BYTES : 0;
+    size_t padded = key.length + added + HR_DIGEST_PADDING;
     uint32_t state[5];
-    memcpy(state, riak_lanes.start, sizeof state);
-    for (size_t offset = 0; offset < length + RIAK_PADDING; offset += 64) {
+    memcpy(state, sha1_lanes.start, sizeof state);
+    for (size_t offset = 0; offset < padded; offset += 64) {
         uint8_t with_margins[4 + 64 + 4] = {0};
         uint8_t *block = with_margins + 4;
-        size_t indent = riak_indent(offset);
-        size_t from = offset + indent - RIAK_ADDED_BYTES;
-        if (from <= length) {
-            size_t count = HR_MIN(length - from, 64 - indent);
-            memcpy(block + indent, key + from, count);
+        size_t indent = bucket_length ? riak_indent(offset) : 0;
+        size_t from = offset + indent - added;
+        if (from <= key.length) {
+            size_t count = HR_MIN(key.length - from, 64 - indent);
+            memcpy(block + indent, count ? (const uint8_t *)key.data + from : (const uint8_t *)"",
+                   count);
             block[indent + count] = 0x80;
         }
-        riak_frame(block, (hashring_key){key, length}, bucket_length, offset);
-        if (offset + 64 >= length + RIAK_PADDING) {
-            hr_store_le64(block + 56, __builtin_bswap64(((uint64_t)length + RIAK_ADDED_BYTES) * 8));
+        if (bucket_length) {
+            riak_frame(block, key, *bucket_length, offset);
+        }
+        if (offset + 64 >= padded) {
+            hr_store_le64(block + 56, __builtin_bswap64(((uint64_t)key.length + added) * 8));
         }
         uint32_t words[16];
 #pragma GCC unroll 16
@@ -46,7 +40,24 @@ static hr_u128 riak_position(const uint8_t *key, size_t length) {
         }
         sha1_compress(state, words);
     }
-    return hr_position64((uint64_t)state[0] << 32 | state[1]);
+    return (uint64_t)state[0] << 32 | state[1];
+}
+
+// Dalli's tokens.
+HR_DEFINE_LANE_HASH(sha1_32, "sha1_32", sha1_lanes,
+                    (uint32_t)(sha1_top((hashring_key){key, length}, NULL) >> 32), hr_position32);
+
+// The whole length if there is no slash.
+static size_t bucket_length_of(hashring_key key) {
+    const char *slash = key.length ? memchr(key.data, '/', key.length) : NULL;
+    return slash ? (size_t)(slash - (const char *)key.data) : key.length;
+}
+
+// A key with no slash has no hash, and the scheme refuses it.
+static hr_u128 riak_position(const uint8_t *bytes, size_t length) {
+    hashring_key key = {bytes, length};
+    size_t bucket_length = bucket_length_of(key);
+    return bucket_length < length ? hr_position64(sha1_top(key, &bucket_length)) : 0;
 }
 
 static hr_u128 riak_from(const hr_lane_states *states, size_t key) {
@@ -54,7 +65,7 @@ static hr_u128 riak_from(const hr_lane_states *states, size_t key) {
 }
 
 static void riak_many(const hashring_key *keys, size_t count, hr_u128 *positions) {
-    if (!hr_lanes_are_faster(HR_LANES_RIAK, keys, count)) {
+    if (!hr_lanes_are_faster(HR_LANES_SHA1, keys, count)) {
         hr_hash_each(riak_position, keys, count, positions);
         return;
     }
@@ -62,7 +73,8 @@ static void riak_many(const hashring_key *keys, size_t count, hr_u128 *positions
     for (size_t i = 0; i < count; i++) {
         bucket_lengths[i] = bucket_length_of(keys[i]);
     }
-    hr_lane_hash hash = riak_lanes;
+    hr_lane_hash hash = sha1_lanes;
+    hash.padding += RIAK_ADDED_BYTES;
     hash.bucket_lengths = bucket_lengths;
     hr_hash_in_lanes(&hash, riak_from, riak_position, keys, count, positions);
     for (size_t i = 0; i < count; i++) {

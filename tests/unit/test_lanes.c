@@ -1,4 +1,5 @@
 // Batches against single keys, at every width of vector.
+#include "hash/haproxy_hashes.h"
 #include "hash/lanes.h"
 #include "support.h"
 
@@ -12,6 +13,10 @@ enum { LONGEST = 4000 };
 static const hr_hash *const hashes[] = {&hr_hash_md5,
                                         &hr_hash_md5_first_word,
                                         &hr_hash_riak,
+                                        &hr_hash_sha1_32,
+                                        &hr_hash_sdbm,
+                                        &hr_hash_djb2_mixed,
+                                        &hr_hash_crc32_mixed,
                                         &hr_hash_redis_slot,
                                         &hr_hash_crc32,
                                         &hr_hash_crc32_15_bits,

@@ -11,12 +11,13 @@ enum { WAYS = 3, LANES = WAYS * WIDTH };
 static const hr_break_even break_even[HR_LANES_KINDS] = {
     [HR_LANES_MD5] = {4, 0},
 #if VECTOR_BYTES > 16 || defined(__SSE2__) || defined(__ARM_NEON) // not emulated word by word
-    [HR_LANES_RIAK] = {4, 0},
+    [HR_LANES_SHA1] = {4, 0},
     [HR_LANES_ONE_AT_A_TIME] = {12, 12},
 #endif
 #if VECTOR_BYTES > 16
     [HR_LANES_FNV1] = {24, VECTOR_BYTES == 64 ? 12 : 20},
     [HR_LANES_FNV1A] = {24, VECTOR_BYTES == 64 ? 12 : 20},
+    [HR_LANES_MULTIPLY_ADD] = {24, VECTOR_BYTES == 64 ? 16 : 24},
 #endif
 #if VECTOR_BYTES == 64 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     [HR_LANES_CRC] = {8, 16},
@@ -53,7 +54,7 @@ HR_NOINLINE static void compress_md5(lane_group *group) {
 }
 
 // SHA-1 has enough independent work to keep the processor busy with one vector.
-HR_NOINLINE static void compress_riak(lane_group *group) {
+HR_NOINLINE static void compress_sha1(lane_group *group, uint32_t added_bytes) {
     for (size_t way = 0; way * WIDTH < group->count; way++) {
         word_vector state[5];
         word_vector block[16];
@@ -61,7 +62,7 @@ HR_NOINLINE static void compress_riak(lane_group *group) {
         for (size_t i = 0; i < 16; i++) {
             block[i] = swap_bytes(group->block[i][way]);
         }
-        block[15] |= bit_count(group, way, RIAK_ADDED_BYTES);
+        block[15] |= bit_count(group, way, added_bytes);
         for (size_t i = 0; i < 5; i++) {
             state[i] = group->state[i][way];
         }
@@ -76,7 +77,7 @@ HR_NOINLINE static void compress_riak(lane_group *group) {
 typedef struct {
     hr_lane_kind kind;
     bool is_signed;
-    uint32_t prime;
+    uint32_t factor;
 } byte_hash;
 
 HR_INLINE word_vector add_byte(byte_hash hash, word_vector state, word_vector word, unsigned at) {
@@ -84,9 +85,11 @@ HR_INLINE word_vector add_byte(byte_hash hash, word_vector state, word_vector wo
     word_vector byte = hash.is_signed ? (word_vector)((signed_vector)top >> 24) : top >> 24;
     switch (hash.kind) {
     case HR_LANES_FNV1:
-        return state * hash.prime ^ byte;
+        return state * hash.factor ^ byte;
     case HR_LANES_FNV1A:
-        return (state ^ byte) * hash.prime;
+        return (state ^ byte) * hash.factor;
+    case HR_LANES_MULTIPLY_ADD:
+        return state * hash.factor + byte;
     default:
         state += byte;
         state += state << 10;
@@ -136,9 +139,9 @@ HR_INLINE void compress_bytes(byte_hash hash, lane_group *group) {
 
 HR_INLINE void compress_chars(hr_lane_kind kind, const hr_lane_hash *hash, lane_group *group) {
     if (hash->is_signed) {
-        compress_bytes((byte_hash){.kind = kind, .is_signed = true, .prime = hash->prime}, group);
+        compress_bytes((byte_hash){.kind = kind, .is_signed = true, .factor = hash->factor}, group);
     } else {
-        compress_bytes((byte_hash){.kind = kind, .prime = hash->prime}, group);
+        compress_bytes((byte_hash){.kind = kind, .factor = hash->factor}, group);
     }
 }
 
@@ -148,14 +151,17 @@ HR_NOINLINE static void compress_group(const hr_lane_hash *hash, lane_group *gro
     case HR_LANES_MD5:
         compress_md5(group);
         break;
-    case HR_LANES_RIAK:
-        compress_riak(group);
+    case HR_LANES_SHA1:
+        compress_sha1(group, hash->bucket_lengths ? RIAK_ADDED_BYTES : 0);
         break;
     case HR_LANES_FNV1:
         compress_chars(HR_LANES_FNV1, hash, group);
         break;
     case HR_LANES_FNV1A:
         compress_chars(HR_LANES_FNV1A, hash, group);
+        break;
+    case HR_LANES_MULTIPLY_ADD:
+        compress_bytes((byte_hash){.kind = HR_LANES_MULTIPLY_ADD, .factor = hash->factor}, group);
         break;
     default:
         compress_chars(HR_LANES_ONE_AT_A_TIME, hash, group);

@@ -152,7 +152,7 @@ static size_t hash_group(const hr_lane_hash *hash, const hashring_key *keys, con
     lane_group group;
     group.count = count;
     group.offset = (uint32_t)offset;
-    if (hash->kind == HR_LANES_RIAK) {
+    if (hash->bucket_lengths) {
         pack_group(hash, keys, numbers, rows, &group, true, offset);
     } else if (offset == 0) { // a constant makes the commonest case quicker
         pack_group(hash, keys, numbers, rows, &group, false, 0);
