@@ -103,19 +103,23 @@ static bool copy_fields(hr_member *member, const hashring_node *node) {
     return !arena->failed && hr_member_set_ownership(member, node);
 }
 
-static size_t member_size(size_t name_length) {
-    return sizeof(hr_member) + HR_MAX(name_length + 1, HR_NAME_ROOM);
+static size_t name_room(size_t length) {
+    return (length / HR_NAME_ROOM + 1) * HR_NAME_ROOM;
 }
 
 hr_member *hr_member_new(const hashring_node *node, uint64_t millionths) {
-    size_t name_length = strlen(node->name);
-    hr_member *member = hr_calloc(1, member_size(name_length));
-    if (!member || !copy_fields(member, node)) {
+    size_t length = strlen(node->name);
+    char *name = hr_calloc(1, name_room(length) + sizeof(hr_member));
+    if (!name) {
+        return NULL;
+    }
+    hr_member *member = (hr_member *)(name + name_room(length));
+    member->name = memcpy(name, node->name, length + 1);
+    member->name_length = (uint32_t)length;
+    if (!copy_fields(member, node)) {
         hr_member_free(member);
         return NULL;
     }
-    memcpy(member->name, node->name, name_length);
-    member->name_length = (uint32_t)name_length;
     hr_member_set_weight(member, millionths, hr_is_drained(node));
     return member;
 }
@@ -146,14 +150,15 @@ bool hr_members_differ(const hr_member *a, const hr_member *b) {
 }
 
 size_t hr_member_memory(const hr_member *member) {
-    return member_size(member->name_length) + member->fields.bytes + member->ownership.bytes;
+    return sizeof *member + name_room(member->name_length) + member->fields.bytes +
+           member->ownership.bytes;
 }
 
 void hr_member_free(hr_member *member) {
     if (member) {
         hr_arena_free(&member->fields);
         hr_arena_free(&member->ownership);
-        hr_free(member);
+        hr_free((char *)member - name_room(member->name_length));
     }
 }
 

@@ -7,8 +7,13 @@
 
 enum { HR_MILLION = 1000000, HR_NAME_ROOM = 16 };
 
+// Its name lies just before it in memory, so that a cold lookup's caller finds the name and the
+// pointer to it in one cache line. The name's room is a multiple of HR_NAME_ROOM.
 typedef struct {
-    hashring_node node;  // first, so that a node pointer is a member pointer
+    union {
+        hashring_node node; // first, so that a node pointer is a member pointer
+        const char *name;   // the node's
+    };
     hr_arena fields;     // strings and tokens
     hr_arena ownership;  // partitions and starts, which other nodes' changes can rewrite
     uint64_t millionths; // the weight
@@ -19,7 +24,6 @@ typedef struct {
     uint16_t id;   // its owner number, by which a placement refers to it
     uint16_t zone; // stands for the pair of datacenter and zone
     uint32_t name_length;
-    char name[]; // at least HR_NAME_ROOM bytes, so that a short one is copied in one step
 } hr_member;
 
 // In file order. While a scheme builds, each member's id is its index plus one.

@@ -67,8 +67,8 @@ static void sort_neighbours(hr_points points) {
             count += points.at[i].high <= largest;
             largest = HR_MAX(largest, points.at[i].high);
         }
-        for (const uint32_t *suspect = suspects; suspect < suspects + count; suspect++) {
-            size_t at = *suspect;
+        for (size_t i = 0; i < count; i++) {
+            size_t at = suspects[i];
             hr_point point = points.at[at];
             hr_u128 token = hr_points_token(&points, at);
             for (; at > 0 && hr_points_token(&points, at - 1) > token; at--) {
