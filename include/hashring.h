@@ -644,6 +644,7 @@ typedef struct hashring_plan {
     double moved_bytes;             /* 0 if no node of the old ring has `bytes` */
     const hashring_stream *streams; /* of the nodes that send or receive any, largest first */
     size_t stream_count;
+    double peak_to_mean_before, peak_to_mean_after; /* as in hashring_stats */
 } hashring_plan;
 
 typedef struct hashring_plan_options {
@@ -667,6 +668,10 @@ HASHRING_API char *hashring_report(const hashring *ring, const hashring *after,
                                    hashring_error *error);
 HASHRING_API hashring_status hashring_save_report(const hashring *ring, const hashring *after,
                                                   const char *path, hashring_error *error);
+/* The string, with a name for each ring on the page, such as its file's. Either may be NULL. */
+HASHRING_API char *hashring_named_report(const hashring *ring, const char *name,
+                                         const hashring *after, const char *after_name,
+                                         hashring_error *error);
 
 /* ---- Changing a ring under running threads ---------------------------------------------------
  *

@@ -1,4 +1,5 @@
 #include "cli.h"
+#include "format/file.h"
 
 static const cli_option options[] = {
     {.name = "output", .letter = 'o', .value = "FILE", .help = "write the page there, atomically"},
@@ -11,16 +12,18 @@ static int run(const cli_arguments *arguments) {
     }
     const char *path = cli_output_path(arguments);
     hashring *rings[2] = {NULL, NULL};
+    const char *names[2] = {NULL, NULL};
     for (size_t i = 0; i < arguments->operand_count; i++) {
         cli_protect_input(arguments->operands[i], path);
         rings[i] = cli_read_ring(arguments->operands[i], NULL);
+        names[i] = cli_file_name(arguments->operands[i]);
     }
     hashring_error error;
+    char *page = hashring_named_report(rings[0], names[0], rings[1], names[1], &error);
+    cli_require(page, &error);
     if (path) {
-        cli_require(hashring_save_report(rings[0], rings[1], path, &error) == HASHRING_OK, &error);
+        cli_require(hr_save_string(page, path, &error) == HASHRING_OK, &error);
     } else {
-        char *page = hashring_report(rings[0], rings[1], &error);
-        cli_require(page, &error);
         fputs(page, stdout);
         hashring_string_free(page);
     }
@@ -37,7 +40,7 @@ const cli_command cli_report = {
     .most_operands = 2,
     .details =
         "Writes one self-contained page, with no scripts: the ring as a circle, each node's\n"
-        "share and, given a second ring, the arcs that move and who sends them to whom.\n",
+        "share by zone and, given a second ring, who sends how much to whom.\n",
     .examples = "  hashring report ring.yaml -o ring.html\n"
                 "  hashring report ring.yaml next.yaml -o change.html\n",
     .options = {options},

@@ -1,5 +1,7 @@
-// Names, colours and figures as HTML.
+// Names, colours, figures and shapes as HTML.
 #include "report/page.h"
+
+#include <math.h>
 
 static void put_escaped(hr_text *html, const char *text, size_t length) {
     for (size_t i = 0; i < length; i++) {
@@ -22,16 +24,25 @@ static size_t character_start(const char *text, size_t at) {
     return at;
 }
 
-void hr_put_name(hr_page *page, const char *name) {
-    enum { KEPT_AT_EACH_END = 30 };
-    size_t length = strlen(name);
-    size_t nodes = page->plan ? page->plan->node_count : page->stats[0]->node_count;
-    if (nodes > HR_FEW_NODES && length > 2 * KEPT_AT_EACH_END + 4) {
-        put_escaped(&page->html, name, character_start(name, KEPT_AT_EACH_END));
+void hr_put_shortened(hr_page *page, const char *text, size_t most) {
+    size_t length = strlen(text);
+    if (length > most) {
+        put_escaped(&page->html, text, character_start(text, (most - 1) / 2));
         hr_text_puts(&page->html, "…");
-        name += character_start(name, length - KEPT_AT_EACH_END);
+        text += character_start(text, length - most / 2);
     }
-    hr_put_text(page, name);
+    hr_put_text(page, text);
+}
+
+void hr_put_name(hr_page *page, const char *name) {
+    hr_put_shortened(page, name, page->node_count > HR_FEW_NODES ? 62 : SIZE_MAX);
+}
+
+void hr_put_zone(hr_page *page, const hashring_node *node, size_t most) {
+    char both[2 * HASHRING_MAX_NAME_BYTES + 2];
+    snprintf(both, sizeof both, "%s%s%s", node->datacenter ? node->datacenter : "",
+             node->datacenter && node->zone ? "/" : "", node->zone ? node->zone : "");
+    hr_put_shortened(page, both, most);
 }
 
 void hr_put_colour(hr_page *page, const char *name) {
@@ -59,7 +70,44 @@ void hr_put_node_cell(hr_page *page, const char *name) {
     hr_text_puts(&page->html, "</bdi>");
 }
 
+void hr_put_bar_cell(hr_page *page, const char *name, double fraction) {
+    hr_text_printf(&page->html,
+                   "<td class=bar><b style=\"width:%.1f%%;background:", 100 * fraction);
+    hr_put_colour(page, name);
+    hr_text_puts(&page->html, "\"></b>");
+}
+
+void hr_put_share_cell(hr_page *page, double share) {
+    hr_text_puts(&page->html, "<td>");
+    hr_put_percent(page, share);
+}
+
 void hr_put_percent(hr_page *page, double fraction) {
     hr_text_printf(&page->html, fraction == 0 || fraction > 0.9995 ? "%.0f%%" : "%#.3g%%",
                    100 * fraction);
+}
+
+void hr_put_point(hr_page *page, const char *command, double radius, double turns) {
+    hr_text_printf(&page->html, "%s%.2f %.2f", command, radius * sin(2 * M_PI * turns),
+                   -radius * cos(2 * M_PI * turns));
+}
+
+void hr_put_arc(hr_page *page, double radius, double from, double to) {
+    int halves = to - from > 0.25 ? 2 : 1; // SVG cannot draw a whole circle as one arc
+    for (int half = 1; half <= halves; half++) {
+        hr_text_printf(&page->html, "A%.0f %.0f 0 0 1", radius, radius);
+        hr_put_point(page, " ", radius, from + (to - from) * half / halves);
+    }
+}
+
+void hr_put_centre(hr_page *page) {
+    hr_text *html = &page->html;
+    hr_text_puts(html, "<text y=\"4\" class=big>");
+    if (page->plan) {
+        hr_put_percent(page, page->plan->moved);
+    } else {
+        hr_text_printf(html, "%.3f", page->stats[0]->peak_to_mean);
+    }
+    hr_text_printf(html, "</text><text y=\"30\">%s</text>",
+                   page->plan ? "of the copies move" : "peak-to-mean");
 }

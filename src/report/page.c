@@ -20,28 +20,42 @@ static const char head[] =
     "figure{flex:1 1 340px;max-width:480px;margin:0}section{flex:1.3 1 420px;min-width:0}\n"
     "figcaption,.note{font-size:13px;color:#556070;margin-top:8px}\n"
     "text{text-anchor:middle;fill:#556070}.big{font-size:38px;font-weight:600;fill:#1f2937}\n"
+    "figure.wide{flex-grow:2;max-width:540px}#labels{font-size:13px;dominant-baseline:central}\n"
+    "#labels .left{text-anchor:end}#labels .right{text-anchor:start}\n"
+    ".ribbons path{fill:currentColor;stroke:currentColor;stroke-width:.5;opacity:.5}\n"
+    ".ribbons path:hover{opacity:1}.zone{background:#f3f4f6;font-weight:600}\n"
+    "small{display:inline-block;font-weight:400;color:#556070}header p{overflow-wrap:anywhere}\n"
     "#loads{width:100%;height:110px}\n"
     "table{border-collapse:collapse;width:100%;font-size:14px;font-variant-numeric:tabular-nums}\n"
     "td,th{padding:2px 10px 2px "
     "0;text-align:right}th{font-weight:500;color:#556070;border-bottom:1px solid #d1d5db}\n"
     ".name{text-align:left;overflow-wrap:anywhere}em{font-size:12px;color:#9a3412}\n"
     "i{display:inline-block;width:10px;height:10px;border-radius:2px;margin-right:6px}\n"
-    ".bar{width:30%;position:relative;padding:0}.bar b{display:block;height:11px}\n"
+    ".bar{width:22%;position:relative;padding:0}.bar b{display:block;height:11px}\n"
     ".bar u{position:absolute;top:15%;height:70%;border-left:2px solid #111;margin-left:-1px}\n"
     ".warning{background:#fff7ed;border-left:4px solid #ea580c;padding:5px "
     "10px;overflow-wrap:anywhere}\n"
     "summary{cursor:pointer;color:#1d4ed8;margin:6px 0}\n"
-    "</style></head><body>\n";
+    "</style></head><body><header>\n";
 
-static void describe_ring(hr_page *page, const char *title, const hashring *ring,
-                          const hashring_stats *stats) {
+// `which` is 1 for the new ring.
+static void describe_ring(hr_page *page, const char *title, size_t which) {
+    const hashring *ring = which ? page->after : page->before;
+    const hashring_stats *stats = page->stats[which];
     size_t copies = hashring_copies(ring);
+    hr_text_printf(&page->html, "<p><strong>%s</strong> ", title);
+    if (page->names[which]) {
+        hr_text_puts(&page->html, "<code><bdi>");
+        hr_put_text(page, page->names[which]);
+        hr_text_puts(&page->html, "</bdi></code>, ");
+    }
     hr_text_printf(
         &page->html,
-        "<p>%s%zu node%s, %zu cop%s of each key, scheme %s. Loads run from %.3f to %.3f.</p>\n",
-        title, stats->node_count, stats->node_count == 1 ? "" : "s", copies,
-        copies == 1 ? "y" : "ies", hashring_get_config(ring)->scheme, stats->low_to_mean,
-        stats->peak_to_mean);
+        "fingerprint <code>%016llx</code>.<br>%zu node%s, %zu cop%s of each key, scheme %s. "
+        "Loads run from %.3f to %.3f.</p>\n",
+        (unsigned long long)hashring_fingerprint(ring), stats->node_count,
+        stats->node_count == 1 ? "" : "s", copies, copies == 1 ? "y" : "ies",
+        hashring_get_config(ring)->scheme, stats->low_to_mean, stats->peak_to_mean);
     for (size_t i = 0; stats->datacenter_count > 1 && i < stats->datacenter_count; i++) {
         const hashring_datacenter_stats *each = &stats->datacenters[i];
         if (each->copies && i < HR_FEW_NODES) {
@@ -65,7 +79,7 @@ static void put_verdict(hr_page *page) {
                        draining ? "<h1>A node of weight 0 still holds data</h1>\n"
                                 : "<h1>The busiest node is %.1f%% over its fair share</h1>\n",
                        100 * HR_MAX(page->stats[0]->peak_to_mean - 1, 0));
-        describe_ring(page, "", page->before, page->stats[0]);
+        describe_ring(page, "Ring:", 0);
         return;
     }
     hr_text_puts(html, "<h1>");
@@ -77,8 +91,8 @@ static void put_verdict(hr_page *page) {
         hr_text_printf(html, "<p>About %s will be streamed.</p>\n",
                        hr_bytes_text(page->plan->moved_bytes).text);
     }
-    describe_ring(page, "Before: ", page->before, page->stats[0]);
-    describe_ring(page, "After: ", page->after, page->stats[1]);
+    describe_ring(page, "Before:", 0);
+    describe_ring(page, "After:", 1);
 }
 
 // The plan's and the resulting ring's, which have some in common.
@@ -103,10 +117,12 @@ static hashring_status write_page(hr_page *page, hashring_error *error) {
     hr_text_puts(&page->html, head);
     put_verdict(page);
     put_warnings(page);
-    hr_text_puts(&page->html, "<main>\n");
-    HR_TRY(hr_draw_circle(page, error));
+    hr_text_puts(&page->html, "</header><main>\n");
+    bool drawn;
+    HR_TRY(hr_list_rows(page) ? hr_draw_arcs(page, &drawn, error) : hr_no_memory(error));
+    HR_TRY(drawn ? HASHRING_OK : hr_draw_segments(page, error));
     hr_text_puts(&page->html, "<section>\n");
-    HR_TRY(hr_put_shares(page, error));
+    hr_put_shares(page);
     if (page->plan) {
         hr_put_transfers(page);
     }
@@ -127,7 +143,8 @@ static hashring_status write_in_c_locale(hr_page *page, hashring_error *error) {
     return status;
 }
 
-char *hashring_report(const hashring *ring, const hashring *after, hashring_error *error) {
+char *hashring_named_report(const hashring *ring, const char *name, const hashring *after,
+                            const char *after_name, hashring_error *error) {
     hashring_stats *stats[2] = {NULL, NULL};
     hashring_plan *plan = NULL;
     bool measured = hr_check_owned(ring, error) == HASHRING_OK &&
@@ -135,16 +152,25 @@ char *hashring_report(const hashring *ring, const hashring *after, hashring_erro
                     (!after || (hr_check_owned(after, error) == HASHRING_OK &&
                                 (stats[1] = hashring_stats_new(after, NULL, error)) != NULL &&
                                 (plan = hashring_plan_new(ring, after, NULL, error)) != NULL));
-    hr_page page = {.before = ring, .after = after, .stats = {stats[0], stats[1]}, .plan = plan};
+    hr_page page = {.before = ring,
+                    .after = after,
+                    .names = {name, after_name},
+                    .stats = {stats[0], stats[1]},
+                    .plan = plan};
     bool written = measured && write_in_c_locale(&page, error) == HASHRING_OK;
     hashring_stats_free(stats[0]);
     hashring_stats_free(stats[1]);
     hashring_plan_free(plan);
+    free(page.nodes);
     if (!written) {
         free(page.html.bytes);
         return NULL;
     }
     return hr_text_finish(&page.html, error);
+}
+
+char *hashring_report(const hashring *ring, const hashring *after, hashring_error *error) {
+    return hashring_named_report(ring, NULL, after, NULL, error);
 }
 
 hashring_status hashring_save_report(const hashring *ring, const hashring *after, const char *path,
