@@ -121,6 +121,13 @@ void cli_json_print(json_t *document) {
     putchar('\n');
 }
 
+char *cli_json_text(json_t *value) {
+    char *text = json_dumps(value, JSON_ENCODE_ANY);
+    require_memory(text);
+    json_decref(value);
+    return text;
+}
+
 void cli_json_list_item(cli_json_list *list, json_t *item) {
     if (list->begun) {
         fputs(",\n", stdout);

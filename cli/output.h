@@ -46,6 +46,7 @@ void cli_json_set_key(json_t *object, const char *name, hashring_key key);
 json_t *cli_json_strings(const char *const *strings, size_t count);
 hr_json_builder cli_json_build; // makes a json_t
 void cli_json_print(json_t *document);
+char *cli_json_text(json_t *value); // for the caller to free
 
 // For a document with a list too long to hold: its items are printed as they come, ahead of the
 // other fields. Start one as {.name = "ranges"}.

@@ -32,8 +32,8 @@ an empty line is no key, and nothing else is trimmed. *--hex* carries any other 
 
 # EXIT STATUS
 
-0 for success, 1 for a failure and 2 for bad usage. *migrate* adds its own, which
-are listed above.
+0 for success, 1 for a failure and 2 for bad usage. *plan* and *stats* exit with 3
+past *--max-moved* or *--max-load*. *migrate* adds its own, which are listed above.
 
 # SEE ALSO
 

@@ -1,5 +1,6 @@
+#include "lookup.h"
 #include "editing.h"
-#include "keys.h"
+#include "output.h"
 
 static const cli_option options[] = {
     {.name = "replicas",
@@ -10,10 +11,11 @@ static const cli_option options[] = {
      .help = "list stand-ins for this node; may be repeated",
      .repeats = true},
     {.name = "explain", .help = "show what was hashed, where it fell and why each node was chosen"},
+    {.name = "json", .help = "print a line of JSON for each key"},
     {0},
 };
 
-enum { OUTPUT_BYTES = 1 << 16, SHORT_COPY = CLI_KEY_PADDING, MOST_COMPLAINTS = 5 };
+enum { SHORT_COPY = CLI_KEY_PADDING, MOST_COMPLAINTS = 5 };
 
 // A node's column, ready to copy.
 typedef struct {
@@ -22,23 +24,15 @@ typedef struct {
     char text[];
 } column;
 
-typedef struct {
-    const hashring *ring;
-    size_t width;
-    const hashring_node **nodes; // for one batch
-    hashring_live_node *live;    // for one key; NULL unless some node is down
-    size_t keys_at_once;
-    uint64_t unowned;
-    size_t used;
-    char output[OUTPUT_BYTES + SHORT_COPY];
-} lookup;
-
-static void prepare_columns(hashring *ring) {
+static void prepare_columns(hashring *ring, bool as_json) {
     for (size_t i = 0; i < hashring_node_count(ring); i++) {
         const char *name = hashring_node_at(ring, i)->name;
-        column *prepared = cli_keep(sizeof *prepared + strlen(name) + 1 + SHORT_COPY, 1);
-        prepared->length = (size_t)sprintf(prepared->text, "\t%s", name);
+        char *quoted = as_json ? cli_json_text(cli_json("s", name)) : NULL;
+        const char *text = quoted ? quoted : name;
+        column *prepared = cli_keep(sizeof *prepared + strlen(text) + 2 + SHORT_COPY, 1);
+        prepared->length = (size_t)sprintf(prepared->text, "%s%s", as_json ? ", " : "\t", text);
         hashring_set_user_data(ring, name, prepared, NULL);
+        free(quoted);
     }
 }
 
@@ -47,36 +41,36 @@ static bool is_marked_down(void *context, const hashring_node *node) {
     return ((const column *)node->user_data)->is_down;
 }
 
-static size_t list_live(lookup *state, hashring_key key) {
+size_t cli_list_live(cli_lookup_state *state, hashring_key key) {
     return hashring_get_live_replicas(state->ring, key.data, key.length, is_marked_down, NULL,
                                       state->live, state->width);
 }
 
-static void list_batch(lookup *state, const hashring_key *keys, size_t count) {
+static void list_batch(cli_lookup_state *state, const hashring_key *keys, size_t count) {
     if (!state->live) {
         hashring_get_replica_lists(state->ring, keys, count, state->nodes, state->width);
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        size_t length = list_live(state, keys[i]);
+        size_t length = cli_list_live(state, keys[i]);
         for (size_t rank = 0; rank < state->width; rank++) {
             state->nodes[i * state->width + rank] = rank < length ? state->live[rank].node : NULL;
         }
     }
 }
 
-static void drain(lookup *state) {
+static void drain(cli_lookup_state *state) {
     fwrite(state->output, 1, state->used, stdout);
     state->used = 0;
 }
 
 // Short texts are copied at a fixed size, which needs no call. They all have padding to allow it.
-static inline size_t append(lookup *state, size_t used, const void *text, size_t length) {
-    if (length <= SHORT_COPY && used <= OUTPUT_BYTES - SHORT_COPY) {
+static inline size_t append(cli_lookup_state *state, size_t used, const void *text, size_t length) {
+    if (length <= SHORT_COPY && used <= CLI_OUTPUT_BYTES - SHORT_COPY) {
         memcpy(state->output + used, text, SHORT_COPY);
         return used + length;
     }
-    if (used + length >= OUTPUT_BYTES) {
+    if (used + length >= CLI_OUTPUT_BYTES) {
         state->used = used;
         drain(state);
         fwrite(text, 1, length, stdout);
@@ -86,7 +80,7 @@ static inline size_t append(lookup *state, size_t used, const void *text, size_t
     return used + length;
 }
 
-static void complain(lookup *state, hashring_key text, hashring_key key) {
+void cli_note_unowned(cli_lookup_state *state, hashring_key text, hashring_key key) {
     if (state->unowned++ >= MOST_COMPLAINTS) {
         return;
     }
@@ -106,7 +100,7 @@ static void complain(lookup *state, hashring_key text, hashring_key key) {
     hashring_explanation_free(why);
 }
 
-static void answer(lookup *state, cli_batch batch, size_t first, size_t count) {
+static void answer(cli_lookup_state *state, cli_batch batch, size_t first, size_t count) {
     size_t width = state->width;
     size_t used = state->used;
     list_batch(state, batch.keys + first, count);
@@ -120,11 +114,11 @@ static void answer(lookup *state, cli_batch batch, size_t first, size_t count) {
                 used = append(state, used, name->text, name->length);
             }
             if (!list[0]) {
-                complain(state, text, batch.keys[first + i]);
+                cli_note_unowned(state, text, batch.keys[first + i]);
             }
         }
         state->output[used++] = '\n';
-        if (used >= OUTPUT_BYTES) {
+        if (used >= CLI_OUTPUT_BYTES) {
             state->used = used;
             drain(state);
             used = 0;
@@ -133,77 +127,73 @@ static void answer(lookup *state, cli_batch batch, size_t first, size_t count) {
     state->used = used;
 }
 
-static void print_field(const char *name, hashring_key text, const char *note) {
-    printf("%-10s ", name);
-    hr_print_quoted(stdout, text);
-    printf(note ? " with %s\n" : "\n", note);
+#define APPEND_LITERAL(state, used, literal)                                                       \
+    append(state, used, (const char[SHORT_COPY]){literal}, strlen(literal))
+
+static bool needs_no_escape(hashring_key text) {
+    bool is_plain = true;
+    for (size_t i = 0; i < text.length; i++) {
+        uint8_t byte = ((const uint8_t *)text.data)[i];
+        is_plain &= (byte >= ' ') & (byte <= '~') & (byte != '"') & (byte != '\\');
+    }
+    return is_plain;
 }
 
-static void print_explanation(const hashring_explanation *why) {
-    char number[HASHRING_POSITION_TEXT_SIZE];
-    if (why->hash) {
-        print_field("hashed", why->hashed, why->hash);
-        printf("%-10s %s\n", why->unit, hashring_position_text(why->position, number));
-    } else {
-        print_field("range from", why->start, NULL);
+// Most keys can be copied as they are, which is many times faster than jansson.
+static size_t append_json_key(cli_lookup_state *state, size_t used, hashring_key text) {
+    if (needs_no_escape(text)) {
+        used = APPEND_LITERAL(state, used, "{\"key\": \"");
+        used = append(state, used, text.data, text.length);
+        return APPEND_LITERAL(state, used, "\"");
     }
-    if (why->has_token) {
-        printf("%-10s %s\n", "token met", hashring_position_text(why->token, number));
-    }
-    if (why->has_partition) {
-        printf("%-10s %u\n", "partition", why->partition);
-    }
+    json_t *object = cli_json("{}");
+    cli_json_set_key(object, "key", text);
+    char *opening = cli_json_text(object);
+    state->used = used;
+    drain(state);
+    fwrite(opening, 1, strlen(opening) - strlen("}"), stdout);
+    free(opening);
+    return 0;
 }
 
-static void print_node(size_t rank, const hashring_node *node) {
-    printf("node %-5zu %s", rank + 1, node->name);
-    if (node->zone) {
-        printf(" (%s%s%s)", node->datacenter ? node->datacenter : "", node->datacenter ? ", " : "",
-               node->zone);
-    }
+// NULL is nobody. Every item but the first follows a comma.
+static size_t append_json_item(cli_lookup_state *state, size_t used, const hashring_node *node,
+                               size_t rank) {
+    static const char null[2 * SHORT_COPY] = ", null";
+    const column *name = node ? node->user_data : NULL;
+    size_t skipped = rank ? 0 : strlen(", ");
+    return append(state, used, (name ? name->text : null) + skipped,
+                  (name ? name->length : strlen(null)) - skipped);
 }
 
-// Returns how many nodes the key has.
-static size_t print_choices(lookup *state, hashring_key key, const hashring_explanation *why) {
-    size_t count = state->live ? list_live(state, key) : why->choice_count;
-    for (size_t i = 0; i < count; i++) {
-        const hashring_node *absent = state->live ? state->live[i].stands_in_for : NULL;
-        const hashring_node *node = state->live ? state->live[i].node : why->choices[i].node;
-        print_node(i, node);
-        if (absent) {
-            printf(": stands in for %s\n", absent->name);
+static size_t append_stand_ins(cli_lookup_state *state, size_t used, hashring_key key) {
+    used = APPEND_LITERAL(state, used, "], \"stands_in_for\": [");
+    for (size_t rank = 0, length = cli_list_live(state, key); rank < length; rank++) {
+        used = append_json_item(state, used, state->live[rank].stands_in_for, rank);
+    }
+    return used;
+}
+
+static void answer_in_json(cli_lookup_state *state, cli_batch batch, size_t first, size_t count) {
+    size_t used = state->used;
+    list_batch(state, batch.keys + first, count);
+    for (size_t i = first; i < first + count; i++) {
+        const hashring_node **list = state->nodes + (i - first) * state->width;
+        if (batch.texts[i].length == 0 && batch.from_lines) {
             continue;
         }
-        // From its own rank on first, since a list can name a node twice.
-        size_t rank = i;
-        while (why->choices[rank % why->choice_count].node != node) {
-            rank++;
+        used = append_json_key(state, used, batch.texts[i]);
+        used = APPEND_LITERAL(state, used, ", \"nodes\": [");
+        for (size_t rank = 0; rank < state->width && list[rank]; rank++) {
+            used = append_json_item(state, used, list[rank], rank);
         }
-        printf(": %s\n", why->choices[rank % why->choice_count].reason);
-    }
-    return count;
-}
-
-static void explain(lookup *state, cli_batch batch) {
-    for (size_t i = 0; i < batch.count; i++) {
-        if (batch.texts[i].length || !batch.from_lines) {
-            hashring_key key = batch.keys[i];
-            hashring_explanation *why = hashring_explain(state->ring, key.data, key.length, NULL);
-            print_field("key", batch.texts[i], NULL);
-            const char *expression = cli_key_expression(state->ring);
-            if (expression) {
-                print_field("value of", (hashring_key){expression, strlen(expression)}, NULL);
-            }
-            if (why) {
-                print_explanation(why);
-            }
-            if (!why || print_choices(state, key, why) == 0) {
-                complain(state, batch.texts[i], key);
-            }
-            hashring_explanation_free(why);
+        used = state->live ? append_stand_ins(state, used, batch.keys[i]) : used;
+        used = APPEND_LITERAL(state, used, "]}\n");
+        if (!list[0]) {
+            cli_note_unowned(state, batch.texts[i], batch.keys[i]);
         }
-        putchar('\n');
     }
+    state->used = used;
 }
 
 static size_t width_of(const cli_arguments *arguments, const hashring *ring) {
@@ -216,7 +206,7 @@ static size_t width_of(const cli_arguments *arguments, const hashring *ring) {
 }
 
 static int run(const cli_arguments *arguments) {
-    static lookup state;
+    static cli_lookup_state state;
     cli_key_format format = cli_read_key_format(arguments);
     size_t key_count = arguments->operand_count - 1;
     cli_keys *keys = key_count ? cli_keys_of(arguments->operands + 1, key_count, format)
@@ -225,7 +215,8 @@ static int run(const cli_arguments *arguments) {
     if (hashring_copies(ring) < hashring_get_config(ring)->replicas) {
         hashring_check(ring, cli_warn, NULL); // says why the lists are short
     }
-    prepare_columns(ring);
+    state.as_json = cli_flag(arguments, "json");
+    prepare_columns(ring, state.as_json);
     state.ring = ring;
     state.width = width_of(arguments, ring);
     state.keys_at_once = CLI_BATCH * 4 / state.width + 1;
@@ -234,14 +225,17 @@ static int run(const cli_arguments *arguments) {
         ((column *)cli_find_node(ring, *name)->user_data)->is_down = true;
     }
     state.live = cli_flag(arguments, "down") ? cli_keep(state.width, sizeof *state.live) : NULL;
+    void (*answer_some)(cli_lookup_state *, cli_batch, size_t, size_t) =
+        state.as_json ? answer_in_json : answer;
     bool explains = cli_flag(arguments, "explain");
     for (cli_batch batch; (batch = cli_keys_next(keys)).count > 0;) {
         if (explains) {
-            explain(&state, batch);
+            cli_explain_keys(&state, batch);
         }
         for (size_t first = 0; !explains && first < batch.count; first += state.keys_at_once) {
             size_t left = batch.count - first;
-            answer(&state, batch, first, left < state.keys_at_once ? left : state.keys_at_once);
+            answer_some(&state, batch, first,
+                        left < state.keys_at_once ? left : state.keys_at_once);
         }
         if (batch.is_last_ready) { // a person or coprocess may be waiting for these answers
             drain(&state);
@@ -268,6 +262,7 @@ const cli_command cli_lookup = {
                "A key that has no owner is printed alone, and the exit status is then 1.\n",
     .examples = "  hashring lookup ring.yaml user:42 user:43\n"
                 "  hashring lookup ring.yaml < keys.txt\n"
+                "  hashring lookup ring.yaml --json < keys.txt\n"
                 "  hashring lookup ring.yaml --explain 'cart:{user:42}'\n"
                 "  hashring lookup ring.yaml --down cache-2 --down cache-5 user:42\n"
                 "  hashring lookup cassandra.yaml --key-type text,int sensor-7:2024\n",

@@ -1,4 +1,5 @@
 #include "analysis/arcs.h"
+#include "check_limits.h"
 #include "keys.h"
 #include "plan_output.h"
 
@@ -7,6 +8,8 @@ static const cli_option options[] = {
     CLI_MEASURED_KEYS_OPTION,
     {.name = "list", .help = "with --keys, list those that move: key, sender, receiver"},
     {.name = "all", .help = "list every transfer and node, however many there are"},
+    {.name = "max-moved", .value = "FRACTION", .help = "exit with 3 if more of the copies move"},
+    {.name = "max-load", .value = "LOAD", .help = "exit with 3 if NEW's peak-to-mean is higher"},
     CLI_JSON_OPTION,
     {0},
 };
@@ -138,6 +141,7 @@ static int run(const cli_arguments *arguments) {
     if (lists_keys && (lists_ranges || !cli_flag(arguments, "keys"))) {
         cli_fail_usage("--list goes with --keys FILE, and without --ranges");
     }
+    cli_limits limits = cli_read_limits(arguments);
     hashring *before = cli_read_ring(arguments->operands[0], NULL);
     hashring *after = cli_read_ring(arguments->operands[1], NULL);
     lister out = {cli_measured_keys(arguments),
@@ -162,10 +166,11 @@ static int run(const cli_arguments *arguments) {
                              : cli_flag(arguments, "all") ? CLI_EVERY_ROW
                                                           : CLI_SUMMARY);
     }
+    int status = cli_check_limits(limits, plan->moved, plan->peak_to_mean_after);
     hashring_plan_free(plan);
     hashring_free(before);
     hashring_free(after);
-    return EXIT_SUCCESS;
+    return status;
 }
 
 const cli_command cli_plan = {
@@ -179,6 +184,7 @@ const cli_command cli_plan = {
         "how much to whom. With --ranges or --list, stdout has only that tab-separated list.\n",
     .examples = "  hashring plan ring.yaml next.yaml\n"
                 "  hashring plan ring.yaml next.yaml --ranges\n"
+                "  hashring plan ring.yaml next.yaml --max-moved 0.25 --max-load 1.1\n"
                 "  hashring plan ring.yaml next.yaml --keys keys.txt --list\n",
     .options = {options, cli_key_options},
     .run = run,

@@ -17,6 +17,8 @@ static void print_verdict(FILE *out, const hashring_plan *plan) {
                 cli_percent(plan->ideal).text);
     }
     fputs(plan->method == HASHRING_SAMPLED ? " (sampled).\n" : ".\n", out);
+    fprintf(out, "Peak-to-mean is %.3f before and %.3f after.\n", plan->peak_to_mean_before,
+            plan->peak_to_mean_after);
     if (plan->stream_count) {
         fprintf(out, "About %s will be streamed.\n", cli_bytes(plan->moved_bytes).text);
     }

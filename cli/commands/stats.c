@@ -1,3 +1,4 @@
+#include "check_limits.h"
 #include "keys.h"
 #include "output.h"
 
@@ -6,6 +7,7 @@
 static const cli_option options[] = {
     CLI_MEASURED_KEYS_OPTION,
     {.name = "all", .help = "list every node and zone, however many there are"},
+    {.name = "max-load", .value = "LOAD", .help = "exit with 3 if peak-to-mean is higher"},
     CLI_JSON_OPTION,
     {0},
 };
@@ -158,6 +160,7 @@ static void print_text(const hashring *ring, const hashring_stats *stats, bool a
 }
 
 static int run(const cli_arguments *arguments) {
+    cli_limits limits = cli_read_limits(arguments);
     hashring *ring = cli_read_ring(arguments->operands[0], NULL);
     cli_keys *keys = cli_measured_keys(arguments);
     hashring_error error;
@@ -169,9 +172,10 @@ static int run(const cli_arguments *arguments) {
     } else {
         print_text(ring, stats, cli_flag(arguments, "all"));
     }
+    int status = cli_check_limits(limits, 0, stats->peak_to_mean);
     hashring_stats_free(stats);
     hashring_free(ring);
-    return EXIT_SUCCESS;
+    return status;
 }
 
 const cli_command cli_stats = {

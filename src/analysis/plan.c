@@ -33,6 +33,10 @@ static double share_of(const side *of, double copies) {
     return of->copies > 0 ? copies / of->copies : 0;
 }
 
+static double load_of(const side *of, uint16_t id) {
+    return of->fair[id] > 0 ? share_of(of, of->held[id]) / of->fair[id] : 0;
+}
+
 // Sums taken in different orders differ in their last bits, which must not count as a rise.
 static double rise(double before, double after) {
     return after - before > 1e-12 * after ? after - before : 0;
@@ -50,6 +54,8 @@ static void add_node(hashring_plan *plan, hashring_node_plan *entry, const side 
         !hr_equal(hashring_node_address(entry->before), hashring_node_address(entry->after));
     entry->share_before = share_of(before, had);
     entry->share_after = share_of(after, has);
+    plan->peak_to_mean_before = HR_MAX(plan->peak_to_mean_before, load_of(before, old_id));
+    plan->peak_to_mean_after = HR_MAX(plan->peak_to_mean_after, load_of(after, new_id));
     plan->minimum += share_of(after, rise(had, has));
     plan->ideal += share_of(
         after, rise(before->fair[old_id] * before->copies, after->fair[new_id] * after->copies));

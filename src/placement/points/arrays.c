@@ -12,7 +12,7 @@ hr_table hr_table_with_homes(const hr_table *model, size_t homes) {
     if (model->homes && coordinates / 2 == (UINT64_MAX >> model->shift) + 1) {
         coordinates /= 2;
     }
-    uint64_t width = (coordinates - 1) / homes + 1;
+    uint64_t width = (coordinates - 1) / HR_MAX(homes, 1) + 1;
     return (hr_table){.reciprocal = UINT64_MAX / width + 1,
                       .shift = 1 + (uint32_t)__builtin_clzll(coordinates),
                       .width = (uint32_t)width,

@@ -60,7 +60,7 @@ static void sort_neighbours(hr_points points) {
     uint64_t largest = 0;
     for (size_t first = 0; first < points.count; first += AT_A_TIME) {
         // Listing the points that are not above all before them avoids a branch on each.
-        uint32_t suspects[AT_A_TIME];
+        uint32_t suspects[AT_A_TIME] = {0};
         size_t count = 0;
         for (size_t i = first; i < HR_MIN(first + AT_A_TIME, points.count); i++) {
             suspects[count] = (uint32_t)i;
