@@ -542,7 +542,8 @@ typedef struct hashring_node_stats {
     double share, fair_share;
     double primary_share; /* of all primary copies */
     /* The nodes that gain its copies when it is removed. In balanced and riak, where that is
-     * decided later, those that come next in its keys' lists. */
+     * decided later, those that come next in its keys' lists. In haproxy and dalli, its stand-ins
+     * for a sample of generated keys. */
     size_t heir_count;
     hashring_heir heirs[HASHRING_MAX_HEIRS]; /* those that take most, largest first */
 } hashring_node_stats;

@@ -2,6 +2,7 @@
 // pieces.
 #include "analysis/loads.h"
 
+#include "analysis/sample.h"
 #include "base/keys.h"
 #include "placement/pieces.h"
 
@@ -110,6 +111,45 @@ static void add_pieces(measurement *state, hr_pieces *piece) {
     hr_tally_flush(&state->loads->successors);
 }
 
+static bool is_the_node(void *failed, const hashring_node *node) {
+    return node == failed;
+}
+
+static void add_stand_ins(void *context, const hashring_key *keys, const double *amounts,
+                          size_t count) {
+    (void)amounts;
+    const measurement *state = context;
+    const hashring *ring = state->ring;
+    hr_location locations[HR_BATCH];
+    hr_locate_batch(ring, keys, count, locations);
+    for (size_t i = 0; i < count; i++) {
+        const hashring_node *node = hr_node_at(ring, locations[i]);
+        hr_outage outage = {.is_down = is_the_node, .context = (void *)node};
+        uint16_t successor =
+            ring->settings.scheme->find_stand_in(&ring->placement, locations[i], keys[i], &outage);
+        state->loads->sampled[hr_id_of(node)]++;
+        if (successor) {
+            hr_tally_add(&state->loads->successors, hr_id_of(node), successor, 1);
+        }
+    }
+}
+
+// Under a scheme's own rule the keys of one arc have different stand-ins, so these are sampled.
+static hashring_status sample_stand_ins(measurement *state, hashring_error *error) {
+    enum { SAMPLE_SIZE = 1 << 17 };
+    hr_loads *loads = state->loads;
+    loads->passed = loads->sampled = HR_NEW(double, state->ring->roster.id_limit);
+    if (!loads->sampled) {
+        return hr_no_memory(error);
+    }
+    hr_sample sample;
+    const hashring_key_source *keys = hr_sample_for(&sample, state->ring, state->ring);
+    sample.size = SAMPLE_SIZE;
+    HR_TRY(hr_read_keys(keys, HR_BATCH, add_stand_ins, state, error));
+    hr_tally_flush(&loads->successors);
+    return HASHRING_OK;
+}
+
 static hashring_status measure(measurement *state, hr_pieces *pieces,
                                const hashring_key_source *keys, hashring_error *error) {
     hr_loads *loads = state->loads;
@@ -125,6 +165,10 @@ static hashring_status measure(measurement *state, hr_pieces *pieces,
     loads->passed = pieces->successor_count > 1 ? loads->held : loads->primary;
     HR_TRY(keys ? add_keys(state, keys, error) : HASHRING_OK);
     add_pieces(state, pieces);
+    if (settings->scheme->find_stand_in && pieces->placement->token_count &&
+        state->ring->roster.live > 1) {
+        HR_TRY(sample_stand_ins(state, error));
+    }
     return loads->successors.failed ? hr_no_memory(error) : HASHRING_OK;
 }
 
@@ -151,5 +195,6 @@ hashring_status hr_measure_loads(hr_loads *loads, const hashring *ring,
 void hr_loads_free(hr_loads *loads) {
     free(loads->held);
     free(loads->primary);
+    free(loads->sampled);
     free(loads->successors.entries);
 }

@@ -13,7 +13,8 @@ typedef struct {
     double in_one_zone, on_one_node; // keys that have several copies, all there
     uint64_t key_count;
     hr_tally successors;  // what passes from each node to each other when it fails
-    const double *passed; // what that is a part of: `held` or `primary`
+    const double *passed; // what that is a part of: `held`, `primary` or `sampled`
+    double *sampled;      // keys by owner number, if successors come from a sample of their own
 } hr_loads;
 
 // `keys` may be NULL. Free the loads even after a failure.

@@ -12,8 +12,8 @@ static size_t next_keys(void *context, const hashring_key **keys, const double *
         hr_store_le64(number, sample->made++);
         hr_store_le64(key, XXH3_64bits_withSeed(number, sizeof number, 1));
         hr_store_le64(key + 8, XXH3_64bits_withSeed(number, sizeof number, 2));
-        sample->keys[i] = (hashring_key){key, sample->shaper ? sample->shaper->shape_key(key)
-                                                             : HR_SAMPLE_KEY_BYTES};
+        sample->keys[i] =
+            (hashring_key){key, sample->shape_key ? sample->shape_key(key) : HR_SAMPLE_KEY_BYTES};
     }
     *keys = sample->keys;
     return count;
@@ -29,9 +29,10 @@ static uint64_t sample_size(const hashring *ring) {
 
 const hashring_key_source *hr_sample_for(hr_sample *sample, const hashring *one,
                                          const hashring *other) {
-    const hr_settings *particular = one->settings.refuse_key ? &one->settings : &other->settings;
+    const hashring *particular =
+        one->settings.refuse_key || !other->settings.shape_key ? one : other;
     sample->source = (hashring_key_source){.next = next_keys, .context = sample};
-    sample->shaper = particular->refuse_key ? particular->scheme : NULL;
+    sample->shape_key = particular->settings.shape_key;
     sample->made = 0;
     sample->size = HR_MIN(sample_size(one), sample_size(other));
     return &sample->source;

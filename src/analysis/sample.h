@@ -6,7 +6,7 @@
 
 typedef struct {
     hashring_key_source source;
-    const hr_scheme *shaper;
+    size_t (*shape_key)(uint8_t key[HR_SAMPLE_KEY_ROOM]);
     uint64_t made, size;
     uint8_t bytes[HR_BATCH][HR_SAMPLE_KEY_ROOM];
     hashring_key keys[HR_BATCH];

@@ -26,7 +26,11 @@ static const char *refuse_key(hashring_key key) {
     return hr_parse_ip(key, address) ? NULL : "under `hash: source` a key is an IP address";
 }
 
-static size_t shape_key(uint8_t key[HR_SAMPLE_KEY_ROOM]) {
+static size_t shape_number(uint8_t key[HR_SAMPLE_KEY_ROOM]) {
+    return (size_t)snprintf((char *)key, HR_SAMPLE_KEY_ROOM, "%u", hr_le32(key));
+}
+
+static size_t shape_address(uint8_t key[HR_SAMPLE_KEY_ROOM]) {
     return (size_t)snprintf((char *)key, HR_SAMPLE_KEY_ROOM, "%u.%u.%u.%u", key[0], key[1], key[2],
                             key[3]);
 }
@@ -40,7 +44,12 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
         settings->options[AVALANCHE_OPTION] = !is_map_based(settings) && !settings->config.hash;
     }
     HR_TRY(hr_choose_hash(settings, "sdbm", settings->options[AVALANCHE_OPTION], error));
-    settings->refuse_key = hr_equal(settings->config.hash, "source") ? refuse_key : NULL;
+    if (hr_equal(settings->config.hash, "source")) {
+        settings->refuse_key = refuse_key;
+        settings->shape_key = shape_address;
+    } else if (hr_equal(settings->config.hash, "none")) {
+        settings->shape_key = shape_number;
+    }
     settings->reasons.primary = "owns the token nearest to the position";
     if (is_map_based(settings)) {
         settings->unit = "slot";
@@ -328,5 +337,4 @@ const hr_scheme hr_scheme_haproxy = {
     .warn_of_change = warn_of_change,
     .explain = explain,
     .find_stand_in = find_stand_in,
-    .shape_key = shape_key,
 };

@@ -171,7 +171,10 @@ static hashring_status place_nodes(const hr_build *build, hashring_error *error)
 
 static hashring_status configure(hr_settings *settings, hashring_error *error) {
     HR_TRY(hr_choose_hash(settings, "xxh64", false, error));
-    settings->refuse_key = settings->hash == &integer ? refuse_key : NULL;
+    if (settings->hash == &integer) {
+        settings->refuse_key = refuse_key;
+        settings->shape_key = shape_key;
+    }
     settings->reasons.primary = "is the last bucket that the key jumps to";
     return HASHRING_OK;
 }
@@ -202,5 +205,4 @@ const hr_scheme hr_scheme_jump = {
     .configure = configure,
     .build = place_nodes,
     .warn_of_change = warn_of_change,
-    .shape_key = shape_key,
 };

@@ -231,6 +231,7 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
     } else {
         settings->hash = &with_each_name;
         settings->refuse_key = refuse_key;
+        settings->shape_key = shape_key;
         settings->unit = "index";
     }
     return HASHRING_OK;
@@ -266,5 +267,4 @@ const hr_scheme hr_scheme_rendezvous = {
     .build = place_nodes,
     .warn = warn,
     .explain = explain,
-    .shape_key = shape_key,
 };

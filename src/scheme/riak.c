@@ -21,6 +21,7 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
     settings->config.replicas = settings->config.replicas ? settings->config.replicas : 3;
     settings->partitions = settings->unit_count = settings->options[RING_SIZE];
     settings->refuse_key = refuse_key;
+    settings->shape_key = shape_key;
     settings->unit = "partition";
     settings->reasons =
         (hr_reasons){.primary = "owns the partition", .other = "owns the next partition"};
@@ -114,7 +115,6 @@ const hr_scheme hr_scheme_riak = {
     .configure = configure,
     .build = place_nodes,
     .warn = warn,
-    .shape_key = shape_key,
     .units = units,
     .from_units = from_units,
 };

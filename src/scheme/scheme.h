@@ -42,6 +42,9 @@ typedef struct {
     const char *tag;                             // NULL, or the opening and closing bytes
     bool empty_key_at_zero;                      // whatever it hashes to
     const char *(*refuse_key)(hashring_key key); // why a key can have no owner, or NULL
+    // Unless any bytes make a typical key: turns HR_SAMPLE_KEY_BYTES random ones into one, and
+    // returns its length.
+    size_t (*shape_key)(uint8_t key[HR_SAMPLE_KEY_ROOM]);
     const hr_scheme *scheme;
 
     hashring_config config;            // with defaults filled in
@@ -115,9 +118,6 @@ struct hr_scheme {
     // `result` arrives with the server as its name.
     hashring_status (*name_server)(const char *server, hashring_server_name *result,
                                    hashring_error *error);
-    // With `refuse_key`: turns HR_SAMPLE_KEY_BYTES random bytes into a key that it accepts, and
-    // returns the length.
-    size_t (*shape_key)(uint8_t key[HR_SAMPLE_KEY_ROOM]);
     // When the scheme's units are not the hash's values.
     hashring_position (*units)(const hr_settings *settings, hr_u128 position);
     hr_u128 (*from_units)(const hr_settings *settings, hr_u128 value);

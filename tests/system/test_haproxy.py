@@ -175,6 +175,23 @@ def test_ids_through_the_editing_commands():
     assert "id" not in run("set", "ring.yaml", "--scheme", "ring").stdout
 
 
+def test_stats_names_the_nodes_that_take_over():
+    run("new", "--scheme", "haproxy", "a", "b", "c", "d", "-o", "ring.yaml")
+    run("set", "ring.yaml", "a", "--down", "-o", "down.yaml")
+    node = json_of("stats", "ring.yaml")["nodes"][0]
+    assert {heir["name"]: heir["fraction"] for heir in node["heirs"]} == pytest.approx(
+        {each["to"]: each["share"] / node["share"]
+         for each in json_of("plan", "ring.yaml", "down.yaml")["transfers"]}, abs=0.01)
+
+
+@pytest.mark.parametrize("hash_name", ["none", "source"])
+def test_a_sample_has_keys_that_suit_the_hash(hash_name):
+    run("new", "--scheme=haproxy", "--option=distribution=map-based", "--hash", hash_name, "a", "b",
+        "-o", "ring.yaml")
+    run("add", "ring.yaml", "c", "-o", "more.yaml")
+    assert json_of("plan", "ring.yaml", "more.yaml")["moved"] == pytest.approx(2 / 3, abs=0.01)
+
+
 def test_python():
     ring = hashring.ConsistentHashRing(["a", "b"], scheme="haproxy", options={"avalanche": False})
     ring.add_node("c", 2, id=9)

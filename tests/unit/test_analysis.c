@@ -65,7 +65,8 @@ static void check_stats(const hashring *ring) {
         assert_near(node->primary_share, first[i] * (double)hashring_copies(ring) / copies, 1e-12);
         assert_near(exact->nodes[i].share, node->share, noise(node->share));
         assert_near(exact->nodes[i].primary_share, node->primary_share, noise(node->primary_share));
-        bool next_inherits = hashring_copies(ring) == 1 || node->node->partition_count;
+        bool next_inherits = hashring_can(ring, HASHRING_FAILOVER) &&
+                             (hashring_copies(ring) == 1 || node->node->partition_count);
         for (size_t n = 0; next_inherits && n < HR_MIN(node->heir_count, HASHRING_MAX_HEIRS); n++) {
             assert_near(node->heirs[n].fraction,
                         second[i][index_of(ring, node->heirs[n].node)] / first[i], 1e-12);
