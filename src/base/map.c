@@ -18,11 +18,12 @@ static hr_map_entry *probe(const hr_map *map, const void *key, size_t length, ui
     }
 }
 
-uint32_t hr_map_get(const hr_map *map, const void *key, size_t length) {
+__attribute__((flatten)) uint32_t hr_map_get(const hr_map *map, const void *key, size_t length) {
     return map->count ? probe(map, key, length, hash_of(key, length))->value : 0;
 }
 
-void hr_map_get_many(const hr_map *map, const hashring_key *keys, size_t count, uint32_t *values) {
+__attribute__((flatten)) void hr_map_get_many(const hr_map *map, const hashring_key *keys,
+                                              size_t count, uint32_t *values) {
     if (map->count == 0) {
         memset(values, 0, count * sizeof *values);
         return;
@@ -43,7 +44,7 @@ void hr_map_get_many(const hr_map *map, const hashring_key *keys, size_t count, 
 }
 
 static bool grow(hr_map *map) {
-    size_t capacity = map->capacity ? map->capacity * 2 : 8;
+    size_t capacity = map->capacity ? map->capacity * 2 : map->expects_misses ? 32 : 8;
     hr_map_entry *entries = hr_table_memory(capacity, sizeof *entries);
     if (!entries) {
         return false;
@@ -65,7 +66,9 @@ static bool grow(hr_map *map) {
 }
 
 bool hr_map_put(hr_map *map, const void *key, size_t length, uint32_t value) {
-    if (map->count >= map->capacity / 2 && !grow(map)) {
+    enum { SMALL = 4096 };
+    size_t entries_per_key = map->expects_misses && map->capacity < SMALL ? 32 : 2;
+    if (map->count >= map->capacity / entries_per_key && !grow(map)) {
         return false;
     }
     uint32_t hash = hash_of(key, length);

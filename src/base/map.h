@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     hr_map_entry *entries;
     size_t capacity, count, key_bytes;
+    bool expects_misses; // so it stays sparse while small, and a miss is a predictable branch
 } hr_map;
 
 // 0 when absent.

@@ -77,7 +77,7 @@ typedef struct {
         *why_incomparable; // why its cells can be laid only over as many of their kind, if that
     bool numbers_cells;    // users know a position by the number of its cell
     bool orders_keys;      // keys are not hashed, so arcs run between keys and do not wrap
-    // Puts in faster lookups. Those by key may ignore hash tags, pins and refusals.
+    // Puts in faster lookups. The ring has already dealt with hash tags, pins and refusals.
     void (*speed_up)(const hr_placement *, hr_lookups *lookups);
     // Where the order of preference is by score, and not a walk over cells: the best `count` nodes.
     void (*rank)(const hr_placement *, const hr_score_query *, hr_scored *best, size_t count);
@@ -113,7 +113,7 @@ struct hr_placement {
     hr_lookups lookups;
     hr_member *const *members; // the roster's, by owner number, one load nearer
     const hr_hash *hash;
-    const hr_lookups *general; // right for any key, and so for the faster ones to fall back on
+    const hr_lookups *general; // for the faster ones to fall back on
     hr_roster *roster;
 
     union {

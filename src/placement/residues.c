@@ -45,6 +45,14 @@ HR_INLINE const hashring_node *node_by_hash(const hr_placement *placement, uint6
 
 HR_DEFINE_XXH3_GET_NODE(get_node, node_by_hash)
 
+__attribute__((flatten)) static void get_nodes(const hr_placement *restrict placement,
+                                               const hashring_key *keys, size_t count,
+                                               const hashring_node **restrict nodes) {
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = get_node(placement, keys[i].data, keys[i].length);
+    }
+}
+
 // From 32 bytes XXH64 needs registers that would have to be saved for every key.
 __attribute__((flatten)) static const hashring_node *
 get_node_xxh64(const hr_placement *placement, const void *key, size_t length) {
@@ -58,6 +66,7 @@ static void speed_up(const hr_placement *placement, hr_lookups *lookups) {
     }
     if (placement->hash == &hr_hash_xxh3) {
         lookups->get_node = get_node;
+        lookups->get_nodes = get_nodes;
     } else if (placement->hash == &hr_hash_xxh64) {
         lookups->get_node = get_node_xxh64;
     }

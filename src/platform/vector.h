@@ -95,4 +95,26 @@ HR_INLINE uint32_t hr_match_bytes(const uint8_t *bytes, uint8_t byte) {
 #endif
 }
 
+// The same for a text of 8 to 32 bytes, read as two halves that may overlap. False for another
+// length, or where memchr would be faster.
+HR_INLINE bool hr_match_short(const uint8_t *text, size_t length, char byte, uint32_t *matches) {
+#ifdef __SSE2__
+    if (length > 16 && length <= 32) {
+        *matches = hr_match_bytes(text, (uint8_t)byte) |
+                   hr_match_bytes(text + length - 16, (uint8_t)byte) << (length - 16);
+        return true;
+    }
+    if (length >= 8 && length <= 16) {
+        __m128i halves =
+            _mm_set_epi64x((long long)hr_le64(text + length - 8), (long long)hr_le64(text));
+        uint32_t both = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(halves, _mm_set1_epi8(byte)));
+        *matches = (both & UINT8_MAX) | both >> 8 << (length - 8);
+        return true;
+    }
+#endif
+    (void)text, (void)length, (void)byte;
+    *matches = 0;
+    return false;
+}
+
 #endif

@@ -1,4 +1,7 @@
-// Lookups by key, singly and in batches, in the general form that suits every ring.
+// Lookups by key, singly and in batches. They have three layers, and a ring skips those that it has
+// no use for:
+//
+//     pins and refusals ──▶ the hash tag ──▶ the placement's own lookups, or the general ones
 #include "ring/ring.h"
 
 static const hashring *ring_of(const hr_placement *placement) {
@@ -17,36 +20,36 @@ HR_INLINE void note_exceptions(const hashring *ring, hashring_key key, uint32_t 
     location->refused = ring->settings.refuse_key && ring->settings.refuse_key(key);
 }
 
-HR_INLINE void locate(const hashring *ring, hashring_key key, hr_location *found) {
-    hr_u128 position = hr_position_of(&ring->settings, key);
-    found->position = position;
-    found->cell = ring->placement.ops->find(&ring->placement, position, key);
-    note_exceptions(
-        ring, key,
-        HR_UNLIKELY(ring->pins.count) ? hr_map_get(&ring->pins, key.data, key.length) : 0, found);
-}
-
 hr_location hr_locate(const hashring *ring, hashring_key key) {
-    hr_location found;
-    locate(ring, key, &found);
+    hr_location found = {.position = hr_position_of(&ring->settings, key)};
+    found.cell = ring->placement.ops->find(&ring->placement, found.position, key);
+    note_exceptions(ring, key, hr_map_get(&ring->pins, key.data, key.length), &found);
     return found;
 }
 
-static void find_batch(const hashring *ring, const hashring_key *keys, size_t count,
+// Returns the parts to hash, which are in `parts` unless they are the keys.
+static const hashring_key *apply_tag(const char *tag, const hashring_key *keys, size_t count,
+                                     hashring_key *restrict parts) {
+    if (!tag || count == 0) {
+        return keys;
+    }
+    const char own[] = {tag[0], tag[1]}; // which stays in registers
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = hr_tagged_part(own, keys[i]);
+    }
+    return parts;
+}
+
+static void find_batch(const hashring *ring, const hashring_key *parts, size_t count,
                        hr_u128 *positions, size_t *cells) {
     const hr_settings *settings = &ring->settings;
-    hashring_key tagged[HR_BATCH];
-    const hashring_key *hashed = settings->tag && count ? tagged : keys;
-    for (size_t i = 0; settings->tag && i < count; i++) {
-        tagged[i] = hr_tagged_part(settings->tag, keys[i]);
-    }
-    hr_hash_many(settings->hash, hashed, count, positions);
+    hr_hash_many(settings->hash, parts, count, positions);
     for (size_t i = 0; settings->empty_key_at_zero && i < count; i++) {
-        if (hashed[i].length == 0) {
+        if (parts[i].length == 0) {
             positions[i] = 0;
         }
     }
-    ring->placement.ops->find_many(&ring->placement, positions, keys, count, cells);
+    ring->placement.ops->find_many(&ring->placement, positions, parts, count, cells);
 }
 
 void hr_locate_batch(const hashring *ring, const hashring_key *keys, size_t count,
@@ -55,7 +58,8 @@ void hr_locate_batch(const hashring *ring, const hashring_key *keys, size_t coun
     hr_u128 positions[HR_BATCH];
     size_t cells[HR_BATCH];
     uint32_t pinned[HR_BATCH];
-    find_batch(ring, keys, count, positions, cells);
+    hashring_key parts[HR_BATCH];
+    find_batch(ring, apply_tag(ring->settings.tag, keys, count, parts), count, positions, cells);
     hr_map_get_many(&ring->pins, keys, count, pinned);
     for (size_t i = 0; i < count; i++) {
         locations[i].position = positions[i];
@@ -67,17 +71,20 @@ void hr_locate_batch(const hashring *ring, const hashring_key *keys, size_t coun
     }
 }
 
+HR_INLINE hr_location locate_part(const hr_placement *placement, hashring_key part) {
+    hr_u128 position = hr_position_of_part(&ring_of(placement)->settings, part);
+    return (hr_location){.position = position,
+                         .cell = placement->ops->find(placement, position, part)};
+}
+
 static const hashring_node *get_node(const hr_placement *placement, const void *key,
                                      size_t length) {
-    hr_location location;
-    locate(ring_of(placement), (hashring_key){key, length}, &location);
-    return hr_node_at(ring_of(placement), location);
+    return hr_node_at(ring_of(placement), locate_part(placement, (hashring_key){key, length}));
 }
 
 static size_t get_replicas(const hr_placement *placement, const void *key, size_t length,
                            const hashring_node *nodes[], size_t count) {
-    hr_location location;
-    locate(ring_of(placement), (hashring_key){key, length}, &location);
+    hr_location location = locate_part(placement, (hashring_key){key, length});
     return hr_replicas_at(placement, &location, nodes, count);
 }
 
@@ -94,40 +101,99 @@ static const hashring_node *get_node_by_hash(const hr_placement *placement, uint
     return hr_node_at(ring_of(placement), hr_locate_hash(ring_of(placement), hash));
 }
 
-static void get_batch(const hashring *restrict ring, const hashring_key *keys, size_t count,
-                      const hashring_node **restrict nodes) {
-    if (has_exceptions(ring)) {
-        hr_location locations[HR_BATCH];
-        hr_locate_batch(ring, keys, count, locations);
-        for (size_t i = 0; i < count; i++) {
-            nodes[i] = hr_node_at(ring, locations[i]);
+static void get_nodes(const hr_placement *restrict placement, const hashring_key *keys,
+                      size_t count, const hashring_node **restrict nodes) {
+    for (size_t batch; count > 0; count -= batch, keys += batch, nodes += batch) {
+        hr_u128 positions[HR_BATCH];
+        size_t cells[HR_BATCH];
+        batch = HR_MIN(count, HR_BATCH);
+        find_batch(ring_of(placement), keys, batch, positions, cells);
+        for (size_t i = 0; i < batch; i++) {
+            nodes[i] = hr_node_of(placement, hr_primary_of(placement, cells[i]));
         }
-        return;
-    }
-    hr_u128 positions[HR_BATCH];
-    size_t cells[HR_BATCH];
-    find_batch(ring, keys, count, positions, cells);
-    for (size_t i = 0; i < count; i++) {
-        nodes[i] = hr_owner(ring, hr_primary_of(&ring->placement, cells[i]));
     }
 }
 
-static void get_nodes(const hr_placement *placement, const hashring_key *keys, size_t count,
-                      const hashring_node *nodes[]) {
-    for (size_t done = 0; done < count; done += HR_BATCH) {
-        get_batch(ring_of(placement), keys + done, HR_MIN(count - done, HR_BATCH), nodes + done);
+static const hashring_node *get_tagged_node(const hr_placement *placement, const void *key,
+                                            size_t length) {
+    const hashring *ring = ring_of(placement);
+    hashring_key part = hr_tagged_part(ring->settings.tag, (hashring_key){key, length});
+    return ring->after_tag.get_node(placement, part.data, part.length);
+}
+
+static size_t get_tagged_replicas(const hr_placement *placement, const void *key, size_t length,
+                                  const hashring_node *nodes[], size_t count) {
+    const hashring *ring = ring_of(placement);
+    hashring_key part = hr_tagged_part(ring->settings.tag, (hashring_key){key, length});
+    return ring->after_tag.get_replicas(placement, part.data, part.length, nodes, count);
+}
+
+static void get_tagged_nodes(const hr_placement *placement, const hashring_key *keys, size_t count,
+                             const hashring_node *nodes[]) {
+    const hashring *ring = ring_of(placement);
+    for (size_t batch; count > 0; count -= batch, keys += batch, nodes += batch) {
+        hashring_key parts[HR_BATCH];
+        batch = HR_MIN(count, HR_BATCH);
+        ring->after_tag.get_nodes(placement, apply_tag(ring->settings.tag, keys, batch, parts),
+                                  batch, nodes);
+    }
+}
+
+// `pinned` is what the ring's pins have for the key.
+HR_INLINE bool is_exception(const hashring *ring, hashring_key key, uint32_t pinned) {
+    return HR_UNLIKELY(pinned || (ring->settings.refuse_key && ring->settings.refuse_key(key)));
+}
+
+// A key that is an exception without a pin has been refused.
+static const hashring_node *get_checked_node(const hr_placement *placement, const void *key,
+                                             size_t length) {
+    const hashring *ring = ring_of(placement);
+    uint32_t pinned = hr_map_get(&ring->pins, key, length);
+    return is_exception(ring, (hashring_key){key, length}, pinned)
+               ? hr_owner(ring, pinned)
+               : ring->after_exceptions.get_node(placement, key, length);
+}
+
+static size_t get_checked_replicas(const hr_placement *placement, const void *key, size_t length,
+                                   const hashring_node *nodes[], size_t count) {
+    const hashring *ring = ring_of(placement);
+    hashring_key whole = {key, length};
+    if (is_exception(ring, whole, hr_map_get(&ring->pins, key, length))) {
+        hr_location location = hr_locate(ring, whole);
+        return hr_replicas_at(placement, &location, nodes, count);
+    }
+    return ring->after_exceptions.get_replicas(placement, key, length, nodes, count);
+}
+
+static void get_checked_nodes(const hr_placement *placement, const hashring_key *keys, size_t count,
+                              const hashring_node *nodes[]) {
+    const hashring *ring = ring_of(placement);
+    for (size_t batch; count > 0; count -= batch, keys += batch, nodes += batch) {
+        uint32_t pinned[HR_BATCH];
+        batch = HR_MIN(count, HR_BATCH);
+        ring->after_exceptions.get_nodes(placement, keys, batch, nodes);
+        hr_map_get_many(&ring->pins, keys, batch, pinned);
+        for (size_t i = 0; i < batch; i++) {
+            if (is_exception(ring, keys[i], pinned[i])) {
+                nodes[i] = hr_owner(ring, pinned[i]);
+            }
+        }
     }
 }
 
 void hr_choose_lookups(hashring *ring) {
     static const hr_lookups general = {get_node, get_replicas, get_node_by_hash, get_nodes};
     hr_placement *placement = &ring->placement;
-    hr_lookups fast = general;
+    ring->after_tag = general;
     if (placement->ops->speed_up) {
-        placement->ops->speed_up(placement, &fast);
+        placement->ops->speed_up(placement, &ring->after_tag);
     }
-    placement->lookups = ring->settings.tag || has_exceptions(ring) ? general : fast;
-    placement->lookups.get_node_by_hash = fast.get_node_by_hash;
+    const hr_lookups tagged = {get_tagged_node, get_tagged_replicas,
+                               ring->after_tag.get_node_by_hash, get_tagged_nodes};
+    const hr_lookups checked = {get_checked_node, get_checked_replicas,
+                                ring->after_tag.get_node_by_hash, get_checked_nodes};
+    ring->after_exceptions = ring->settings.tag ? tagged : ring->after_tag;
+    placement->lookups = has_exceptions(ring) ? checked : ring->after_exceptions;
     if (!hr_takes(ring->settings.scheme, "replicas")) {
         placement->lookups.get_replicas = get_only_replica;
     }

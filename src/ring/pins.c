@@ -26,6 +26,7 @@ hashring_status hashring_pin(hashring *ring, const void *key, size_t length, con
                        "cannot pin a key to node \"%s\", whose weight is 0", name);
     }
     hr_member *previous = ring->roster.by_id[hr_map_get(&ring->pins, key, length)];
+    ring->pins.expects_misses = true;
     if (!hr_map_put(&ring->pins, key, length, member->id)) {
         return hr_no_memory(error);
     }

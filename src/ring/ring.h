@@ -5,7 +5,8 @@
 #include "scheme/scheme.h"
 
 struct hashring {
-    hr_placement placement; // first, so that a lookup can pass the ring on as it is
+    hr_placement placement;                 // first, so that a lookup can pass the ring on as it is
+    hr_lookups after_exceptions, after_tag; // what each layer of a lookup calls; see lookup.c
     hr_roster roster;
     hr_map pins; // owner numbers by key
     hr_settings settings;

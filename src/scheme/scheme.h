@@ -4,6 +4,7 @@
 #define HR_SCHEME_H
 
 #include "placement/placement.h"
+#include "scheme/hash_tag.h"
 
 #define HR_FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -162,25 +163,16 @@ HR_INLINE hashring_position hr_unsigned_units(hr_u128 value) {
     return (hashring_position){.high = hr_high(value), .low = (uint64_t)value};
 }
 
-// The part of a key that is hashed.
-HR_INLINE hashring_key hr_tagged_part(const char *tag, hashring_key key) {
-    const char *open = key.length ? memchr(key.data, tag[0], key.length) : NULL;
-    if (!open) {
-        return key;
+// Of a key that has had its tag applied.
+HR_INLINE hr_u128 hr_position_of_part(const hr_settings *settings, hashring_key part) {
+    if (HR_UNLIKELY(part.length == 0)) {
+        return settings->empty_key_at_zero ? 0 : settings->hash->of((const uint8_t *)"", 0);
     }
-    const char *end = (const char *)key.data + key.length;
-    const char *close = memchr(open + 1, tag[1], (size_t)(end - open - 1));
-    return close && close > open + 1 ? (hashring_key){open + 1, (size_t)(close - open - 1)} : key;
+    return settings->hash->of(part.data, part.length);
 }
 
 HR_INLINE hr_u128 hr_position_of(const hr_settings *settings, hashring_key key) {
-    if (settings->tag) {
-        key = hr_tagged_part(settings->tag, key);
-    }
-    if (HR_UNLIKELY(key.length == 0)) {
-        return settings->empty_key_at_zero ? 0 : settings->hash->of((const uint8_t *)"", 0);
-    }
-    return settings->hash->of(key.data, key.length);
+    return hr_position_of_part(settings, settings->tag ? hr_tagged_part(settings->tag, key) : key);
 }
 
 #endif
