@@ -5,11 +5,13 @@
 
 enum { BEFORE, AFTER };
 
-bool hr_flows_init(hr_flows *flows, const hashring *before, const hashring *after) {
+bool hr_flows_init(hr_flows *flows, const hashring *before, const hashring *after,
+                   size_t expected_moves) {
     *flows = (hr_flows){
-        .transfers = {.from_limit = before->roster.id_limit, .to_limit = after->roster.id_limit},
         .widths = {HR_MAX(hashring_copies(before), 1), HR_MAX(hashring_copies(after), 1)}};
-    if (!hr_matching_init(&flows->matching, before, after)) {
+    if (!hr_matching_init(&flows->matching, before, after) ||
+        !hr_tally_init(&flows->transfers, before->roster.id_limit, after->roster.id_limit,
+                       expected_moves)) {
         return false;
     }
     hr_arena *arena = &flows->matching.arena;
@@ -84,6 +86,13 @@ static void add_batch(void *context, const hashring_key *keys, const double *amo
     const hr_matching *matching = &flows->matching;
     flows->key_count += count;
     look_up(flows, keys, count);
+    if (flows->pair_counts && !amounts) {
+        size_t limit = matching->after->roster.id_limit;
+        for (size_t i = 0; i < count; i++) {
+            flows->pair_counts[flows->lists[BEFORE][i] * limit + flows->lists[AFTER][i]]++;
+        }
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         size_t moves = add_lists(flows, list_of(flows, BEFORE, i), list_of(flows, AFTER, i),
                                  amounts ? amounts[i] : 1);
@@ -98,11 +107,28 @@ static void add_batch(void *context, const hashring_key *keys, const double *amo
 
 hashring_status hr_flows_of_keys(hr_flows *flows, const hashring_plan_options *options,
                                  hashring_error *error) {
+    enum { FEW_PAIRS = 1 << 17 };
+    size_t limit = flows->matching.after->roster.id_limit;
+    size_t pairs = flows->matching.before->roster.id_limit * limit;
     flows->options = options;
-    return hr_read_keys(options->keys, flows->keys_at_once, add_batch, flows, error);
+    if (flows->widths[BEFORE] == 1 && flows->widths[AFTER] == 1 && pairs <= FEW_PAIRS &&
+        !options->moved &&
+        (flows->pair_counts = HR_ARENA_NEW(&flows->matching.arena, uint64_t, pairs)) == NULL) {
+        return hr_no_memory(error);
+    }
+    HR_TRY(hr_read_keys(options->keys, flows->keys_at_once, add_batch, flows, error));
+    for (size_t pair = 0; flows->pair_counts && pair < pairs; pair++) {
+        uint64_t count = flows->pair_counts[pair];
+        uint16_t owners[] = {(uint16_t)(pair / limit), (uint16_t)(pair % limit)};
+        if (count && add_lists(flows, (hr_list){&owners[BEFORE], 1}, (hr_list){&owners[AFTER], 1},
+                               (double)count)) {
+            flows->moved_key_count += count;
+        }
+    }
+    return HASHRING_OK;
 }
 
 void hr_flows_free(hr_flows *flows) {
     hr_matching_free(&flows->matching);
-    free(flows->transfers.entries);
+    hr_tally_free(&flows->transfers);
 }

@@ -18,10 +18,13 @@ typedef struct {
     size_t widths[2], keys_at_once;
     const hashring_node **nodes[2]; // scratch for a batch
     uint16_t *lists[2];
+    // On small rings of one copy, keys are first counted by their old and new owner.
+    uint64_t *pair_counts;
 } hr_flows;
 
-// False when memory runs out. Free the flows either way.
-bool hr_flows_init(hr_flows *flows, const hashring *before, const hashring *after);
+// `expected_moves` may be 0. False when memory runs out. Free the flows either way.
+bool hr_flows_init(hr_flows *flows, const hashring *before, const hashring *after,
+                   size_t expected_moves);
 hashring_status hr_flows_of_arcs(hr_flows *flows, hashring_error *error);
 hashring_status hr_flows_of_keys(hr_flows *flows, const hashring_plan_options *options,
                                  hashring_error *error);

@@ -108,7 +108,14 @@ static void add_pieces(measurement *state, hr_pieces *piece) {
         }
         add_list(state, piece->owners, piece->successors, piece->successor_count, amount);
     }
-    hr_tally_flush(&state->loads->successors);
+}
+
+// Each copy of a point has a successor, but only the primary of a stored list.
+static size_t expected_successors(const measurement *state, const hr_pieces *pieces) {
+    const hr_placement *placement = pieces->placement;
+    size_t count =
+        placement->token_count ? placement->token_count * state->copies : placement->lists.cells;
+    return pieces->wants_successors ? count : 0;
 }
 
 static bool is_the_node(void *failed, const hashring_node *node) {
@@ -145,9 +152,7 @@ static hashring_status sample_stand_ins(measurement *state, hashring_error *erro
     hr_sample sample;
     const hashring_key_source *keys = hr_sample_for(&sample, state->ring, state->ring);
     sample.size = SAMPLE_SIZE;
-    HR_TRY(hr_read_keys(keys, HR_BATCH, add_stand_ins, state, error));
-    hr_tally_flush(&loads->successors);
-    return HASHRING_OK;
+    return hr_read_keys(keys, HR_BATCH, add_stand_ins, state, error);
 }
 
 static hashring_status measure(measurement *state, hr_pieces *pieces,
@@ -157,7 +162,9 @@ static hashring_status measure(measurement *state, hr_pieces *pieces,
     bool has_own_rule = state->copies && settings->scheme->list_successors;
     pieces->listed =
         has_own_rule ? settings->scheme->list_successors(settings, pieces->placement) : NULL;
-    if (!loads->held || !loads->primary || (has_own_rule && !pieces->listed)) {
+    size_t limit = state->ring->roster.id_limit;
+    if (!loads->held || !loads->primary || (has_own_rule && !pieces->listed) ||
+        !hr_tally_init(&loads->successors, limit, limit, expected_successors(state, pieces))) {
         return hr_no_memory(error);
     }
     HR_TRY(hr_pieces_init(pieces, state->copies, error));
@@ -169,18 +176,13 @@ static hashring_status measure(measurement *state, hr_pieces *pieces,
         state->ring->roster.live > 1) {
         HR_TRY(sample_stand_ins(state, error));
     }
-    return loads->successors.failed ? hr_no_memory(error) : HASHRING_OK;
+    return loads->successors.arena.failed ? hr_no_memory(error) : HASHRING_OK;
 }
 
 hashring_status hr_measure_loads(hr_loads *loads, const hashring *ring,
                                  const hashring_key_source *keys, hashring_error *error) {
     size_t limit = ring->roster.id_limit;
-    *loads =
-        (hr_loads){.held = HR_NEW(double, limit),
-                   .primary = HR_NEW(double, limit),
-                   .successors = {.from_limit = limit,
-                                  .to_limit = limit,
-                                  .expected = ring->placement.token_count * hashring_copies(ring)}};
+    *loads = (hr_loads){.held = HR_NEW(double, limit), .primary = HR_NEW(double, limit)};
     measurement state = {.loads = loads, .ring = ring, .copies = hashring_copies(ring)};
     hr_pieces pieces = {.placement = &ring->placement,
                         .wants_successors = hashring_can(ring, HASHRING_FAILOVER)};
@@ -196,5 +198,5 @@ void hr_loads_free(hr_loads *loads) {
     free(loads->held);
     free(loads->primary);
     free(loads->sampled);
-    free(loads->successors.entries);
+    hr_tally_free(&loads->successors);
 }

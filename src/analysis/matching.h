@@ -27,6 +27,11 @@ size_t hr_find_moves(hr_matching *matching, hr_list before, hr_list after);
 
 // Pairs each copy that the new list adds with a node to send it, and returns how many there are.
 HR_INLINE size_t hr_match_moves(hr_matching *matching, hr_list before, hr_list after) {
+    if (before.width == 1 && after.width == 1) {
+        uint16_t from = matching->senders[0] = before.owners[0];
+        uint16_t to = matching->receivers[0] = after.owners[0];
+        return to && (!from || from != matching->old_id[to]);
+    }
     bool differs = before.width != after.width || before.owners[0] == 0;
     for (size_t i = 0; i < HR_MIN(before.width, after.width); i++) {
         differs |= before.owners[i] != matching->old_id[after.owners[i]];

@@ -4,6 +4,7 @@
 #include "analysis/overlay.h"
 #include "analysis/sample.h"
 #include "analysis/streams.h"
+#include "analysis/transfers.h"
 #include "analysis/warnings.h"
 #include "base/text.h"
 
@@ -81,40 +82,6 @@ static void describe_nodes(owned_plan *result, const side *before, const side *a
             nodes[plan->node_count++] = entry;
         }
     }
-}
-
-static int by_share_then_names(const void *left, const void *right) {
-    const hashring_transfer *a = left;
-    const hashring_transfer *b = right;
-    if (a->share != b->share) {
-        return HR_ORDER(b->share, a->share);
-    }
-    int order = strcmp(a->from ? a->from->name : "", b->from ? b->from->name : "");
-    return order ? order : strcmp(a->to->name, b->to->name);
-}
-
-static void describe_transfers(owned_plan *result, const hr_flows *flows, const side *after) {
-    hashring_plan *plan = &result->plan;
-    const hr_matching *matching = &flows->matching;
-    hashring_transfer *all =
-        HR_ARENA_NEW(&result->arena, hashring_transfer, flows->transfers.count);
-    if (!all) {
-        return;
-    }
-    for (size_t i = 0; i < flows->transfers.capacity; i++) {
-        hr_pair pair = flows->transfers.entries[i];
-        if (pair.to) {
-            hashring_transfer *transfer = &all[plan->transfer_count++];
-            *transfer = (hashring_transfer){
-                hr_owner(matching->before, pair.from), hr_owner(matching->after, pair.to),
-                share_of(after, pair.sum),
-                !matching->old_changed[pair.from] && !matching->new_changed[pair.to]};
-            plan->moved += transfer->share;
-            plan->between_unchanged += transfer->between_unchanged ? transfer->share : 0;
-        }
-    }
-    qsort(all, plan->transfer_count, sizeof *all, by_share_then_names);
-    plan->transfers = all;
 }
 
 typedef struct {
@@ -213,15 +180,14 @@ static hashring_status measure(owned_plan *result, hr_flows *flows,
     } else {
         HR_TRY(hr_flows_of_arcs(flows, error));
     }
-    hr_tally_flush(&flows->transfers);
     plan->key_count = flows->key_count;
     plan->moved_key_count = flows->moved_key_count;
     side before = describe_side(matching->before, flows->held_before);
     side after = describe_side(matching->after, flows->held_after);
-    bool measured = before.fair && after.fair && !flows->transfers.failed;
+    bool measured = before.fair && after.fair && !flows->transfers.arena.failed &&
+                    hr_add_transfers(plan, flows, after.copies);
     if (measured) {
         describe_nodes(result, &before, &after, matching);
-        describe_transfers(result, flows, &after);
         describe_pins(result, flows);
         if (after.ring->settings.config.datacenter_count) {
             hr_add_datacenter_plans(plan, before.fair, after.fair, &result->arena);
@@ -238,8 +204,9 @@ static hashring_status measure(owned_plan *result, hr_flows *flows,
 hashring_plan *hashring_plan_new(const hashring *before, const hashring *after,
                                  const hashring_plan_options *options, hashring_error *error) {
     hr_flows flows;
+    size_t expected_moves = hr_why_incomparable(before, after) ? HR_LARGEST_SAMPLE : 0;
     owned_plan *result = calloc(1, sizeof *result);
-    hashring_status status = hr_flows_init(&flows, before, after) && result
+    hashring_status status = hr_flows_init(&flows, before, after, expected_moves) && result
                                  ? measure(result, &flows, options, error)
                                  : hr_no_memory(error);
     hr_flows_free(&flows);
@@ -254,6 +221,7 @@ void hashring_plan_free(hashring_plan *plan) {
     if (plan) {
         owned_plan *owned = (owned_plan *)plan;
         hr_arena_free(&owned->arena);
+        free((void *)plan->transfers);
         free(owned->pin_moves);
         free(owned);
     }

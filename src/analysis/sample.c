@@ -21,7 +21,7 @@ static size_t next_keys(void *context, const hashring_key **keys, const double *
 
 // A ring that scores every node for every key gets fewer keys as it grows.
 static uint64_t sample_size(const hashring *ring) {
-    const uint64_t most_keys = 1 << 20;
+    const uint64_t most_keys = HR_LARGEST_SAMPLE;
     const uint64_t most_scores = (uint64_t)1 << 31;
     return ring->placement.ops->rank ? HR_MIN(most_keys, most_scores / ring->placement.lists.cells)
                                      : most_keys;

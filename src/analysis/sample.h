@@ -4,6 +4,8 @@
 
 #include "ring/ring.h"
 
+enum { HR_LARGEST_SAMPLE = 1 << 20 };
+
 typedef struct {
     hashring_key_source source;
     size_t (*shape_key)(uint8_t key[HR_SAMPLE_KEY_ROOM]);

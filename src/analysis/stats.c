@@ -36,31 +36,25 @@ static void describe_nodes(owned_stats *result, const hashring *ring, const hr_l
     stats->spread = evenness.spread;
 }
 
-static void add_successor(hashring_node_stats *node, hashring_heir successor) {
-    size_t at = HR_MIN(node->heir_count, HASHRING_MAX_HEIRS);
-    node->heir_count++;
-    for (; at > 0 && node->heirs[at - 1].fraction < successor.fraction; at--) {
-        if (at < HASHRING_MAX_HEIRS) {
-            node->heirs[at] = node->heirs[at - 1];
-        }
-    }
-    if (at < HASHRING_MAX_HEIRS) {
-        node->heirs[at] = successor;
-    }
+static bool takes_more(hr_tally_entry a, hr_tally_entry b) {
+    return a.amount != b.amount ? a.amount > b.amount : a.to < b.to;
 }
 
-static void describe_successors(owned_stats *result, const hashring *ring, const hr_loads *loads) {
-    hashring_node_stats **by_id =
-        HR_ARENA_NEW(&result->arena, hashring_node_stats *, ring->roster.id_limit);
-    for (size_t i = 0; by_id && i < result->stats.node_count; i++) {
-        by_id[hr_id_of(result->nodes[i].node)] = &result->nodes[i];
-    }
-    for (size_t i = 0; by_id && i < loads->successors.capacity; i++) {
-        hr_pair pair = loads->successors.entries[i];
-        if (pair.to) {
-            add_successor(by_id[pair.from], (hashring_heir){hr_owner(ring, pair.to),
-                                                            pair.sum / loads->passed[pair.from]});
+static void describe_successors(hashring_node_stats *node, const hashring *ring, hr_loads *loads) {
+    uint16_t id = hr_id_of(node->node);
+    hr_tally_row row = hr_tally_sums(&loads->successors, id);
+    hr_tally_entry most[HASHRING_MAX_HEIRS + 1]; // in order; the last is where the rest fall out
+    for (size_t i = 0; i < row.count; i++) {
+        size_t at = HR_MIN(i, HASHRING_MAX_HEIRS);
+        for (; at > 0 && takes_more(row.entries[i], most[at - 1]); at--) {
+            most[at] = most[at - 1];
         }
+        most[at] = row.entries[i];
+    }
+    node->heir_count = row.count;
+    for (size_t i = 0; i < HR_MIN(row.count, HASHRING_MAX_HEIRS); i++) {
+        node->heirs[i] =
+            (hashring_heir){hr_owner(ring, most[i].to), most[i].amount / loads->passed[id]};
     }
 }
 
@@ -140,7 +134,7 @@ static void warn(owned_stats *result, const hashring *ring, const hr_loads *load
     stats->warning_count = warnings.count;
 }
 
-static owned_stats *describe(const hashring *ring, const hr_loads *loads, hashring_method method) {
+static owned_stats *describe(const hashring *ring, hr_loads *loads, hashring_method method) {
     owned_stats *result = calloc(1, sizeof *result);
     double *fair = hr_fair_shares(ring);
     size_t count = ring->roster.members.count;
@@ -155,7 +149,9 @@ static owned_stats *describe(const hashring *ring, const hr_loads *loads, hashri
                                          .node_count = count,
                                          .method = method};
         describe_nodes(result, ring, loads, fair);
-        describe_successors(result, ring, loads);
+        for (size_t i = 0; i < count; i++) {
+            describe_successors(&result->nodes[i], ring, loads);
+        }
         describe_zones(result, ring);
         if (ring->settings.config.datacenter_count) {
             hr_add_datacenter_stats(&result->stats, ring, &result->arena);

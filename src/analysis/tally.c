@@ -1,58 +1,59 @@
 #include "analysis/tally.h"
 
-static size_t home_of(const hr_tally *tally, hr_pair pair) {
-    uint64_t number = pair.from * tally->to_limit + pair.to;
-    if (tally->capacity == tally->from_limit * tally->to_limit) { // every pair has its own entry
-        return number;
+bool hr_tally_init(hr_tally *tally, size_t from_limit, size_t to_limit, size_t expected) {
+    enum { LEAST = 4 };
+    size_t capacity = LEAST + HR_MIN(expected / from_limit * 5 / 4, 4 * to_limit + 256);
+    *tally =
+        (hr_tally){.first_rows = hr_table_memory(from_limit * capacity, sizeof(hr_tally_entry))};
+    tally->rows = HR_ARENA_NEW(&tally->arena, hr_tally_row, from_limit);
+    tally->places = HR_ARENA_NEW(&tally->arena, uint32_t, to_limit);
+    if (!tally->first_rows || tally->arena.failed) {
+        return false;
     }
-    return hr_high((hr_u128)(number * 0x9E3779B97F4A7C15) * tally->capacity);
+    for (size_t from = 0; from < from_limit; from++) {
+        tally->rows[from] =
+            (hr_tally_row){tally->first_rows + from * capacity, 0, (uint32_t)capacity};
+    }
+    return true;
 }
 
-static void add_now(hr_tally *tally, hr_pair pair) {
-    size_t at = home_of(tally, pair);
-    // The free entry and the pair's own are told apart without a branch, as either is as likely.
-    while ((tally->entries[at].to != 0) &
-           ((tally->entries[at].to != pair.to) | (tally->entries[at].from != pair.from))) {
-        at = at + 1 == tally->capacity ? 0 : at + 1;
-    }
-    tally->count += tally->entries[at].to == 0;
-    pair.sum += tally->entries[at].sum;
-    tally->entries[at] = pair;
+void hr_tally_free(hr_tally *tally) {
+    free(tally->first_rows);
+    hr_arena_free(&tally->arena);
 }
 
-static void make_room(hr_tally *tally) {
-    size_t all_pairs = tally->from_limit * tally->to_limit;
-    size_t needed = tally->count + tally->queued;
-    if (tally->capacity == all_pairs || 3 * needed < 2 * tally->capacity) {
+hr_tally_row hr_tally_sums(hr_tally *tally, size_t from) {
+    hr_tally_entry *entries = tally->rows[from].entries;
+    uint32_t *places = tally->places; // counted from 1, and all 0 between calls
+    uint32_t kept = 0;
+    for (size_t i = 0, count = tally->rows[from].count; i < count; i++) {
+        // A new pair is added to a zero, so that it needs no branch: either is as likely.
+        hr_tally_entry entry = entries[i];
+        entries[kept] = (hr_tally_entry){0, entry.to};
+        uint32_t is_new = places[entry.to] == 0;
+        kept += is_new;
+        places[entry.to] += is_new * kept;
+        entries[places[entry.to] - 1].amount += entry.amount;
+    }
+    for (size_t i = 0; i < kept; i++) {
+        places[entries[i].to] = 0;
+    }
+    tally->rows[from].count = kept;
+    return tally->rows[from];
+}
+
+void hr_tally_make_room(hr_tally *tally, size_t from) {
+    hr_tally_row row = hr_tally_sums(tally, from);
+    // Merging pays only if it leaves room for many more amounts.
+    uint32_t capacity = 4 * row.count + 64;
+    if (row.capacity >= capacity / 2) {
         return;
     }
-    size_t capacity = HR_MIN(HR_MAX(4 * needed, tally->expected * 3 / 2) + 1, all_pairs);
-    hr_pair *entries = hr_table_memory(capacity, sizeof *entries);
-    if (!entries) {
-        tally->failed = true;
-        return;
+    hr_tally_entry *entries = HR_ARENA_NEW(&tally->arena, hr_tally_entry, capacity);
+    if (entries) {
+        memcpy(entries, row.entries, row.count * sizeof *entries);
+        tally->rows[from] = (hr_tally_row){entries, row.count, capacity};
+    } else {
+        tally->rows[from].count = 0;
     }
-    hr_pair *old = tally->entries;
-    size_t old_capacity = tally->capacity;
-    tally->entries = memset(entries, 0, capacity * sizeof *entries);
-    tally->capacity = capacity;
-    tally->count = 0;
-    for (size_t i = 0; i < old_capacity; i++) {
-        if (old[i].to) {
-            add_now(tally, old[i]);
-        }
-    }
-    free(old);
-}
-
-void hr_tally_flush(hr_tally *tally) {
-    make_room(tally);
-    size_t count = tally->failed ? 0 : tally->queued;
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&tally->entries[home_of(tally, tally->queue[i])], 1);
-    }
-    for (size_t i = 0; i < count; i++) {
-        add_now(tally, tally->queue[i]);
-    }
-    tally->queued = 0;
 }

@@ -336,6 +336,57 @@ TEST(the_ideal_is_what_fair_rings_would_move) {
     hashring_free(after);
 }
 
+// Its nodes' names are not in the order of their numbers.
+static hashring *modulo_ring(size_t count) {
+    hr_text text = {0};
+    hr_text_puts(&text, "scheme: modulo\nnodes:\n");
+    for (size_t i = 0; i < count; i++) {
+        hr_text_printf(&text, "- n%zu\n", i * 7919 % 1000);
+    }
+    hashring *ring = parse_ring(text.bytes);
+    free(text.bytes);
+    return ring;
+}
+
+static bool comes_before(const hashring_transfer *a, const hashring_transfer *b) {
+    int order = a->from == b->from ? strcmp(a->to->name, b->to->name)
+                                   : strcmp(a->from->name, b->from->name);
+    return a->share != b->share ? a->share > b->share : order < 0;
+}
+
+TEST(many_transfers_are_counted_exactly_and_sorted_by_share_then_names) {
+    static const size_t sizes[] = {3, 100, 600};
+    for (const size_t *size = sizes; size < sizes + HR_COUNT(sizes); size++) {
+        hashring *before = modulo_ring(*size);
+        hashring *after = modulo_ring(*size - 1);
+        double *counts = calloc(*size * *size, sizeof *counts);
+        require(counts);
+        size_t moved = 0;
+        for (const hashring_key *key = sample->keys; key < sample->keys + KEYS; key++) {
+            size_t from = index_of(before, hashring_get_node(before, key->data, key->length));
+            size_t to = index_of(after, hashring_get_node(after, key->data, key->length));
+            counts[from * *size + to]++;
+            moved += from != to;
+        }
+        sample->given = 0;
+        hashring_plan *plan = hashring_plan_new(
+            before, after, &(hashring_plan_options){.keys = &sample->source}, NULL);
+        require(plan);
+        assert_int_equal(plan->moved_key_count, moved);
+        assert_near(plan->moved, (double)moved / KEYS, 1e-9);
+        for (size_t i = 0; i < plan->transfer_count; i++) {
+            const hashring_transfer *each = &plan->transfers[i];
+            size_t pair = index_of(before, each->from) * *size + index_of(after, each->to);
+            assert_near(each->share, counts[pair] / KEYS, 1e-15);
+            assert_true(i == 0 || comes_before(each - 1, each));
+        }
+        hashring_plan_free(plan);
+        free(counts);
+        hashring_free(before);
+        hashring_free(after);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shares_and_arcs_match_lookups),
@@ -343,6 +394,7 @@ int main(void) {
         cmocka_unit_test(a_ring_can_be_compared_exactly_with_a_balanced_one),
         cmocka_unit_test(arcs_that_are_too_small_to_measure_still_move),
         cmocka_unit_test(the_ideal_is_what_fair_rings_would_move),
+        cmocka_unit_test(many_transfers_are_counted_exactly_and_sorted_by_share_then_names),
     };
     sample = binary_keys = make_keys(KEYS);
     text_keys = make_keys(KEYS);
