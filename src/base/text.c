@@ -152,11 +152,17 @@ hashring_status hr_check_name(const char *name, const char *field, hashring_erro
 }
 
 bool hr_parse_number(const char *text, size_t length, hr_u128 most, hr_u128 *value) {
+    enum { DIGITS_IN_64_BITS = 19 };
     hr_u128 number = 0;
     for (size_t i = 0; i < length; i++) {
         unsigned digit = (unsigned char)text[i] - (unsigned)'0';
-        if (digit > 9 || number > HR_U128_MAX / 10 ||
-            __builtin_add_overflow(number * 10, digit, &number)) {
+        if (digit > 9) {
+            return false;
+        }
+        if (i < DIGITS_IN_64_BITS) {
+            number = (uint64_t)number * 10 + digit;
+        } else if (number > HR_U128_MAX / 10 ||
+                   __builtin_add_overflow(number * 10, digit, &number)) {
             return false;
         }
     }
@@ -173,10 +179,6 @@ bool hr_parse_u32(const char *text, uint32_t *value) {
 
 bool hr_is_ip_and_port(const char *text) {
     return text[0] == '[' ? strstr(text, "]:") != NULL : text[strspn(text, "0123456789.")] == ':';
-}
-
-bool hr_equal(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
 bool hr_starts_with(const char *text, const char *prefix) {

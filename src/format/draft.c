@@ -69,19 +69,23 @@ void hr_draft_keep_key(hr_draft *draft, const char *expression) {
     }
 }
 
-bool hr_parse_partitions(const char *text, size_t length, uint32_t rank,
-                         hashring_partitions *range) {
-    const char *dash = memchr(text, '-', length);
-    const char *last_text = dash ? dash + 1 : text;
-    hr_u128 first = 0;
-    hr_u128 last = 0;
-    bool parsed = hr_parse_number(text, dash ? (size_t)(dash - text) : length, UINT32_MAX, &first);
-    last = first;
-    if (parsed && dash) {
-        parsed = hr_parse_number(last_text, (size_t)(text + length - last_text), UINT32_MAX, &last);
+// Returns where the digits end, or NULL if there are none or they pass 32 bits.
+HR_INLINE const char *scan_partition(const char *at, const char *end, uint32_t *partition) {
+    const char *start = at;
+    uint64_t number = 0;
+    for (; at < end && *at >= '0' && *at <= '9' && number <= UINT32_MAX; at++) {
+        number = number * 10 + (uint64_t)(*at - '0');
     }
-    *range = (hashring_partitions){(uint32_t)first, (uint32_t)last, rank};
-    return parsed;
+    *partition = (uint32_t)number;
+    return at > start && number <= UINT32_MAX ? at : NULL;
+}
+
+const char *hr_scan_partitions(const char *text, const char *end, uint32_t rank,
+                               hashring_partitions *range) {
+    const char *at = scan_partition(text, end, &range->first);
+    range->last = range->first;
+    range->rank = rank;
+    return at && at < end && *at == '-' ? scan_partition(at + 1, end, &range->last) : at;
 }
 
 void hr_draft_free(hr_draft *draft) {

@@ -65,9 +65,9 @@ hashring_status hr_draft_add_option(hr_draft *draft, const char *name, const cha
                                     hashring_error *error);
 // What the proxy hashes, or NULL. Only users know its value, which is the key to look up.
 void hr_draft_keep_key(hr_draft *draft, const char *expression);
-// "7" or "0-5460".
-bool hr_parse_partitions(const char *text, size_t length, uint32_t rank,
-                         hashring_partitions *range);
+// Reads "7" or "0-5460", and returns where that ends, or NULL.
+const char *hr_scan_partitions(const char *text, const char *end, uint32_t rank,
+                               hashring_partitions *range);
 void hr_draft_free(hr_draft *draft);
 
 // Readers count lines in the draft's text. This gives the number that the user sees.

@@ -312,7 +312,8 @@ static const char *usual_address(hr_arena *arena, const char *address) {
 static hashring_status read_template_range(const config_file *file, hashring_partitions *range,
                                            hashring_error *error) {
     const char *text = word(file, 2);
-    bool parsed = hr_parse_partitions(text, strlen(text), 0, range);
+    const char *end = text + strlen(text);
+    bool parsed = hr_scan_partitions(text, end, 0, range) == end;
     range->first = strchr(text, '-') ? range->first : 1;
     if (!parsed || range->first > range->last || range->last > INT32_MAX) {
         return fail_here(file, error, HASHRING_INVALID,

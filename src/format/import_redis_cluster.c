@@ -17,7 +17,8 @@ static hashring_status read_slots(hr_word rest, size_t line, hashring_partitions
             continue;
         }
         if (*count == HR_REDIS_SLOTS ||
-            !hr_parse_partitions(word.text, word.length, 0, &ranges[(*count)++])) {
+            hr_scan_partitions(word.text, word.text + word.length, 0, &ranges[(*count)++]) !=
+                word.text + word.length) {
             return hr_fail_line(error, HASHRING_INVALID, line,
                                 "\"%.*s\" is not one of the 16384 slots or a range of them",
                                 (int)HR_MIN(word.length, 64), word.text);

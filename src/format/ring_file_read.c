@@ -1,5 +1,6 @@
 // The ring file's schema. Values are typed here, never by YAML: `007` and `no` are names.
 #include "format/draft.h"
+#include "format/saved_nodes.h"
 #include "scheme/scheme.h"
 
 enum { MOST_LEVELS = 16 };
@@ -90,16 +91,34 @@ static hashring_status read_starts(hr_draft *draft, const hr_yaml *list, hashrin
     return HASHRING_OK;
 }
 
+static bool is_separator(char byte) {
+    return (byte == ' ') | (byte == '\n'); // with no branch, so that count_ranges is vectorised
+}
+
+static size_t count_ranges(const hr_yaml *value) {
+    uint32_t count = 0;
+    for (size_t i = 1; i < value->count; i++) {
+        count += is_separator(value->text[i - 1]) > is_separator(value->text[i]);
+    }
+    return count + (value->count && !is_separator(value->text[0]));
+}
+
 // Appends the ranges in a text such as "0-9 12". With `ranges` NULL it only counts them.
 static hashring_status scan_ranges(const hr_yaml *value, uint32_t rank, hashring_partitions *ranges,
                                    size_t *count, hashring_error *error) {
     HR_TRY(hr_yaml_expect(value, HR_SCALAR, "a range of partitions", error));
-    hr_word rest = {value->text, value->count};
-    for (hr_word word; hr_next_word(&rest, " \n", &word); ++*count) {
-        if (ranges && !hr_parse_partitions(word.text, word.length, rank, &ranges[*count])) {
+    if (!ranges) {
+        *count += count_ranges(value);
+        return HASHRING_OK;
+    }
+    const char *end = value->text + value->count;
+    for (const char *at = value->text; at < end; at++) {
+        const char *start = at;
+        at = is_separator(*at) ? at : hr_scan_partitions(at, end, rank, &ranges[(*count)++]);
+        if (!at || (at < end && !is_separator(*at))) {
             return hr_fail_line(error, HASHRING_INVALID, value->line,
                                 "\"%.*s\" is not a partition or a range such as 0-5460",
-                                (int)HR_MIN(word.length, 64), word.text);
+                                (int)HR_MIN(strcspn(start, " \n"), 64), start);
         }
     }
     return HASHRING_OK;
@@ -248,9 +267,10 @@ hashring_status hr_read_ring_file(hr_draft *draft, hashring_error *error) {
                                        "hash",   "label",  "tie",      "options",
                                        "source", "pins",   "nodes",    NULL};
     hashring_config *config = &draft->config;
-    const hr_yaml *root;
-    HR_TRY(hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, "nodes", &draft->arena, &root,
-                         error));
+    const hr_yaml *root = hr_parse_as_saved(draft->text, draft->length, MOST_LEVELS, &draft->arena);
+    HR_TRY(root ? HASHRING_OK
+                : hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, "nodes", &draft->arena,
+                                &root, error));
     HR_TRY(check_keys(root, "a ring file", keys, error));
     draft->settings[0] = root;
     draft->line = root->line;

@@ -140,12 +140,17 @@ static void put_weight(hr_text *out, const hr_member *member) {
     }
 }
 
-static void put_range(hr_text *out, hashring_partitions range) {
+static void put_partition(hr_text *out, char before, uint32_t partition) {
     char digits[HR_DECIMAL_SIZE];
-    hr_text_puts(out, hr_decimal(range.first, digits));
+    char *text = hr_decimal(partition, digits) - 1;
+    *text = before;
+    hr_text_append(out, text, (size_t)(digits + HR_DECIMAL_SIZE - 1 - text));
+}
+
+static void put_range(hr_text *out, char before, hashring_partitions range) {
+    put_partition(out, before, range.first);
     if (range.last != range.first) {
-        hr_text_puts(out, "-");
-        hr_text_puts(out, hr_decimal(range.last, digits));
+        put_partition(out, '-', range.last);
     }
 }
 
@@ -153,13 +158,13 @@ static void put_range(hr_text *out, hashring_partitions range) {
 static void put_ranked_partitions(hr_text *out, const hashring_node *node, uint32_t line_span) {
     for (size_t i = 0; i < node->partition_count; i++) {
         const hashring_partitions *range = &node->partitions[i];
-        if (i == 0 || range->rank != range[-1].rank) {
-            hr_text_printf(out, "%s\n    %u: \"", i ? "\"," : ", partitions: {", range->rank + 1);
-        } else {
-            hr_text_puts(
-                out, range->first / line_span == range[-1].first / line_span ? " " : "\n        ");
+        bool starts_rank = i == 0 || range->rank != range[-1].rank;
+        if (starts_rank) {
+            hr_text_printf(out, "%s\n    %u: ", i ? "\"," : ", partitions: {", range->rank + 1);
+        } else if (range->first / line_span != range[-1].first / line_span) {
+            hr_text_puts(out, "\n       ");
         }
-        put_range(out, *range);
+        put_range(out, starts_rank ? '"' : ' ', *range);
     }
     hr_text_puts(out, node->partition_count ? "\"}" : "");
 }
@@ -190,8 +195,7 @@ static void put_ownership(hr_text *out, const char *field, const hashring_node *
     hr_text_printf(out, ", %s: [", field);
     for (size_t i = 0; i < node->partition_count; i++) {
         hr_text_puts(out, before_item(i, RANGES_PER_LINE));
-        hr_text_puts(out, "\"");
-        put_range(out, node->partitions[i]);
+        put_range(out, '"', node->partitions[i]);
         hr_text_puts(out, "\"");
     }
     for (size_t i = 0; i < node->token_count; i++) {

@@ -56,6 +56,9 @@ TEST(faults_are_reported_with_their_line_and_cause) {
          "[9]}\n",
          4, "also listed"},
         {"scheme: redis-cluster\nnodes:\n- {name: a, partitions: [16384]}\n", 3, "0 to 16383"},
+        {"scheme: riak\nnodes:\n- {name: a, partitions: ['0 1-2x 3']}\n", 3, "\"1-2x\" is not"},
+        {"scheme: riak\nnodes:\n- {name: a, partitions: [0-]}\n", 3, "\"0-\" is not"},
+        {"scheme: riak\nnodes:\n- {name: a, partitions: [4294967296]}\n", 3, "is not a partition"},
         {"scheme: riak\nnodes:\n- {name: a, partitions: [0-62]}\n", 2, "partition 63 has no owner"},
     };
     for (size_t i = 0; i < HR_COUNT(bad); i++) {
