@@ -51,25 +51,43 @@ words format_words(const char *format, ...) {
     return result;
 }
 
-const hashring_key *keys_of_length(size_t length) {
+static hashring_key *make_keys(size_t length, bool tagged) {
     enum { LONGEST_MIXED = 80 };
+    hashring_key *keys =
+        must(malloc(KEY_COUNT * (sizeof(hashring_key) + (length ? length : LONGEST_MIXED))), NULL);
+    char *text = (char *)(keys + KEY_COUNT);
+    uint64_t seed = length;
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        size_t size = length ? length : 8 + next_random(&seed) % (LONGEST_MIXED - 7);
+        for (size_t at = 0; at < size; at++) {
+            text[at] = "0123456789abcdefghijklmnopqrstuvwxyz"[next_random(&seed) % 36];
+        }
+        text[2] = '/'; // riak's keys have a bucket
+        if (tagged) {
+            size_t open = next_random(&seed) % (size - 9);
+            text[open] = '{';
+            text[open + 9] = '}';
+        }
+        keys[i] = (hashring_key){text, size};
+        text += size;
+    }
+    return keys;
+}
+
+const hashring_key *keys_of_length(size_t length) {
     static hashring_key *made[256];
     if (!made[length]) {
-        made[length] = must(
-            malloc(KEY_COUNT * (sizeof(hashring_key) + (length ? length : LONGEST_MIXED))), NULL);
-        char *text = (char *)(made[length] + KEY_COUNT);
-        uint64_t seed = length;
-        for (size_t i = 0; i < KEY_COUNT; i++) {
-            size_t size = length ? length : 8 + next_random(&seed) % (LONGEST_MIXED - 7);
-            for (size_t at = 0; at < size; at++) {
-                text[at] = "0123456789abcdefghijklmnopqrstuvwxyz"[next_random(&seed) % 36];
-            }
-            text[2] = '/'; // riak's keys have a bucket
-            made[length][i] = (hashring_key){text, size};
-            text += size;
-        }
+        made[length] = make_keys(length, false);
     }
     return made[length];
+}
+
+const hashring_key *tagged_keys(void) {
+    static hashring_key *made;
+    if (!made) {
+        made = make_keys(USUAL_LENGTH, true);
+    }
+    return made;
 }
 
 hashring_node *make_nodes(size_t count, size_t zones) {
@@ -92,6 +110,20 @@ hashring *make_ring(hashring_config config, size_t node_count, size_t zones) {
     hashring *ring = must(hashring_new(&config, &error), &error);
     free(nodes);
     return ring;
+}
+
+hashring *with_hash_tag(const hashring *ring) {
+    hashring_config config = *hashring_get_config(ring);
+    config.hash_tag = "{}";
+    config.node_count = hashring_node_count(ring);
+    hashring_node *nodes = must(calloc(config.node_count, sizeof *nodes), NULL);
+    for (size_t i = 0; i < config.node_count; i++) {
+        nodes[i] = *hashring_node_at(ring, i);
+    }
+    config.nodes = nodes;
+    hashring *tagged = hashring_new(&config, NULL);
+    free(nodes);
+    return tagged;
 }
 
 static volatile uintptr_t sink;

@@ -12,6 +12,8 @@ enum { KEY_COUNT = 1 << 18, USUAL_LENGTH = 21, MIXED_LENGTHS = 0, POINTS = 160 }
 
 // KEY_COUNT keys of one length, or of 8 to 80 bytes; they last for the whole run.
 const hashring_key *keys_of_length(size_t length);
+// The same, of the usual length, each with a hash tag of eight bytes in braces.
+const hashring_key *tagged_keys(void);
 uint64_t next_random(uint64_t *seed);
 double seconds_now(void);
 size_t heap_in_use(void);
@@ -24,6 +26,8 @@ void must_succeed(hashring_status status, const hashring_error *error);
 // Nodes named as servers are; the array is the caller's to free. `zones` may be 0.
 hashring_node *make_nodes(size_t count, size_t zones);
 hashring *make_ring(hashring_config config, size_t node_count, size_t zones);
+// A copy that has the hash tag {}, or NULL if the scheme does not take one.
+hashring *with_hash_tag(const hashring *ring);
 
 // One pass of work. What it returns is kept, so that the work cannot be optimised away.
 typedef uintptr_t pass_fn(const void *subject, const hashring_key *keys);

@@ -7,7 +7,8 @@ from pathlib import Path
 from measuring import (BUILD, HASHRING, ROOT, TARGET_TITLES, Operation, best_of, make_keys,
                        print_heading, print_row, print_times, race, seconds_for, survey_keys,
                        time_text)
-from rings import IMPORTS, SCHEMES, SIZES, ConsistentHashRing, make_ring, node_names, without_last
+from rings import (IMPORTS, SCHEMES, SIZES, SURVEY_LEGEND, ConsistentHashRing, make_ring,
+                   node_names, without_last)
 
 Words = list[object]
 
@@ -93,6 +94,8 @@ def features_of(folder: Path, scheme: str, count: int) -> dict[str, Words]:
 
 def survey() -> None:
     distinct, repeats = 100_000, 5
+    print(f"{SURVEY_LEGEND} These are whole runs: `lookup` has {distinct * repeats:,} keys, and "
+          "`load` has one.\n")
     print_heading(["scheme", "nodes", "`lookup`, ms", *FEATURES])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -109,6 +112,8 @@ def survey() -> None:
 
 
 def survey_library() -> None:
+    print(SURVEY_LEGEND, "Lookups are in ns a key. Tagged keys have 21 bytes, and batch and "
+          "replicas are on mixed keys.\n")
     with tempfile.TemporaryDirectory() as folder:
         paths = {(scheme, count): Path(folder, f"{scheme}-{count}.yaml")
                  for scheme in SCHEMES for count in SIZES}

@@ -11,7 +11,8 @@ from pymemcache.client.rendezvous import RendezvousHash
 
 from measuring import (TARGET_TITLES, Operation, best_of, make_keys, print_heading, print_row,
                        print_times, race, survey_keys, time_text)
-from rings import IMPORTS, SCHEMES, SIZES, ConsistentHashRing, make_ring, node_names, without_last
+from rings import (IMPORTS, SCHEMES, SIZES, SURVEY_LEGEND, ConsistentHashRing, make_ring,
+                   node_names, without_last)
 
 # `measuring` has put these on the path.
 from etcd import Etcd
@@ -121,6 +122,7 @@ def time_the_rest(ring: ConsistentHashRing, folder: Path) -> list[str]:
 
 def survey() -> None:
     key_sets = survey_keys(10_000)
+    print(SURVEY_LEGEND, "Lookups are in ns a key.\n")
     print_heading(["scheme", "nodes", "`get_node`", "`get_nodes`", "`get_replicas`", "change",
                    "import", "save", "load", "stats", "plan", "report"])
     with tempfile.TemporaryDirectory() as folder:

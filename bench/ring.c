@@ -68,6 +68,23 @@ static void time_by_hash(const hashring *ring, double target) {
               all[1].best / KEY_COUNT, AT_MOST, target);
 }
 
+static void time_tagged(const hashring *ring) {
+    static const struct {
+        const char *name;
+        pass_fn *pass;
+    } calls[] = {{"`get_node`", pass_get_node},
+                 {"`get_nodes`", pass_get_nodes},
+                 {"three replicas", pass_get_replicas}};
+    hashring *tagged = must(with_hash_tag(ring), NULL);
+    for (size_t i = 0; i < HR_COUNT(calls); i++) {
+        contender all[] = {{calls[i].pass, tagged, 0}, {calls[i].pass, ring, 0}};
+        race(all, HR_COUNT(all), tagged_keys());
+        print_row(TEXT("%s with a hash tag, 100 nodes", calls[i].name), all[0].best / KEY_COUNT,
+                  "with none", all[1].best / KEY_COUNT, AT_MOST, 0);
+    }
+    hashring_free(tagged);
+}
+
 static void time_replicas(size_t zones) {
     hashring *ring = make_ring((hashring_config){.vnodes = POINTS, .replicas = 3}, 1000, zones);
     baseline sorted = baseline_for(ring, POINTS);
@@ -216,8 +233,9 @@ void bench_ring(void) {
     for (size_t i = 0; i < HR_COUNT(cases); i++) {
         time_lookups(cases[i]);
     }
-    hashring *ring = make_ring((hashring_config){.vnodes = POINTS}, 100, 0);
+    hashring *ring = make_ring((hashring_config){.vnodes = POINTS, .replicas = 3}, 100, 0);
     time_by_hash(ring, 0.6);
+    time_tagged(ring);
     hashring_free(ring);
     time_replicas(0);
     time_replicas(3);
@@ -243,5 +261,6 @@ void bench_balanced(void) {
     print_row("three replicas", all[1].best / KEY_COUNT, MODULO, all[2].best / KEY_COUNT, AT_MOST,
               2);
     time_by_hash(ring, 0.75);
+    time_tagged(ring);
     hashring_free(ring);
 }

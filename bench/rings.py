@@ -19,6 +19,10 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "jump": {},
     "rendezvous": {"options": {"variant": "go-redis"}},
 }
+SURVEY_LEGEND = """\
+Keys are short (8 bytes), long (250) and mixed (8 to 80). `ring`, `custom` (MD5), `balanced`,
+`cassandra` (16 tokens a node) and `riak` have three replicas. A change adds or removes one node.
+`plan` and `report` compare the ring with and without its last node. `rendezvous` is go-redis's."""
 
 
 def node_names(count: int) -> list[str]:

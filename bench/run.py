@@ -43,6 +43,7 @@ SECTIONS: dict[str, Operation] = {
 
 
 def write_to_manual(name: str, table: str) -> None:
+    """Replaces the table under the section's marker. The surveys have none."""
     page = ROOT / "docs/performance.md"
     page.write_text(re.sub(rf"(<!-- {name} -->\n\n)(\n?\|.*\n)*",
                            lambda found: found[1] + table, page.read_text()))

@@ -54,31 +54,37 @@ static double best_of(void (*operation)(const subject *), const subject *it) {
     return best;
 }
 
-static void print_lookups(const hashring *ring) {
-    static const struct {
-        pass_fn *pass;
-        size_t key_length;
-    } columns[] = {{pass_get_node, 8},
-                   {pass_get_node, 250},
-                   {pass_get_node, MIXED_LENGTHS},
-                   {pass_get_nodes, MIXED_LENGTHS},
-                   {pass_get_replicas, MIXED_LENGTHS}};
-    for (size_t i = 0; i < HR_COUNT(columns); i++) {
-        const hashring_key *keys = keys_of_length(columns[i].key_length);
-        double best = INFINITY;
-        for (int pass = 0; pass < 3; pass++) {
-            double start = seconds_now();
-            columns[i].pass(ring, keys);
-            best = fmin(best, seconds_now() - start);
-        }
-        printf(" %.0f |", best / KEY_COUNT * 1e9);
+static void print_lookup(pass_fn *pass, const hashring *ring, const hashring_key *keys) {
+    double best = INFINITY;
+    for (int round = 0; round < 3; round++) {
+        double start = seconds_now();
+        pass(ring, keys);
+        best = fmin(best, seconds_now() - start);
     }
+    printf(" %.0f |", best / KEY_COUNT * 1e9);
+}
+
+static void print_lookups(const hashring *ring) {
+    const hashring_key *mixed = keys_of_length(MIXED_LENGTHS);
+    print_lookup(pass_get_node, ring, keys_of_length(8));
+    print_lookup(pass_get_node, ring, keys_of_length(250));
+    print_lookup(pass_get_node, ring, mixed);
+    hashring *tagged = with_hash_tag(ring);
+    const char *scheme = hashring_get_config(ring)->scheme;
+    if (tagged || strcmp(scheme, "redis-cluster") == 0 || strcmp(scheme, "rendezvous") == 0) {
+        print_lookup(pass_get_node, tagged ? tagged : ring, tagged_keys());
+    } else {
+        printf(" |");
+    }
+    hashring_free(tagged);
+    print_lookup(pass_get_nodes, ring, mixed);
+    print_lookup(pass_get_replicas, ring, mixed);
 }
 
 void bench_survey(char **ring_files, size_t count) {
-    puts("| scheme | nodes | short | long | mixed | batch | replicas | change | load | save | "
-         "stats | plan | report |\n"
-         "|---|---|---|---|---|---|---|---|---|---|---|---|---|");
+    puts("| scheme | nodes | short | long | mixed | tagged | batch | replicas | change | load | "
+         "save | stats | plan | report |\n"
+         "|---|---|---|---|---|---|---|---|---|---|---|---|---|---|");
     for (size_t i = 0; i < count; i++) {
         subject it = {ring_files[i], must(hashring_load(ring_files[i], &error), &error), NULL};
         size_t nodes = hashring_node_count(it.ring);
