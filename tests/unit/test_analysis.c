@@ -387,6 +387,36 @@ TEST(many_transfers_are_counted_exactly_and_sorted_by_share_then_names) {
     }
 }
 
+TEST(heirs_of_equal_parts_come_in_the_order_of_their_nodes) {
+    hashring *ring = modulo_ring(600);
+    hashring_node nodes[600];
+    for (size_t i = 0; i < HR_COUNT(nodes); i++) {
+        nodes[i] = (hashring_node){.name = hashring_node_at(ring, i)->name};
+    }
+    hashring *balanced = hashring_new(
+        &(hashring_config){
+            .scheme = "balanced", .replicas = 2, .nodes = nodes, .node_count = HR_COUNT(nodes)},
+        NULL);
+    require(balanced);
+    hashring_stats *stats = stats_of(balanced);
+    size_t ties = 0;
+    for (const hashring_node_stats *node = stats->nodes; node < stats->nodes + stats->node_count;
+         node++) {
+        for (size_t i = 1; i < HR_MIN(node->heir_count, HASHRING_MAX_HEIRS); i++) {
+            hashring_heir a = node->heirs[i - 1];
+            hashring_heir b = node->heirs[i];
+            ties += a.fraction == b.fraction;
+            assert_true(a.fraction > b.fraction ||
+                        (a.fraction == b.fraction &&
+                         index_of(balanced, a.node) < index_of(balanced, b.node)));
+        }
+    }
+    assert_true(ties > HR_COUNT(nodes));
+    hashring_stats_free(stats);
+    hashring_free(balanced);
+    hashring_free(ring);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shares_and_arcs_match_lookups),
@@ -395,6 +425,7 @@ int main(void) {
         cmocka_unit_test(arcs_that_are_too_small_to_measure_still_move),
         cmocka_unit_test(the_ideal_is_what_fair_rings_would_move),
         cmocka_unit_test(many_transfers_are_counted_exactly_and_sorted_by_share_then_names),
+        cmocka_unit_test(heirs_of_equal_parts_come_in_the_order_of_their_nodes),
     };
     sample = binary_keys = make_keys(KEYS);
     text_keys = make_keys(KEYS);

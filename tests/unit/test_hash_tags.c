@@ -20,10 +20,11 @@ static hashring_key plainly_tagged(const char *tag, hashring_key key) {
 
 // It has an allocation of its own, so that the sanitizer sees any read past either end.
 static hashring_key random_key(const char *tag, size_t length, uint64_t *seed) {
-    char *text = length ? malloc(length) : NULL;
-    for (size_t i = 0; text && i < length; i++) {
+    uint8_t *text = length ? malloc(length) : NULL;
+    require(text || !length);
+    for (size_t i = 0; i < length; i++) {
         size_t choice = random_below(seed, length + 2);
-        text[i] = choice < 4 ? tag[choice % 2] : (char)next_random(seed);
+        text[i] = choice < 4 ? (uint8_t)tag[choice % 2] : (uint8_t)next_random(seed);
     }
     return (hashring_key){text, length};
 }
