@@ -30,12 +30,13 @@ hr_location hr_locate(const hashring *ring, hashring_key key) {
 // Returns the parts to hash, which are in `parts` unless they are the keys.
 static const hashring_key *apply_tag(const char *tag, const hashring_key *keys, size_t count,
                                      hashring_key *restrict parts) {
-    if (!tag || count == 0) {
+    size_t untagged = tag ? hr_count_without(keys, count, tag[0]) : count;
+    if (untagged == count) {
         return keys;
     }
     const char own[] = {tag[0], tag[1]}; // which stays in registers
     for (size_t i = 0; i < count; i++) {
-        parts[i] = hr_tagged_part(own, keys[i]);
+        parts[i] = i < untagged ? keys[i] : hr_tagged_part(own, keys[i]);
     }
     return parts;
 }

@@ -193,6 +193,27 @@ TEST(the_first_key_with_a_byte_is_found_wherever_the_byte_is) {
     }
 }
 
+TEST(a_batch_finds_its_one_hash_tag_in_any_key) {
+    hashring *ring =
+        parse_ring("scheme: twemproxy\nhash_tag: '{}'\nnodes: [a, b, c, d, e, f, g]\n");
+    for (size_t tagged = 0; tagged <= HR_BATCH + 2; tagged++) {
+        char texts[HR_BATCH + 2][40];
+        hashring_key keys[HR_COUNT(texts)];
+        const hashring_node *nodes[HR_COUNT(texts)];
+        for (size_t i = 0; i < HR_COUNT(keys); i++) {
+            snprintf(texts[i], sizeof texts[i], "the-cart-of:%c%zu}:items", i == tagged ? '{' : '(',
+                     i);
+            keys[i] = (hashring_key){texts[i], strlen(texts[i])};
+        }
+        hashring_get_nodes(ring, keys, HR_COUNT(keys), nodes);
+        for (size_t i = 0; i < HR_COUNT(keys); i++) {
+            assert_string_equal(nodes[i]->name,
+                                owner_of(ring, i == tagged ? TEXT("%zu", i) : texts[i]));
+        }
+    }
+    hashring_free(ring);
+}
+
 #ifdef HR_WIDE_VECTORS
 TEST(the_width_is_the_one_that_the_compilers_library_finds) {
     size_t expected = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("gfni") &&
@@ -212,6 +233,7 @@ int main(void) {
         cmocka_unit_test(lanes_finish_a_batch_but_for_a_lone_long_key),
         cmocka_unit_test(lanes_leave_keys_of_512_mib_to_the_loop),
         cmocka_unit_test(the_first_key_with_a_byte_is_found_wherever_the_byte_is),
+        cmocka_unit_test(a_batch_finds_its_one_hash_tag_in_any_key),
 #ifdef HR_WIDE_VECTORS
         cmocka_unit_test(the_width_is_the_one_that_the_compilers_library_finds),
 #endif
