@@ -250,9 +250,11 @@ static hashring_status read_server_value(const config_file *file, size_t at,
     } else if (hr_equal(name, "hash-key")) {
         server->hash_key = find_word(hash_keys, value);
         wanted = server->hash_key ? NULL : "id, addr or addr-port";
-    } else if (!hr_equal(word(file, 0), "server")) {
+    } else if (hr_equal(word(file, 0), "default-server")) {
+        return HASHRING_OK; // HAProxy complains of an `id` here, and goes on without it
+    } else if (hr_equal(word(file, 0), "server-template")) {
         return fail_here(file, error, HASHRING_INVALID,
-                         "`id` is for one `server`, and cannot stand in `%s`", word(file, 0));
+                         "`id` is for one `server`, and cannot stand in a template");
     } else if (!hr_parse_u32(value, &server->id) || !server->id || server->id > INT32_MAX) {
         wanted = "a whole number from 1 to 2147483647";
     }

@@ -28,7 +28,8 @@ def random_servers(generator, address):
         words = generator.choice(["", f"weight {generator.randint(0, heaviest)} "])
         words += generator.choice(["disabled", "backup", "enabled no-backup", *[""] * 9])
         lines.append(generator.choice([
-            f"default-server {words} maxconn 9", f"server-template t{index}_ 3 {address} {words}",
+            f"default-server {words} maxconn 9 id 3",
+            f"server-template t{index}_ 3 {address} {words}",
             f"server-template t{index}_ 9-10 {address} {words}",
             f"server s{index} {address} cookie backup {words} id {ids[index]}",
             *[f"server s{index} {address} {words}"] * 4]))

@@ -25,6 +25,7 @@ static size_t node_at(const hashring *ring, uint32_t position) {
 }
 
 static point nearest(const point *points, size_t count, uint32_t position) {
+    require(count);
     size_t next = 0;
     while (next < count && points[next].token < position) {
         next++;
