@@ -28,7 +28,8 @@ def texts(fields, *names):
 def node(name, fields):
     weight = fields.get("weight", 1)
     return (f"{{.name = {text(name)}, .weight = {weight!r}, .drained = {int(weight == 0)}, "
-            f".down = {int(fields.get('down', 0))}, {texts(fields, 'zone', 'datacenter')}"
+            f".down = {int(fields.get('down', 0))}, .id = {fields.get('id', 0)}, "
+            + texts(fields, "address", "zone", "datacenter")
             + listed("tokens", "token_count", "const char *", map(text, fields.get("tokens", ())))
             + listed("starts", "start_count", "hashring_key", map(key, fields.get("starts", ())))
             + listed("partitions", "partition_count", "hashring_partitions",
