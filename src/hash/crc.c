@@ -1,6 +1,6 @@
 // CRC-32 (zlib's) and CRC-16 (XMODEM), eight bytes at a step.
+#include "hash/crc_multiply.h"
 #include "hash/haproxy_hashes.h"
-#include "hash/lanes.h"
 
 // Table k holds the CRC of each byte followed by k zeros. A CRC is linear, so the compiler can
 // expand a table from the entries of the eight single bits, lowest first.
@@ -105,13 +105,13 @@ HR_INLINE hr_u128 finish_slot(uint32_t state) {
     return hr_position32((uint32_t)__builtin_bswap16((uint16_t)state) << 18);
 }
 
-static const hr_lane_crc crc32_lanes = {.places = {0x1D9513D7, 0x3DB1ECDC, 0xAF449247, 0xF1DA05AA,
-                                                   0x81256527, 0xAE689191, 0xCCAA009E, 1},
-                                        .next_block = {0x653D9822, 0xCAD38E8F},
-                                        .high_terms = 0xB8BC6765,
-                                        .lead = {[124] = 0x62, 0xF5, 0x26, 0x92}};
+const hr_lane_crc hr_crc32_factors = {.places = {0x1D9513D7, 0x3DB1ECDC, 0xAF449247, 0xF1DA05AA,
+                                                 0x81256527, 0xAE689191, 0xCCAA009E, 1},
+                                      .next_block = {0x653D9822, 0xCAD38E8F},
+                                      .high_terms = 0xB8BC6765,
+                                      .lead = {[124] = 0x62, 0xF5, 0x26, 0x92}};
 
-static const hr_lane_crc crc16_lanes = {
+static const hr_lane_crc hr_crc16_factors = {
     .is_reversed = true,
     .places = {0x47E3, 0x4D7A, 0x0E3A, 0x7762, 0x5B44, 0x8E10, 0x81BF, 1},
     .next_block = {0x381D, 0x1B34},
@@ -140,7 +140,7 @@ HR_INLINE void crc_many(const uint32_t tables[8][256], const hr_lane_crc *crc,
         return finish(crc_update(family##_tables, first_state, key, length));                      \
     }                                                                                              \
     static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
-        crc_many(family##_tables, &family##_lanes, finish, name##_position, keys, count,           \
+        crc_many(family##_tables, &hr_##family##_factors, finish, name##_position, keys, count,    \
                  positions);                                                                       \
     }                                                                                              \
     const hr_hash hr_hash_##name = {.of = name##_position, .many = name##_many, __VA_ARGS__}

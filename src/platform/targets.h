@@ -11,7 +11,7 @@
 #include <cpuid.h>
 #include <immintrin.h>
 
-#define HR_AVX2 "avx2,bmi,bmi2"
+#define HR_AVX2 "avx2,bmi,bmi2,pclmul"
 // Ice Lake, Zen 4 and later. Earlier processors with AVX-512 slow their clocks for it.
 #define HR_AVX512_SETS "avx2,bmi,bmi2,avx512f,avx512dq,avx512bw,avx512vl,gfni,pclmul,vpclmulqdq"
 #if defined(__clang__) && __clang_major__ >= 18 && __clang_major__ <= 21 &&                        \
@@ -36,7 +36,7 @@
 HR_INLINE size_t hr_vector_bytes(void) {
     enum { SAVES_AVX = 0x06, SAVES_AVX512 = 0xE6 }; // the registers that the system preserves
     unsigned a, b, c, d, saved;
-    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) ||
+    if (!__get_cpuid(1, &a, &b, &c, &d) || ~c & (bit_OSXSAVE | bit_PCLMUL) ||
         !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
         return 16;
     }

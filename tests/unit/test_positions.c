@@ -43,6 +43,27 @@ static void check_key(const hashring *ring, hashring_key key, hashring_walk *wal
     }
 }
 
+// Some single lookups have a hash of their own compiled in, with cases that turn on the length.
+TEST(a_key_of_any_length_leads_where_its_position_does) {
+    uint64_t seed = 1;
+    for (size_t example = 0; example_name(example); example++) {
+        hashring *ring = example_ring(example, NODES);
+        for (size_t round = 0; round < 2000; round++) {
+            size_t length = 1 + round % 250;
+            uint8_t *key = malloc(length); // no larger, so that a sanitizer sees any read past it
+            require(key);
+            for (size_t i = 0; i < length; i++) {
+                key[i] = (uint8_t)next_random(&seed);
+            }
+            const hashring_node *node = hashring_get_node(ring, key, length);
+            hashring_position at = hashring_get_position(ring, key, length);
+            assert_ptr_equal(node, hashring_get_node_by_position(ring, at));
+            free(key);
+        }
+        hashring_free(ring);
+    }
+}
+
 TEST(a_keys_position_and_hash_lead_where_the_key_does) {
     key_list *keys = make_keys(2000);
     for (size_t example = 0; example_name(example); example++) {
@@ -129,6 +150,7 @@ TEST(a_position_out_of_range_has_no_node) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_key_of_any_length_leads_where_its_position_does),
         cmocka_unit_test(a_keys_position_and_hash_lead_where_the_key_does),
         cmocka_unit_test(the_end_of_an_arc_belongs_to_it),
         cmocka_unit_test(uniform_hashes_give_each_node_its_share),

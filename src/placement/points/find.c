@@ -1,4 +1,5 @@
 // Finding a key's point, singly and in batches.
+#include "hash/crc_multiply.h"
 #include "placement/fast_paths.h"
 #include "placement/points/operations.h"
 
@@ -63,6 +64,18 @@ static const hashring_node *get_node(const hr_placement *placement, const void *
     return node_at(placement, position, placement->points.table.directory);
 }
 
+#ifdef HR_WIDE_VECTORS
+HR_BEGIN_TARGET(HR_AVX2)
+static const hashring_node *get_crc32_node(const hr_placement *placement, const void *key,
+                                           size_t length) {
+    if (length < HR_SHORTEST_MULTIPLIED) {
+        return get_node(placement, key, length);
+    }
+    return node_at(placement, hr_position32(hr_crc32_by_multiplying(key, length)), false);
+}
+HR_END_TARGET
+#endif
+
 // Takes each owner from the entry that was just compared, which saves a second pass over the cells.
 static void get_nodes(const hr_placement *restrict placement, const hashring_key *keys,
                       size_t count, const hashring_node **restrict nodes) {
@@ -118,6 +131,12 @@ __attribute__((flatten)) static void get_xxh3_nodes(const hr_placement *placemen
 void hr_speed_up_points(const hr_placement *placement, hr_lookups *lookups) {
     lookups->get_node = get_node;
     lookups->get_nodes = get_nodes;
+#ifdef HR_WIDE_VECTORS
+    if (placement->hash == &hr_hash_crc32 && !placement->points.table.directory &&
+        hr_lanes_in_use() != &hr_lanes_baseline) {
+        lookups->get_node = get_crc32_node;
+    }
+#endif
     if (placement->hash == &hr_hash_xxh3 && !placement->lists.owners) {
         *lookups =
             (hr_lookups){get_xxh3_node, hr_get_xxh3_replicas, get_node_by_xxh3, get_xxh3_nodes};
