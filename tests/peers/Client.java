@@ -36,7 +36,11 @@ public class Client implements INodeProbeFactory {
         }
         try (var node = new NodeProbe(JMX_HOST, Integer.parseInt(target))) {
             if (verb.equals("view")) {
-                return List.of(node.getLiveNodes(false).size(), node.getSchemaVersion());
+                return Map.of("up", node.getLiveNodes(false).size(),
+                              "down", node.getUnreachableNodes(false).size(),
+                              "joining", node.getJoiningNodes(false).size(),
+                              "tokens", node.getTokenToEndpointMap(false).size(),
+                              "schema", node.getSchemaVersion());
             }
             var results = new ArrayList<Object>();
             String keyspace = arguments.get(0), table = arguments.get(1);

@@ -32,6 +32,10 @@ class Node:
     tokens: list
 
 
+def token_count(nodes):
+    return sum(len(node.tokens) for node in nodes)
+
+
 def java(folder):
     return ["java", "-cp", f"{os.environ['CASSANDRA_JARS']}/*:{folder}", "-Xmx384m",
             "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true",
@@ -41,8 +45,7 @@ def java(folder):
 
 
 class Cassandra:
-    """`newcomer` gossips from the start, but takes no tokens until `nodetool join`. That streams
-    its data and leaves it Joining, and a second `nodetool join` makes it Normal."""
+    """`newcomer` gossips from the start, but takes no tokens until `join`."""
 
     def __init__(self, servers, partitioner, members, newcomer):
         self.servers, self.partitioner = servers, partitioner
@@ -82,7 +85,7 @@ class Cassandra:
             "commitlog_segment_size": "4MiB",
             # A slow node must not be taken for a dead one.
             "phi_convict_threshold": 16, "write_request_timeout": f"{PATIENCE}s",
-            "native_transport_timeout": f"{PATIENCE}s"}))
+            "native_transport_timeout": f"{PATIENCE}s", "internode_tcp_connect_timeout": "60s"}))
         properties = {
             "config": f"file://{folder}/cassandra.yaml", "storagedir": folder, "logdir": folder,
             "jmx.local.port": self.jmx[node.host],
@@ -92,7 +95,11 @@ class Cassandra:
             "fd_initial_value_ms": 1000 * PATIENCE, "fd_max_interval_ms": 1000 * PATIENCE,
             "gossip_quarantine_delay_ms": 2000 * PATIENCE,
             "failed_bootstrap_timeout_ms": 1000 * PATIENCE,
-            "superuser_setup_delay_ms": 10000 * PATIENCE, "broadcast_interval_ms": 1000,
+            "shutdown_announce_in_ms": 1000 * PATIENCE,
+            "schema_pull_interval_ms": 1000, "migration_delay_ms": 0, "broadcast_interval_ms": 1000,
+            # Work that has no bearing on placement.
+            "superuser_setup_delay_ms": 10000 * PATIENCE,
+            "skip_paxos_repair_on_topology_change": True,
             "test.flush_local_schema_changes": False, "skip_sync": True}
         jamm, = Path(os.environ["CASSANDRA_JARS"]).glob("jamm-*.jar")
         return self.servers.start(
@@ -116,16 +123,22 @@ class Cassandra:
     def nodetool(self, *arguments, node=None):
         return self.call("nodetool", *arguments, node=node)
 
+    def wait_until(self, viewer=None, **expected):
+        """Until a node's view of the cluster has these figures."""
+        wait_for(lambda: self.call("view", node=viewer).items() >= expected.items(), PATIENCE, 0.2)
+
     def wait_until_agreed(self):
         """Until every node knows of every other, its tokens, and the latest schema."""
-        def is_agreed():
-            views = {tuple(self.call("view", node=node)) for node in self.nodes}
-            return len(views) == 1 and views.pop()[0] == len(self.nodes)
-        wait_for(is_agreed, PATIENCE, pause=0.5)
         for node in self.nodes:
-            self.wait_for_ring("Up     Normal", self.members, node)
+            self.wait_until(node, up=len(self.nodes), tokens=token_count(self.members))
+        wait_for(lambda: len({self.call("view", node=node)["schema"] for node in self.nodes}) == 1,
+                 PATIENCE, 0.2)
 
-    def wait_for_ring(self, state, nodes, viewer=None):
-        count = sum(len(node.tokens) for node in nodes)
-        wait_for(lambda: self.nodetool("ring", node=viewer).count(state) == count, PATIENCE,
-                 pause=0.5)
+    def join(self, is_last_step):
+        """The first call streams the newcomer's data and leaves it Joining."""
+        self.nodetool("join", node=self.newcomer)
+        self.wait_until(joining=int(not is_last_step), tokens=token_count(self.nodes))
+
+    def shut_down(self, node):
+        self.running[node.host].process.terminate()
+        self.wait_until(down=1)

@@ -116,10 +116,8 @@ def check_typed_keys(cluster, case, generator):
 
 def check_join(cluster, cases, keys):
     newcomer = cluster.newcomer
-    for stage, state, nodes in (("joining", "Up     Joining", [newcomer]),
-                                ("joined", "Up     Normal", cluster.nodes)):
-        cluster.nodetool("join", node=newcomer)
-        cluster.wait_for_ring(state, nodes)
+    for stage in "joining", "joined":
+        cluster.join(stage == "joined")
         for keyspace, case in cases.items():
             write(case / f"nodetool-ring-{stage}.txt", cluster.nodetool("ring", keyspace))
     for keyspace, case in cases.items():
@@ -135,9 +133,7 @@ def check_join(cluster, cases, keys):
 
 def check_other_listing(cluster, cases, keys):
     """With ports, with no keyspace and so no shares, and with a node that is down."""
-    stopping = cluster.members[-1]
-    cluster.running[stopping.host].process.terminate()
-    cluster.wait_for_ring("Down   Normal", [stopping])
+    cluster.shut_down(cluster.members[-1])
     listing = write("listing", cluster.nodetool("--print-port", "ring"))
     for keyspace, case in cases.items():
         import_case(case, listing)
