@@ -8,6 +8,7 @@ import sys
 from functools import partial
 
 import chart
+import cluster
 import commands
 import earlier
 import fleet
@@ -34,6 +35,7 @@ SECTIONS: dict[str, Operation] = {
     "command": commands.check_targets,
     "python": python_module.compare_with_uhashring,
     "migrate": migrate.compare_with_redis,
+    "cluster": cluster.compare_with_redis_cli,
     "fleet-migrate": fleet_migrate.check_targets,
     "scaling": commands.check_scaling,
     "survey-c": commands.survey_library,

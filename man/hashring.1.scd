@@ -25,6 +25,9 @@ to standard output; warnings and progress go to standard error.
 In place of a ring file you can name a pool in etcd, as *etcd://*_HOST_:_PORT_/_POOL_.
 See *publish*.
 
+*migrate* also moves the slots of a Redis Cluster, between a ring that *import*
+made from CLUSTER NODES and one that *add*, *set* or *remove* made from that.
+
 In a list of keys, lines end in LF or CRLF, a leading byte-order mark is skipped,
 an empty line is no key, and nothing else is trimmed. *--hex* carries any other key.
 

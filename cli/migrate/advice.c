@@ -15,13 +15,6 @@ static void print_argument(FILE *out, const char *text) {
     fputs(is_plain ? "" : "'", out);
 }
 
-static const cli_option *find_option(const cli_option *group, const char *name) {
-    while (group->name && strcmp(group->name, name) != 0) {
-        group++;
-    }
-    return group->name ? group : NULL;
-}
-
 // `mode` stands in for the options that say what to do. With NULL, it is the same command again.
 static void print_command(FILE *out, const migration *run, const char *mode) {
     const cli_arguments *arguments = run->arguments;
@@ -91,7 +84,22 @@ static const char *fix_for(const migration *run, migrate_cause cause) {
     case CAUSE_OTHER_CHANGE:
         return "finish that change, or take it back with `hashring migrate <url> <url> --abort` if "
                "it is a migration, and `hashring fleet <url> --undo` if not";
+    case CAUSE_UNHEALTHY:
+        return "wait for any failover, until `redis-cli --cluster check` finds the cluster whole";
+    case CAUSE_NOT_JOINED:
+        return "make that node an empty primary of the cluster, or correct its address in <new>";
+    case CAUSE_OTHER_LAYOUT:
+        return "import the cluster again as <old>, and make <new> from that";
+    case CAUSE_OTHER_MOVE:
+        return "finish that move with its own rings, or close the slot with `redis-cli --cluster "
+               "fix` and import the cluster again";
+    case CAUSE_MIGRATE_FAILED:
+        return "see that the nodes reach each other's client ports or, for a large key, raise "
+               "cluster-node-timeout and --timeout";
     case CAUSE_UNREACHABLE:
+        if (run->options.is_cluster) {
+            return "bring the node back, or wait until a replica has taken over";
+        }
         return run->url
                    ? "bring the server back or, after a failover, give its node the new "
                      "primary's address in your ring files and, with `hashring publish`, in "
@@ -108,6 +116,9 @@ static const char *fix_for(const migration *run, migrate_cause cause) {
     case CAUSE_CREDENTIALS:
         return "set HASHRING_PASSWORD and HASHRING_USER, or give --auth-file or --node-auth";
     case CAUSE_DATABASE:
+        if (run->options.is_cluster) {
+            return "empty that database, since slots move with the keys of database 0 alone";
+        }
         return "see which database the clients use, and give it as --db or as redis_db in both "
                "ring files";
     case CAUSE_CLIENTS:
@@ -251,7 +262,7 @@ static void advise_retry(FILE *out, const migration *run, const migrate_result *
         advise(out, run,
                ". Never start the clients on <old>. This copies nothing, and starts them on <new>: "
                "<again>");
-    } else if (applies && result->phase == COPYING) {
+    } else if (applies && result->phase == COPYING && !run->options.is_cluster) {
         advise(out, run, ", and run: <again>. To give up instead: <--abort>");
     } else {
         advise(out, run, ", and run: <again>");
@@ -329,8 +340,26 @@ static const char *next_phase(const migration *run, const migrate_result *result
                                                    : "<--apply --stop CMD --start CMD>";
 }
 
+static const char *next_for_cluster(const migration *run, const migrate_result *result) {
+    if (result->kept[KIND_EARLY]) {
+        return "compare each kept value with its key's, merge what is missing, and delete it";
+    }
+    return result->slots.left ? "<--apply>"
+           : run->options.mode == MODE_APPLY
+               ? "nothing, except to take any emptied node out with `redis-cli --cluster del-node`"
+               : "nothing; the migration is complete";
+}
+
 void print_next_step(FILE *out, const migration *run, const migrate_result *result) {
     bool has_problem = json_array_size(json_object_get(run->document, "problems")) > 0;
+    if (run->options.is_cluster) {
+        if (has_problem) {
+            advise_retry(out, run, result);
+        } else {
+            advise(out, run, next_for_cluster(run, result));
+        }
+        return;
+    }
     const char *text = has_problem            ? advice_for_problem(run, result)
                        : run->options.dry_run ? NULL
                                               : after_kept(run, result);

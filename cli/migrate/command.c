@@ -28,7 +28,9 @@ static int run_command(const cli_arguments *arguments) {
         allow_descriptors(hashring_node_count(run.rings[OLD]) +
                           hashring_node_count(run.rings[NEW]));
         cli_catch_signals();
-        result = migrate(&run.options, &callbacks);
+        choose_procedure(&run);
+        result = run.options.is_cluster ? migrate_cluster(&run.options, &callbacks)
+                                        : migrate(&run.options, &callbacks);
     }
     int status = conclude(&run, &result);
     json_decref(run.document);
@@ -49,7 +51,8 @@ static void print_more_help(void) {
           "  2  bad usage\n"
           "  3  refused by a check; nothing was changed\n"
           "  4  aborted safely. If --stop ran, start the clients on OLD\n"
-          "  5  needs attention: values were kept, or something failed at or after the commit\n",
+          "  5  needs attention: values were kept, a cluster's slot is left open, or something\n"
+          "     failed at or after the commit\n",
           stdout);
 }
 
@@ -71,6 +74,11 @@ const cli_command cli_migrate = {
         "If the clients follow a pool in etcd, give its URL as OLD. --apply then stops nobody:\n"
         "requests for the moving keys wait for a moment, and the commit publishes NEW.\n"
         "\n"
+        "On Redis Cluster, import OLD from CLUSTER NODES. --apply alone then moves the slots "
+        "while\n"
+        "clients run, and carries on through a failover. It takes --rate, --json and the options\n"
+        "for connections, and there is no cleanup.\n"
+        "\n"
         "A value is deleted only with proof that it is a copy. Any other is kept and listed.\n"
         "Any run can be killed and run again. If the service is down after a kill, start the ring\n"
         "that --status names.\n",
@@ -78,6 +86,7 @@ const cli_command cli_migrate = {
                 "  hashring migrate old.yaml new.yaml --apply \\\n"
                 "      --stop 'systemctl stop proxy-old' --start 'systemctl start proxy-new'\n"
                 "  hashring migrate etcd://10.0.0.1:2379/sessions new.yaml --apply\n"
+                "  hashring migrate cluster.yaml larger.yaml --apply --rate 50000\n"
                 "  hashring migrate old.yaml new.yaml --cleanup --tls --cacert ca.pem\n"
                 "  hashring migrate old.yaml new.yaml --memcached --apply --offline\n",
     .options = {migrate_modes, migrate_settings, migrate_connections},

@@ -33,7 +33,10 @@ typedef struct {
 // ---- options.c, credentials.c
 
 extern const cli_option migrate_modes[], migrate_settings[], migrate_connections[];
+const cli_option *find_option(const cli_option *group, const char *name);
 migration read_options(const cli_arguments *arguments);
+// Once the rings are read: whether this is a Redis Cluster, and whether the options suit that.
+void choose_procedure(migration *run);
 bool read_credentials(migration *run);
 
 // ---- rings.c

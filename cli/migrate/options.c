@@ -1,11 +1,13 @@
 // The options, and which of them go together.
 #include "command.h"
+#include "format/draft.h"
 
 #include <hashring-fleet.h>
 #include <math.h>
 
 const cli_option migrate_modes[] = {
-    {.name = "apply", .help = "move the keys; needs a URL, --stop and --start, or --offline"},
+    {.name = "apply",
+     .help = "move the keys; needs a cluster, a URL, --stop and --start, or --offline"},
     {.name = "stop", .value = "CMD", .help = "returns once no client of OLD can write"},
     {.name = "start", .value = "CMD", .help = "starts the clients on NEW, and returns"},
     {.name = "restart-old", .value = "CMD", .help = "run if the attempt aborts after --stop"},
@@ -65,6 +67,13 @@ const cli_option migrate_connections[] = {
     {0},
 };
 
+const cli_option *find_option(const cli_option *group, const char *name) {
+    while (group->name && strcmp(group->name, name) != 0) {
+        group++;
+    }
+    return group->name ? group : NULL;
+}
+
 static void require(bool holds, const char *rule) {
     if (!holds) {
         cli_fail_usage("%s", rule);
@@ -112,14 +121,6 @@ static migrate_mode read_mode(const cli_arguments *arguments) {
     return has_overrides && mode == MODE_FORECAST ? MODE_NONE : mode;
 }
 
-static const char *read_command(const cli_arguments *arguments, const char *name) {
-    const char *command = cli_value(arguments, name);
-    if (command && !command[strspn(command, " \t\n")]) { // an unset shell variable, most likely
-        cli_fail_usage("the --%s command is empty", name);
-    }
-    return command;
-}
-
 static migrate_tls read_tls(const cli_arguments *arguments) {
     migrate_tls tls = {.enabled = cli_flag(arguments, "tls"),
                        .insecure = cli_flag(arguments, "insecure"),
@@ -160,8 +161,6 @@ static void check_combination(const migration *run) {
     require(applies || !(has_command || offline),
             "--stop, --start, --restart-old and --offline go with --apply");
     require(!(offline && has_command), "--offline runs no commands");
-    require(!applies || offline || run->url || (run->stop && run->start),
-            "--apply needs both --stop CMD and --start CMD, or else --offline");
     require(!given->dry_run || given->mode == MODE_CLEANUP, "--dry-run goes with --cleanup");
     require(!applies || !(given->rescues || given->discards),
             "--rescue and --discard do not go with --apply");
@@ -180,6 +179,33 @@ static void check_combination(const migration *run) {
             "--drop-strays is for --memcached; on Redis, --assume old keeps the strays");
     require(!given->drops_strays || given->mode != MODE_STATUS,
             "--drop-strays does not go with --status");
+}
+
+// The first option that means nothing to Redis Cluster, or NULL.
+static const char *find_standalone_option(const cli_arguments *arguments) {
+    for (size_t i = 0; i < arguments->given_count; i++) {
+        const char *name = arguments->given[i].name;
+        if (!find_option(migrate_connections, name) &&
+            !hr_is_listed("apply status rate json", name)) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
+void choose_procedure(migration *run) {
+    migrate_options *given = &run->options;
+    const char *unfit = find_standalone_option(run->arguments);
+    given->is_cluster = !run->url && !given->memcached && is_redis_cluster(given, !unfit);
+    if (given->is_cluster && unfit) {
+        cli_fail_usage("--%s does not apply to Redis Cluster, where --apply alone moves the slots "
+                       "while clients run, and leaves nothing to clean up. To go back, give the "
+                       "rings in the other order",
+                       unfit);
+    }
+    require(given->mode != MODE_APPLY || given->is_cluster || run->url ||
+                cli_flag(run->arguments, "offline") || (run->stop && run->start),
+            "--apply needs both --stop CMD and --start CMD, or else --offline");
 }
 
 static const char *find_url(char *const operands[]) {
@@ -224,9 +250,9 @@ migration read_options(const cli_arguments *arguments) {
                      .url = find_url(arguments->operands),
                      .hold_ms = (uint32_t)ceil(hold_limit * 1000),
                      .options = options,
-                     .stop = read_command(arguments, "stop"),
-                     .start = read_command(arguments, "start"),
-                     .restart_old = read_command(arguments, "restart-old"),
+                     .stop = cli_command_text(arguments, "stop"),
+                     .start = cli_command_text(arguments, "start"),
+                     .restart_old = cli_command_text(arguments, "restart-old"),
                      .command_timeout = cli_positive(arguments, "--command-timeout", 120),
                      .json = cli_flag(arguments, "json")};
     require(!max_ttl || options.best_effort, "--max-ttl goes with --best-effort");

@@ -88,20 +88,49 @@ static void print_client_ring(FILE *out, const migration *run, const migrate_res
     }
 }
 
+static void print_slots(FILE *out, const migration *run, const migrate_result *result) {
+    const migrate_slots *slots = &result->slots;
+    if (slots->moved || result->copied) {
+        fprintf(out, "Moved %s slots and %s keys in %.1f s. ", cli_count(slots->moved).text,
+                cli_count(result->copied).text, result->seconds);
+    } else if (result->outcome == OUTCOME_OK && run->options.mode == MODE_FORECAST) {
+        fputs("The checks passed, and nothing was changed. ", out);
+    }
+    if (result->phase == DONE) {
+        fprintf(out, "The cluster matches %s.\n", run->options.ring_names[NEW]);
+    } else if (result->phase == COPYING) {
+        fprintf(out, "%s slots have yet to move, of which %s are open.\n",
+                cli_count(slots->left).text, slots->open ? cli_count(slots->open).text : "none");
+    }
+    if (result->kept[KIND_EARLY]) {
+        fprintf(out,
+                "Kept %s values of keys that were on both nodes, as after a failover. Clients have "
+                "the old owner's.\n",
+                cli_count(result->kept[KIND_EARLY]).text);
+    }
+}
+
 static void print_conclusion(FILE *out, const migration *run, const migrate_result *result) {
     static const char *const failures[] = {[OUTCOME_FAILED] = "Failed. Nothing was changed.",
                                            [OUTCOME_REFUSED] = "Refused. Nothing was changed.",
                                            [OUTCOME_ABORTED] = "Aborted safely, before the commit.",
                                            [OUTCOME_NEEDS_ATTENTION] = "This needs attention."};
+    bool is_cluster = run->options.is_cluster;
     if (json_array_size(json_object_get(run->document, "problems"))) {
-        fputs(failures[result->outcome], out);
-    } else {
+        bool is_partial = is_cluster && result->outcome == OUTCOME_ABORTED;
+        fprintf(out, "%s\n", is_partial ? "Stopped safely." : failures[result->outcome]);
+    } else if (!is_cluster) {
         print_summary(out, run, result);
+        fputc('\n', out);
     }
-    fputc('\n', out);
-    print_kept(out, run, result);
-    print_client_ring(out, run, result);
-    fputs("\nNext: ", out);
+    if (is_cluster) {
+        print_slots(out, run, result);
+    } else {
+        print_kept(out, run, result);
+        print_client_ring(out, run, result);
+        fputc('\n', out);
+    }
+    fputs("Next: ", out);
     print_next_step(out, run, result);
     fputc('\n', out);
 }
@@ -139,6 +168,12 @@ static void print_document(migration *run, const migrate_result *result) {
     }
     if (run->options.mode == MODE_CLEANUP) {
         cli_json_set(document, "removable", json_integer((json_int_t)run->removable));
+    }
+    if (run->options.is_cluster && result->phase != UNMARKED) {
+        cli_json_set(document, "slots",
+                     cli_json("{sI sI sI}", "moved", (json_int_t)result->slots.moved, "left",
+                              (json_int_t)result->slots.left, "open",
+                              (json_int_t)result->slots.open));
     }
     json_object_update(document, run->document);
     cli_json_print_after_list(&run->kept, document);

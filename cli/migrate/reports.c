@@ -67,9 +67,12 @@ static void describe_forecast(json_t *document, const migrate_forecast *forecast
     json_t *transfers = cli_json("[]");
     for (size_t i = 0; i < forecast->transfer_count; i++) {
         const migrate_transfer *pair = &forecast->transfers[i];
-        cli_json_append(transfers,
-                        cli_json("{ss ss sI sI}", "from", pair->from, "to", pair->to, "keys",
-                                 (json_int_t)pair->keys, "bytes", (json_int_t)pair->bytes));
+        json_t *item = cli_json("{ss ss sI sI}", "from", pair->from, "to", pair->to, "keys",
+                                (json_int_t)pair->keys, "bytes", (json_int_t)pair->bytes);
+        if (pair->slots) {
+            cli_json_set(item, "slots", json_integer((json_int_t)pair->slots));
+        }
+        cli_json_append(transfers, item);
     }
     json_t *largest = cli_json("[]");
     for (size_t i = 0; i < forecast->largest_count; i++) {
@@ -88,12 +91,15 @@ static void describe_forecast(json_t *document, const migrate_forecast *forecast
 }
 
 static void print_transfers(const migrate_forecast *forecast) {
-    cli_table table = {.alignment = "llrr"};
-    cli_cells(&table, "from|to|keys|bytes");
+    cli_table table = {.alignment = forecast->moving_slots ? "llrrr" : "llrr"};
+    cli_cells(&table, forecast->moving_slots ? "from|to|slots|keys|bytes" : "from|to|keys|bytes");
     for (size_t i = 0; i < forecast->transfer_count; i++) {
         const migrate_transfer *pair = &forecast->transfers[i];
         cli_cell(&table, "%s", pair->from);
         cli_cell(&table, "%s", pair->to);
+        if (pair->slots) {
+            cli_cell(&table, "%s", cli_count(pair->slots).text);
+        }
         cli_cell(&table, "%s", cli_count(pair->keys).text);
         cli_cell(&table, "%s", cli_bytes((double)pair->bytes).text);
     }
@@ -119,9 +125,15 @@ static void on_forecast(void *context, const migrate_forecast *forecast) {
     }
     uint64_t keys = forecast->keys - forecast->copies;
     uint64_t strays = forecast->strays - forecast->copies;
-    printf("%s %s the data: %s keys on %zu servers, %s strays.\n", run->options.ring_names[OLD],
-           strays ? "does not match" : "matches", cli_count(keys).text, forecast->server_count,
-           cli_count(strays).text);
+    if (run->options.is_cluster) {
+        printf("The cluster is healthy, and each slot is where %s or %s puts it.\n%s slots and ",
+               run->options.ring_names[OLD], run->options.ring_names[NEW],
+               cli_count(forecast->moving_slots).text);
+    } else {
+        printf("%s %s the data: %s keys on %zu servers, %s strays.\n", run->options.ring_names[OLD],
+               strays ? "does not match" : "matches", cli_count(keys).text, forecast->server_count,
+               cli_count(strays).text);
+    }
     if (forecast->copies) {
         printf("An earlier attempt left %s copies, which --apply and --abort sweep away.\n",
                cli_count(forecast->copies).text);

@@ -23,6 +23,8 @@ bool expect_no_clients_on(server *at);
 // ---- forecast.c
 
 void report_forecast(pool *all, const migration_state *state);
+// Roughly, in seconds.
+double time_to_copy(uint64_t keys, uint64_t bytes);
 // From the keys that have been written since tracking began. It warns of large ones.
 double estimate_outage(pool *all, double tracked_since);
 

@@ -39,12 +39,13 @@ static bool list_transfers(const pool *all, migrate_forecast *forecast,
     FOR_EACH_SERVER(from, all) {
         FOR_EACH_SERVER(to, all) {
             transfer_count pair = from->found.to[to->index];
-            if (pair.keys && !HR_RESERVE(*transfers, capacity, forecast->transfer_count + 1)) {
-                return false;
-            }
-            if (pair.keys) {
-                (*transfers)[forecast->transfer_count++] =
-                    (migrate_transfer){from->address, to->address, pair.keys, pair.bytes};
+            if (pair.keys || pair.slots) {
+                if (!HR_RESERVE(*transfers, capacity, forecast->transfer_count + 1)) {
+                    return false;
+                }
+                forecast->moving_slots += pair.slots;
+                (*transfers)[forecast->transfer_count++] = (migrate_transfer){
+                    from->address, to->address, pair.keys, pair.bytes, pair.slots};
                 forecast->moving_keys += pair.keys;
                 forecast->moving_bytes += pair.bytes;
             }
@@ -81,7 +82,7 @@ typedef struct {
     unsigned warnings;
 } written_keys;
 
-static double time_to_copy(uint64_t keys, uint64_t bytes) {
+double time_to_copy(uint64_t keys, uint64_t bytes) {
     return (double)keys * seconds_a_key + (double)bytes / bytes_a_second;
 }
 

@@ -1,5 +1,6 @@
 #include "migrate/log.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -21,11 +22,56 @@ typedef struct {
 
 typedef enum { FAILURE, REFUSAL, CANCELLATION } problem_kind;
 
+struct held_problem {
+    held_problem *next;
+    migrate_cause cause;
+    message line;
+};
+
+// Each text is held once. False for lack of memory.
+static bool hold(run_log *log, migrate_cause cause, const char *text) {
+    held_problem **last = &log->held;
+    while (*last && strcmp((*last)->line.text, text) != 0) {
+        last = &(*last)->next;
+    }
+    if (!*last && (*last = HR_NEW(held_problem, 1))) {
+        (*last)->cause = cause;
+        snprintf((*last)->line.text, sizeof(*last)->line.text, "%s", text);
+    }
+    return *last != NULL;
+}
+
+static void free_held(run_log *log) {
+    for (held_problem *first; (first = log->held); free(first)) {
+        log->held = first->next;
+    }
+}
+
+void log_forget(run_log *log) {
+    pthread_mutex_lock(&log->lock);
+    free_held(log);
+    log->problem_count = 0;
+    log->has_problem = log->refused = log->cancelled = false;
+    pthread_mutex_unlock(&log->lock);
+}
+
+void log_release(run_log *log) {
+    pthread_mutex_lock(&log->lock);
+    for (const held_problem *each = log->held; each; each = each->next) {
+        log->callbacks->problem(log->callbacks->context, each->cause, each->line.text);
+    }
+    free_held(log);
+    log->holds_problems = false;
+    pthread_mutex_unlock(&log->lock);
+}
+
 static bool record(run_log *log, migrate_cause cause, const char *text, problem_kind kind) {
     pthread_mutex_lock(&log->lock);
     bool is_reported = kind == REFUSAL || (kind == FAILURE ? !log->halted : !log->cancelled);
     if (is_reported && log->policy != IS_IGNORED && log->problem_count++ < MOST_PROBLEMS) {
-        log->callbacks->problem(log->callbacks->context, cause, text);
+        if (!log->holds_problems || !hold(log, cause, text)) {
+            log->callbacks->problem(log->callbacks->context, cause, text);
+        }
         log->refused |= kind == REFUSAL;
     }
     log->has_problem = true;
@@ -73,7 +119,7 @@ bool is_running(run_log *log) {
     if (log->policy == IS_IGNORED) {
         return true;
     }
-    if (log->callbacks->is_cancelled(log->callbacks->context)) {
+    if (!log->defers_cancellation && log->callbacks->is_cancelled(log->callbacks->context)) {
         return record(log, CAUSE_OTHER, "interrupted", CANCELLATION);
     }
     return !log->halted;

@@ -16,6 +16,8 @@ typedef enum {
     IS_IGNORED    // in giving up, which not even a cancellation stops
 } failure_policy;
 
+typedef struct held_problem held_problem;
+
 typedef struct {
     const migrate_callbacks *callbacks;
     pthread_mutex_t lock; // held around each callback
@@ -23,6 +25,9 @@ typedef struct {
     bool cancelled, refused;
     _Atomic failure_policy policy;
     size_t problem_count;
+    bool holds_problems; // until log_release, for a run that may get over them
+    held_problem *held;
+    atomic_bool defers_cancellation;
 
     const char *stage;
     double stage_began;
@@ -38,6 +43,10 @@ bool log_failure(run_log *log, migrate_cause cause, const char *format, ...) HR_
 bool log_refusal(run_log *log, migrate_cause cause, const char *format, ...) HR_PRINTF(3, 4);
 bool log_no_memory(run_log *log);
 void log_warning(run_log *log, const char *format, ...) HR_PRINTF(2, 3);
+
+// These two drop or report the problems that are held. The second also ends the holding.
+void log_forget(run_log *log);
+void log_release(run_log *log);
 
 // For a problem that is logged already.
 void log_halt(run_log *log);

@@ -1,5 +1,6 @@
 // The engine that moves keys between Redis or memcached servers. It reports through callbacks, and
-// never prints or exits. The caller must ignore SIGPIPE. phases.c has the procedure.
+// never prints or exits. The caller must ignore SIGPIPE. phases.c has the procedure, and
+// cluster/procedure.c the one for Redis Cluster.
 #ifndef MIGRATE_H
 #define MIGRATE_H
 
@@ -61,6 +62,11 @@ typedef enum {
     CAUSE_OTHER_CHANGE,
     CAUSE_OUTDATED_RING, // it was made from a ring that the pool no longer has
     CAUSE_BYPASSED,      // the pool went to the new ring, but not by this migration's commit
+    CAUSE_UNHEALTHY,     // a Redis Cluster, as for the next four
+    CAUSE_NOT_JOINED,
+    CAUSE_OTHER_LAYOUT,   // its slots are neither as a ring has them, nor between the two
+    CAUSE_OTHER_MOVE,     // has a slot open
+    CAUSE_MIGRATE_FAILED, // one node cannot reach another, or not in time
     CAUSE_COUNT
 } migrate_cause;
 
@@ -89,6 +95,8 @@ typedef struct {
     migrate_kind rescues, discards;
     bool dry_run; // of a cleanup
 
+    // For migrate_cluster, which has a forecast, a status and an apply, and no overrides or hooks.
+    bool is_cluster;
     bool memcached, best_effort, drops_strays;
     uint32_t max_ttl; // under best_effort
     bool has_database;
@@ -104,6 +112,7 @@ typedef struct {
 typedef struct {
     const char *from, *to;
     uint64_t keys, bytes;
+    uint64_t slots; // of a Redis Cluster
 } migrate_transfer;
 
 typedef struct {
@@ -114,7 +123,7 @@ typedef struct {
 } migrate_large_key;
 
 typedef struct {
-    uint64_t keys, moving_keys, moving_bytes;
+    uint64_t keys, moving_keys, moving_bytes, moving_slots;
     uint64_t strays; // keys that are not where the old ring puts them
     uint64_t copies; // the strays that an earlier attempt explains
     size_t server_count;
@@ -180,6 +189,11 @@ typedef enum {
 } migrate_outcome;
 
 typedef struct {
+    uint64_t moved, left;
+    uint64_t open; // those of the ones left that are half moved
+} migrate_slots;
+
+typedef struct {
     migrate_outcome outcome;
     migrate_phase phase;
     migrate_client_ring client_ring;
@@ -190,8 +204,12 @@ typedef struct {
     // The outage, as measured by an apply and as estimated by a forecast. 0 where there is none.
     double outage_seconds, estimated_outage_seconds;
     double seal_seconds, seconds;
+    migrate_slots slots; // of a Redis Cluster, whose phase is UNMARKED if they are unknown
 } migrate_result;
 
+// Asks the servers, since `redis-cluster` rings can also place keys on servers that stand alone.
+bool is_redis_cluster(const migrate_options *options, bool if_unknown);
+migrate_result migrate_cluster(const migrate_options *options, const migrate_callbacks *callbacks);
 migrate_result migrate(const migrate_options *options, const migrate_callbacks *callbacks);
 
 #endif

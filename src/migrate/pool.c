@@ -7,17 +7,21 @@
 
 static server *new_server(pool *all, const char *address) {
     server *added = HR_NEW(server, 1);
-    if (added) {
-        added->pool = all;
-        added->address = address;
-        pthread_mutexattr_t recursive;
-        pthread_mutexattr_init(&recursive);
-        pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
-        pthread_mutex_init(&added->lock, &recursive);
-        pthread_mutexattr_destroy(&recursive);
-        pthread_mutex_init(&added->changes.lock, NULL);
-        all->servers[all->count++] = added;
+    if (!added || !hr_reserve(&all->servers, &all->capacity, all->count + 2, sizeof(server *)) ||
+        !(added->address = strdup(address))) {
+        free(added);
+        return NULL;
     }
+    added->pool = all;
+    added->index = all->count;
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&added->lock, &recursive);
+    pthread_mutexattr_destroy(&recursive);
+    pthread_mutex_init(&added->changes.lock, NULL);
+    all->servers[all->count++] = added;
+    all->servers[all->count] = NULL;
     return added;
 }
 
@@ -32,6 +36,7 @@ static void free_server(server *at) {
     free(at->marker.text);
     free(at->nodes[OLD]);
     free(at->nodes[NEW]);
+    free(at->address);
     free(at);
 }
 
@@ -99,7 +104,7 @@ static bool assign_credentials(const pool *all, const ring_node *nodes, size_t c
                 is_used = true;
             }
         }
-        if (!is_used) {
+        if (!is_used && !all->options->is_cluster) { // which has nodes that no ring names
             return log_failure(all->log, CAUSE_CREDENTIALS,
                                "there are credentials for \"%s\", which is no node's name or "
                                "address",
@@ -109,7 +114,25 @@ static bool assign_credentials(const pool *all, const ring_node *nodes, size_t c
     return true;
 }
 
-static bool connect_to(server *at) {
+server *pool_server_at(pool *all, const char *address) {
+    FOR_EACH_SERVER(at, all) {
+        if (strcmp(at->address, address) == 0) {
+            return at;
+        }
+    }
+    server *added = new_server(all, address);
+    if (!added) {
+        log_no_memory(all->log);
+        return NULL;
+    }
+    for (size_t entry = all->options->credential_count; entry-- > 0;) {
+        const migrate_credentials *given = &all->options->credentials[entry];
+        added->credentials = glob_matches(given->nodes, address, "") ? *given : added->credentials;
+    }
+    return added;
+}
+
+bool pool_connect(server *at) {
     const protocol *ops = at->pool->protocol;
     at->connected = ops->connect(at) && ops->read_usage(at, &at->at_start);
     return at->connected;
@@ -166,7 +189,7 @@ static bool gather_servers(pool *all, ring_node *nodes) {
     if (!assign_credentials(all, nodes, count)) {
         return false;
     }
-    on_each_server(all, connect_to);
+    on_each_server(all, pool_connect);
     merge_aliases(all, nodes, count);
     return (name_nodes(all, nodes, count) || log_no_memory(all->log)) && start_pinging(all);
 }
@@ -180,7 +203,8 @@ bool pool_open(pool *all, const migrate_options *options, run_log *log) {
                   .net = {.log = log, .options = options},
                   .fingerprints = {hashring_fingerprint(options->rings[OLD]),
                                    hashring_fingerprint(options->rings[NEW])},
-                  .servers = HR_NEW(server *, most + 1)};
+                  .servers = HR_NEW(server *, most + 1),
+                  .capacity = most + 1};
     ring_node *nodes = HR_NEW(ring_node, most);
     bool ok = (nodes && all->servers) || log_no_memory(log);
     ok = ok && nodes && check_rings(all) && network_open(&all->net) && gather_servers(all, nodes);

@@ -21,7 +21,7 @@ typedef struct {
 struct server {
     pool *pool;
     size_t index;
-    const char *address;
+    char *address;
     char *nodes[2]; // its names in each ring, as markers spell them; "" for none
     migrate_credentials credentials;
 
@@ -52,7 +52,7 @@ struct pool {
     bool has_database; // an option or a ring names it
 
     server **servers; // in an order that every run of the migration shares; ended by NULL
-    size_t count;
+    size_t count, capacity;
     server **owners[2]; // by a node's index; NULL for one that owns nothing
 
     attempt attempt;
@@ -73,6 +73,9 @@ struct pool {
 
 // Connects to as many servers as it can. Close it even after a failure.
 bool pool_open(pool *all, const migrate_options *options, run_log *log);
+// The server with that address, which is added if no ring has it. No thread may be pinging.
+server *pool_server_at(pool *all, const char *address);
+bool pool_connect(server *at);
 void pool_disconnect(pool *all);
 void pool_close(pool *all);
 // On either. An address also matches itself, although the brackets of IPv6 are special in a glob.
@@ -88,6 +91,8 @@ static inline bool is_in_ring(const server *at, ring_side side) {
 bool note_kept(server *at, hashring_key name, migrate_kind kind);
 // KIND_NONE counts all.
 uint64_t count_kept(const pool *all, migrate_kind kind);
+// Reports each kept key, and counts them in the result.
+void report_kept(pool *all, migrate_result *result);
 // Disconnects, reports each server and kept key, and sets the result's counts.
 void report_pool(pool *all, migrate_result *result);
 
@@ -112,8 +117,10 @@ bool start_pinging(pool *all);
 void stop_pinging(pool *all);
 bool start_thread(run_log *log, pthread_t *thread, void *(*body)(void *), void *context);
 
-// These run the job on all servers at once, and then end the stage. A job that fails halts the
-// others, and has logged why.
+// Runs the job on those servers at once. A job that fails halts the others, and has logged why.
+bool on_servers(run_log *log, server *const list[], size_t count,
+                bool (*job)(server *at, void *context), void *context);
+// These do so on all servers, and then end the stage.
 bool on_each_server(pool *all, bool (*job)(server *at));
 bool on_each_server_with(pool *all, bool (*job)(server *at, void *context), void *context);
 

@@ -23,7 +23,7 @@ typedef struct {
     migrate_kept_key entry;
 } listing;
 
-static bool report_kept(void *context, key_batch batch) {
+static bool report_batch(void *context, key_batch batch) {
     listing *list = context;
     for (size_t i = 0; i < batch.count; i++) {
         list->entry.name = batch.keys[i];
@@ -31,6 +31,16 @@ static bool report_kept(void *context, key_batch batch) {
         list->callbacks->kept(list->callbacks->context, &list->entry);
     }
     return true;
+}
+
+void report_kept(pool *all, migrate_result *result) {
+    for (migrate_kind kind = KIND_OLD; all->count && kind < KIND_COUNT; kind++) {
+        result->kept[kind] = count_kept(all, kind);
+        FOR_EACH_SERVER(at, all) {
+            listing list = {all->log->callbacks, {.kind = kind, .server = at->address}};
+            list_walk(all->log, &at->kept[kind], report_batch, &list);
+        }
+    }
 }
 
 static migrate_server describe(const server *at) {
@@ -54,13 +64,7 @@ void report_pool(pool *all, migrate_result *result) {
         migrate_server described = describe(at);
         callbacks->server(callbacks->context, &described);
     }
-    for (migrate_kind kind = KIND_OLD; kind < KIND_COUNT; kind++) {
-        result->kept[kind] = count_kept(all, kind);
-        FOR_EACH_SERVER(at, all) {
-            listing list = {callbacks, {.kind = kind, .server = at->address}};
-            list_walk(all->log, &at->kept[kind], report_kept, &list);
-        }
-    }
+    report_kept(all, result);
     result->surveyed = all->surveyed;
     result->copied = all->copied;
     result->sealed = all->sealed;

@@ -13,7 +13,7 @@ static sized_key size_key(hashring_key key, uint64_t size) {
     return kept;
 }
 
-static void rank_by_size(sized_key largest[LARGEST_SHOWN], hashring_key key, uint64_t size) {
+void rank_by_size(sized_key largest[LARGEST_SHOWN], hashring_key key, uint64_t size) {
     size_t place = LARGEST_SHOWN;
     while (place > 0 && size > largest[place - 1].size) {
         place--;

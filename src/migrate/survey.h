@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     uint64_t keys, bytes;
     uint64_t sealed;
+    uint64_t slots; // of a Redis Cluster
 } transfer_count;
 
 // Where on the old ring some of a server's keys lie.
@@ -51,6 +52,7 @@ typedef struct {
 // It replaces earlier findings. If it `measures`, it takes sizes and checks each moving key.
 bool survey(pool *all, bool measures);
 void clear_findings(survey_findings *found);
+void rank_by_size(sized_key largest[LARGEST_SHOWN], hashring_key key, uint64_t size);
 
 uint64_t count_keys(const pool *all);
 uint64_t count_group(const pool *all, key_group group);

@@ -86,25 +86,31 @@ static void *work(void *context) {
     return NULL;
 }
 
-bool on_each_server_with(pool *all, bool (*job)(server *at, void *context), void *context) {
-    worker *workers = HR_NEW(worker, all->count);
+bool on_servers(run_log *log, server *const list[], size_t count,
+                bool (*job)(server *at, void *context), void *context) {
+    worker *workers = HR_NEW(worker, count);
     if (!workers) {
-        return log_no_memory(all->log);
+        return log_no_memory(log);
     }
     size_t started = 0;
-    for (; started < all->count; started++) {
+    for (; started < count; started++) {
         worker *next = &workers[started];
-        *next = (worker){.at = all->servers[started], .job = job, .context = context};
-        if (!start_thread(all->log, &next->thread, work, next)) {
+        *next = (worker){.at = list[started], .job = job, .context = context};
+        if (!start_thread(log, &next->thread, work, next)) {
             break;
         }
     }
-    bool ok = started == all->count;
+    bool ok = started == count;
     for (size_t i = 0; i < started; i++) {
         pthread_join(workers[i].thread, NULL);
         ok = ok && workers[i].succeeded;
     }
     free(workers);
+    return ok;
+}
+
+bool on_each_server_with(pool *all, bool (*job)(server *at, void *context), void *context) {
+    bool ok = on_servers(all->log, all->servers, all->count, job, context);
     begin_stage(all->log, NULL, 0);
     return ok;
 }

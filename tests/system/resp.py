@@ -1,4 +1,5 @@
 """Just enough of a Redis client for the tests and the benchmark."""
+from socket import socket
 from typing import Any, Iterable, Sequence
 
 from servers import connect
@@ -14,8 +15,8 @@ def encode(command: Sequence[object]) -> bytes:
 
 
 class Redis:
-    def __init__(self, address: str, db: int = 0, password: str = "") -> None:
-        self.socket = connect(address)
+    def __init__(self, address: str | socket, db: int = 0, password: str = "") -> None:
+        self.socket = connect(address) if isinstance(address, str) else address
         self.replies = self.socket.makefile("rb")
         if password:
             self("AUTH", password)

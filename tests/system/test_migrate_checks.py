@@ -385,6 +385,8 @@ def test_a_missing_ring_file():
     ("--node-auth", "hunter2"), ("--timeout", "soon"), ("--password=hunter2",),
     ("--password", "hunter2"), ("-ahunter2",)])
 def test_bad_usage(options):
+    for ring in RINGS:
+        write_ring(ring, ["/nowhere"])
     assert "hunter2" not in migrate(*options, status=2).stderr
 
 

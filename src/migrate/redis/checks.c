@@ -122,7 +122,8 @@ bool redis_check_server(server *at) {
         at->pool->options->mode == MODE_APPLY || at->pool->options->mode == MODE_FORECAST;
     connection *conn = redis_lock(at);
     read_settings(conn);
-    if (!link_of(at)->is_unsupported && check_commands(conn) && moves_keys) {
+    if (!link_of(at)->is_unsupported && (at->pool->options->is_cluster || check_commands(conn)) &&
+        moves_keys) {
         read_functions(conn);
     }
     return redis_unlock(at, !conn->stream.is_broken);
@@ -168,7 +169,9 @@ static void compare_durability(const server *from, const server *to) {
                     persists_less ? "less persistence" : "",
                     persists_less && replicates_less ? " and " : "",
                     replicates_less ? "fewer replicas" : "", from->address,
-                    replicates_less ? "; the cleanup will wait until it has as many" : "");
+                    replicates_less && !to->pool->options->is_cluster
+                        ? "; the cleanup will wait until it has as many"
+                        : "");
     }
 }
 
@@ -188,12 +191,13 @@ static void check_room_to_seal(const server *from) {
 }
 
 bool redis_check_source(server *from) {
-    if (link_of(from)->is_unsupported) {
+    if (!from->connected || link_of(from)->is_unsupported) {
         return true;
     }
     check_room_to_seal(from);
     FOR_EACH_SERVER(to, from->pool) {
-        if (from->found.to[to->index].keys && !link_of(to)->is_unsupported) {
+        transfer_count pair = from->found.to[to->index];
+        if ((pair.keys || pair.slots) && !link_of(to)->is_unsupported) {
             compare_functions(from, to);
             compare_clocks(from, to);
             compare_durability(from, to);

@@ -202,6 +202,7 @@ static bool log_in(connection *conn) {
     run_log *log = conn->at->pool->log;
     const reply *pong = REDIS_TRY(conn, "PING");
     bool asks = hr_starts_with(pong->text, "NOAUTH") || hr_starts_with(pong->text, "NOPERM");
+    conn->needs_password = asks;
     if (!asks && !redis_accept(conn, pong, "PING")) {
         return false;
     }

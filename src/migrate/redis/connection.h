@@ -34,6 +34,7 @@ typedef struct {
     stream stream;
     redisReader *reader;
     hr_arena replies; // they last until this is freed
+    bool needs_password;
 } connection;
 
 // Logs in. Close it even after a failure.

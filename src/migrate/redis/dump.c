@@ -47,10 +47,13 @@ bool redis_measure(server *at, key_batch batch) {
     }
     for (size_t i = 0; i < batch.count; i++) {
         const reply *size = i < asked ? redis_receive(conn) : NULL;
-        if (size && is_error(size)) {
+        // A cluster's node redirects for a key that it no longer has.
+        bool is_known = size && (!is_error(size) || hr_starts_with(size->text, "ASK ") ||
+                                 hr_starts_with(size->text, "MOVED "));
+        if (!is_known && !conn->stream.is_broken) {
             at->lacks_sizes = true;
         }
-        batch.sizes[i] = size && !is_error(size) ? (uint64_t)size->number : 1;
+        batch.sizes[i] = is_known ? (uint64_t)size->number : 1;
     }
     return redis_unlock(at, !conn->stream.is_broken);
 }

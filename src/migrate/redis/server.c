@@ -77,8 +77,8 @@ static bool expect_standalone_primary(server *at) {
     link->is_unsupported = true;
     if (number_field(link->info, "cluster_enabled:")) {
         log_refusal(log, CAUSE_OTHER,
-                    "%s is in cluster mode, where Redis moves keys itself: use redis-cli --cluster "
-                    "reshard",
+                    "%s is in cluster mode, which needs two redis-cluster ring files; import the "
+                    "old one from CLUSTER NODES",
                     at->address);
     } else if (primary[0]) {
         log_refusal(log, CAUSE_UNREACHABLE, "%s is not a primary, but a replica of %s:%u",
@@ -89,6 +89,12 @@ static bool expect_standalone_primary(server *at) {
         link->is_unsupported = false;
     }
     return !link->is_unsupported || at->pool->options->mode == MODE_FORECAST;
+}
+
+static bool expect_cluster_node(server *at) {
+    return number_field(link_of(at)->info, "cluster_enabled:") ||
+           log_refusal(at->pool->log, CAUSE_OTHER,
+                       "%s is not in cluster mode; start it with cluster-enabled yes", at->address);
 }
 
 long redis_other_database(const server *at) {
@@ -131,9 +137,11 @@ static bool connect_to(server *at) {
     }
     pthread_mutex_init(&link->tracking_lock, NULL);
     connection *conn = redis_lock(at);
-    bool ok = redis_open(conn, at, "connection") && read_info(conn) &&
-              expect_standalone_primary(at) && select_database(conn) && read_clock(conn) &&
-              REDIS_ASK(conn, "CLIENT", "SETNAME", CLIENT_NAME);
+    bool ok =
+        redis_open(conn, at, "connection") && read_info(conn) &&
+        (at->pool->options->is_cluster ? expect_cluster_node(at) : expect_standalone_primary(at)) &&
+        select_database(conn) && read_clock(conn) &&
+        REDIS_ASK(conn, "CLIENT", "SETNAME", CLIENT_NAME);
     if (ok) {
         read_abilities(conn);
     }
@@ -190,10 +198,11 @@ static bool read_usage(server *at, usage *now) {
                 .evictions = number_field(info, "evicted_keys:"),
                 .durability = {number_field(info, "connected_slaves:"), persistence_in(at, info)}};
     copy_field(info, "master_replid:", now->replication_id, sizeof now->replication_id);
-    return redis_unlock(at, answer &&
-                                (link_of(at)->is_unsupported || field_is(info, "role:", "master") ||
-                                 log_failure(at->pool->log, CAUSE_UNREACHABLE,
-                                             "%s is no longer a primary", at->address)));
+    return redis_unlock(at,
+                        answer && (link_of(at)->is_unsupported || at->pool->options->is_cluster ||
+                                   field_is(info, "role:", "master") ||
+                                   log_failure(at->pool->log, CAUSE_UNREACHABLE,
+                                               "%s is no longer a primary", at->address)));
 }
 
 const protocol redis_protocol = {
