@@ -4,12 +4,11 @@ Three primaries give the same slots to an empty fourth. Our times are those of t
 with its defaults, checks included. `hashring migrate` also puts the slots back between the runs.
 """
 from measuring import HASHRING, TARGET_TITLES, print_heading, print_times, seconds_for
-from migrate import VALUE, output_of
+from migrate import LAYOUT, VALUE, output_of
 from redis_cluster import SLOTS, Cluster, tags_of_slots
 from servers import Servers, program
 
 ROUNDS = 2
-LAYOUT = [range(5461), range(5461, 10922), range(10922, SLOTS), range(0)]
 
 
 def race(keys_a_slot: int, slot_count: int) -> tuple[float, float]:

@@ -14,11 +14,13 @@ from typing import Any
 
 from measuring import (HASHRING, TARGET_TITLES, print_heading, print_row, seconds_for, time_text,
                        verdict)
+from redis_cluster import SLOTS, Cluster
 from resp import Redis, encode
-from servers import HOST, Servers, connect, program, wait_for
+from servers import Servers, connect, program
 
 KEY_COUNT, ROUNDS = 1_000_000, 3
 SOURCES = 3
+LAYOUT = [range(5461), range(5461, 10922), range(10922, SLOTS), range(0)]  # of a cluster
 VALUE = b"0123456789abcdef"
 SCAN_COUNT = 4000  # about a thousand keys to each MIGRATE
 
@@ -143,25 +145,13 @@ class Standalone:
 
 def reshard_rate(keys: list[bytes]) -> float:
     with Servers() as servers:
-        settings = ("--cluster-enabled", "yes", "--cluster-announce-ip", HOST)
-        *sources, added = [servers.redis(*settings).address for _ in range(SOURCES + 1)]
-        cluster = (program("redis-cli"), "--cluster")
-        output_of(*cluster, "create", *sources, "--cluster-yes")
-        output_of(*cluster, "add-node", added, sources[0])
-        for address in (*sources, added):
-            wait_for(lambda: {b"cluster_state:ok", b"cluster_known_nodes:4"}
-                     <= set(ask(address, "CLUSTER", "INFO").split()))
-        ring = servers.root / "cluster.yaml"
-        output_of(HASHRING, "import", "redis-cluster", "-", "-o", ring,
-                  stdin=ask(sources[0], "CLUSTER", "NODES"))
-        for address, part in placement(ring, keys).items():
-            with Redis(address) as server:
-                server.pipeline(("SET", key, VALUE) for key in part)
-        target = ask(added, "CLUSTER", "MYID").decode()
+        cluster = Cluster(servers, LAYOUT)
+        cluster.store(("SET", key, VALUE) for key in keys)
         seconds = seconds_for(lambda: output_of(
-            *cluster, "reshard", sources[0], "--cluster-from", "all", "--cluster-to", target,
-            "--cluster-slots", 16384 // (SOURCES + 1), "--cluster-yes"))
-        return int(ask(added, "DBSIZE")) / seconds
+            program("redis-cli"), "--cluster", "reshard", cluster.address(0),
+            "--cluster-from", ",".join(cluster.ids[:SOURCES]), "--cluster-to", cluster.ids[SOURCES],
+            "--cluster-slots", SLOTS // (SOURCES + 1), "--cluster-yes"))
+        return int(cluster.ask(SOURCES, "DBSIZE")) / seconds
 
 
 def print_rates(measure: str, ours: float, rival: str, theirs: float, target: int) -> None:

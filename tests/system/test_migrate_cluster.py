@@ -1,6 +1,7 @@
 """`hashring migrate` on a real Redis Cluster."""
 import contextlib
 import json
+import random
 import signal
 import time
 from pathlib import Path
@@ -169,7 +170,7 @@ def test_every_node_gives_and_takes(cluster):
 
 
 def test_types_expiry_odd_names_and_large_slots(cluster):
-    odd, big = key_in(1, b"\0\r\n\xff "), bytes(range(256)) * 20000
+    odd, big = key_in(1, b"\0\r\n\xff "), random.Random(1).randbytes(3 << 20)
     cluster.fill([2], count=17000)
     cluster.data = {odd: b"", key_in(3, b"big"): big}
     cluster.store([*(("SET", *pair) for pair in cluster.data.items()),
@@ -178,6 +179,9 @@ def test_types_expiry_odd_names_and_large_slots(cluster):
                    ("SET", key_in(0, b"lasting"), 1, "EX", 5000),
                    *(("SET", key_in(4, b"brief%d" % n), 1, "PX", 1 + n) for n in range(200))])
     assert report()["largest"][0]["bytes"] >= len(big)
+    cluster.ask(3, "CONFIG", "SET", "proto-max-bulk-len", "2mb")
+    assert "raise its proto-max-bulk-len" in refusal()
+    cluster.ask(3, "CONFIG", "SET", "proto-max-bulk-len", "512mb")
     migrate("--apply")
     cluster.assert_finished()
     assert cluster.ask(3, "CLUSTER", "COUNTKEYSINSLOT", 2) == 17000
@@ -338,6 +342,8 @@ def test_failovers_between_rounds_fail_no_request(replicated):
         relays.release()
         assert migration.finish()["slots"]["moved"] == 200
     cluster.assert_finished({0: 4, 3: 5})
+    wait_for(lambda: all("slave" in cluster.line(3, witness)[2] for witness in range(6)))
+    assert f"n3 is a replica, so {cluster.address(5)} stands for it" in migrate().stderr
 
 
 @pytest.mark.parametrize("dies", [True, False])

@@ -9,7 +9,7 @@ typedef struct {
     char id[ID_LENGTH + 1]; // "" until it has answered
     char migrate_port[8];   // "" unless MIGRATE needs another port than the one that is listed
     view view;              // empty unless it is a member that answers
-    bool was_warned_of;
+    bool was_warned_of_replica, was_warned_of_name;
     size_t outgoing, incoming; // slots that have yet to move
 
     // Its part in the present round, in which it gives or takes, but never both.

@@ -108,14 +108,14 @@ static bool check_movers(const cluster *self) {
 
 static void warn_of_unread_replicas(cluster *self) {
     FOR_EACH_NODE(node, self) {
-        for (size_t i = 0; (node->outgoing || node->incoming) && !node->was_warned_of &&
+        for (size_t i = 0; (node->outgoing || node->incoming) && !node->was_warned_of_replica &&
                            i < node->view.peer_count;
              i++) {
             const peer *member = &node->view.peers[i];
             if (hr_equal(member->primary_id, node->id) && !find_node(self, member->id)) {
                 log_warning(self->log, "%s, a replica of %s, cannot be read and is not waited for",
                             member->address, node->at->address);
-                node->was_warned_of = true;
+                node->was_warned_of_replica = true;
             }
         }
     }

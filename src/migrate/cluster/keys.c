@@ -110,27 +110,34 @@ static bool keep_value(const draining *drain, connection *conn, hashring_key key
     return ok;
 }
 
+static bool keep_if_different(const draining *drain, hashring_key key, hashring_key payload) {
+    server *to = drain->move->to->at;
+    connection *conn = redis_lock(to);
+    const reply *other = ask_about(conn, "DUMP", key);
+    return redis_unlock(to, redis_accept(conn, other, "DUMP") &&
+                                (other->type != REDIS_REPLY_STRING ||
+                                 hr_compare_keys(payload, reply_bytes(other)) == 0 ||
+                                 keep_value(drain, conn, key, reply_bytes(other))));
+}
+
 // A key is on both sides after a MIGRATE that timed out, or a failover of the source. Clients are
 // served the source's value, so that one wins. But the other may hold acknowledged writes too.
 static bool settle_conflict(draining *drain, hashring_key key) {
     server *from = drain->move->from->at;
-    server *to = drain->move->to->at;
-    connection *source = redis_lock(from);
-    redis_queue_on(source, "DUMP", NULL, key);
-    const reply *ours = redis_receive(source);
-    if (ours->type != REDIS_REPLY_STRING) { // it has moved, or is gone
-        return redis_unlock(from, hr_starts_with(ours->text, "ASK") ||
-                                      redis_accept(source, ours, "DUMP"));
-    }
-    connection *destination = redis_lock(to);
-    const reply *theirs = ask_about(destination, "DUMP", key);
-    bool ok = redis_accept(destination, theirs, "DUMP") &&
-              (theirs->type != REDIS_REPLY_STRING ||
-               hr_compare_keys(reply_bytes(ours), reply_bytes(theirs)) == 0 ||
-               keep_value(drain, destination, key, reply_bytes(theirs)));
-    redis_unlock(to, true);
+    connection *conn = redis_lock(from);
+    redis_queue_on(conn, "DUMP", NULL, key);
+    const reply *value = redis_receive(conn);
+    // ASK means that it has moved, or is gone.
+    bool ok = (is_error(value) && hr_starts_with(value->text, "ASK ")) ||
+              redis_accept(conn, value, "DUMP");
+    hr_arena replies = redis_take_replies(conn);
     redis_unlock(from, true);
-    return ok && send_keys(drain, (key_batch){&key, NULL, 1}, true) == SENT;
+    if (value->type == REDIS_REPLY_STRING) {
+        ok = keep_if_different(drain, key, reply_bytes(value)) &&
+             send_keys(drain, (key_batch){&key, NULL, 1}, true) == SENT;
+    }
+    hr_arena_free(&replies);
+    return ok;
 }
 
 static bool move_slice(void *context, key_batch batch) {

@@ -173,6 +173,21 @@ static bool check_flags(const matching *match) {
     return true;
 }
 
+// A node that was meant to replace a primary may have joined as its replica by mistake.
+static void warn_of_replicas(const matching *match) {
+    for (size_t i = 0; i < hashring_node_count(match->rings[NEW]); i++) {
+        const hashring_node *named = hashring_node_at(match->rings[NEW], i);
+        cluster_node *shard = match->shards[NEW][i];
+        const peer *member = shard ? find_member(match, NEW, named) : NULL;
+        if (member && !member->is_primary && !hr_equal(member->id, shard->id) &&
+            !shard->was_warned_of_name) {
+            shard->was_warned_of_name = true;
+            log_warning(match->whole->log, "%s is a replica, so %s stands for it in %s",
+                        named->name, shard->at->address, match->whole->options.ring_names[NEW]);
+        }
+    }
+}
+
 static void set_moves(const matching *match) {
     cluster *whole = match->whole;
     FOR_EACH_NODE(node, whole) {
@@ -241,6 +256,7 @@ bool match_rings(cluster *self) {
     find_shards(&match);
     bool ok = check_new_nodes(&match) && check_owners(&match) && check_flags(&match);
     if (ok) {
+        warn_of_replicas(&match);
         set_moves(&match);
     }
     free(shards);

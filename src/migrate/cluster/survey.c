@@ -89,10 +89,9 @@ static void check_key(const cluster *self, const slot_move *move, hashring_key k
     server *from = move->from->at;
     double seconds = time_to_copy(1, size);
     if (seconds > self->node_timeout) {
-        log_refusal(self->log, CAUSE_OTHER,
+        log_refusal(self->log, CAUSE_MIGRATE_FAILED,
                     "%s on %s takes %.0f MiB, and moving it may block that node for %.1f s, which "
-                    "would start a failover; raise cluster-node-timeout on every node, and our own "
-                    "timeout to match",
+                    "is longer than cluster-node-timeout and would start a failover",
                     quote_key(key).text, from->address, (double)size / (1 << 20), seconds);
     } else if (size > link_of(move->to->at)->payload_limit) {
         connection *conn = redis_lock(from); // a payload is often far smaller
