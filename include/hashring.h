@@ -746,8 +746,8 @@ HASHRING_API void hashring_reader_free(hashring_reader *reader);
  * request is in flight from the call that acquires to the return of the call that releases. When
  * calls overlap, an acquire takes the total and the shares at one moment during the call, and gives
  * a node only if its load is under that bound at the instant of giving. The total has every lease
- * that is out, and may leave out other calls that are under way. A node that has just gained room
- * may be passed over, but no request is refused because nodes are full.
+ * that is out throughout the call, and may leave out other requests. A node that has just gained
+ * room may be passed over, but no request is refused because nodes are full.
  */
 typedef struct hashring_bounded hashring_bounded;
 
@@ -766,8 +766,8 @@ HASHRING_API hashring_status hashring_bounded_set_ring(hashring_bounded *bounded
                                                        const hashring *ring, hashring_error *error);
 HASHRING_API hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char *name,
                                                        bool down, hashring_error *error);
-/* Returns lease->node, which is NULL when no node that is up can take the key. May use 36 KiB of
- * stack, and a retry 8 KiB more. */
+/* Returns lease->node, which is NULL when no node that is up can take the key. May use 24 KiB of
+ * stack, and a retry one more bit for each node. */
 HASHRING_API const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded,
                                                            const void *key, size_t length,
                                                            hashring_lease *lease);

@@ -11,29 +11,40 @@ hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error) {
     return walk;
 }
 
-static void start_at(hashring_walk *walk, hr_location location, hashring_key key) {
-    const hr_placement *placement = &walk->ring->placement;
-    const hr_lists *lists = &placement->lists;
-    walk->location = location;
-    walk->taken = 0;
-    walk->walking = false;
-    if (placement->ops->rank) {
-        size_t length = HR_MIN(key.length, sizeof walk->key);
-        memcpy(walk->key, length ? key.data : "", length);
-        walk->query = (hr_score_query){location.position, {walk->key, length}, UINT64_MAX, NULL};
-    }
+void hr_find_walk_head(const hashring *ring, hr_location location, hr_walk_head *head) {
+    const hr_lists *lists = &ring->placement.lists;
+    head->location = location;
     if (lists->owners && !location.pinned && !location.refused) {
-        walk->first = hr_list_of(lists, location.cell);
-        walk->first_count = walk->first[0] ? lists->width : 0;
+        head->stored = hr_list_of(lists, location.cell);
+        head->count = head->stored[0] ? lists->width : 0;
         return;
     }
-    const hashring_node *nodes[HR_COUNT(walk->listed)];
-    walk->first = walk->listed;
-    walk->first_count =
-        hr_replicas_at(placement, &walk->location, nodes, HR_MIN(lists->width, HR_COUNT(nodes)));
-    for (size_t i = 0; i < walk->first_count; i++) {
-        walk->listed[i] = hr_id_of(nodes[i]);
+    const hashring_node *nodes[HR_COUNT(head->listed)];
+    head->stored = NULL;
+    head->count = hr_replicas_at(&ring->placement, &head->location, nodes,
+                                 HR_MIN(lists->width, HR_COUNT(nodes)));
+    for (size_t i = 0; i < head->count; i++) {
+        head->listed[i] = hr_id_of(nodes[i]);
     }
+}
+
+void hr_walk_start_from(hashring_walk *walk, const hr_walk_head *head, hashring_key key) {
+    walk->location = head->location;
+    walk->first = head->stored ? head->stored : head->listed;
+    walk->first_count = head->count;
+    walk->taken = 0;
+    walk->walking = false;
+    if (walk->ring->placement.ops->rank) {
+        size_t length = HR_MIN(key.length, sizeof walk->key);
+        memcpy(walk->key, length ? key.data : "", length);
+        walk->query =
+            (hr_score_query){head->location.position, {walk->key, length}, UINT64_MAX, NULL};
+    }
+}
+
+static void start_at(hashring_walk *walk, hr_location location, hashring_key key) {
+    hr_find_walk_head(walk->ring, location, &walk->head);
+    hr_walk_start_from(walk, &walk->head, key);
 }
 
 void hashring_walk_start(hashring_walk *walk, const void *key, size_t length) {

@@ -1,9 +1,10 @@
 // Consistent hashing with bounded loads.
 //
 // A request counts itself in flight, works out the total, and then raises one node's load by
-// compare-and-swap, from a value that is under the bound for that total. The total covers every
-// lease that is out, and otherwise only calls that are under way. So no node is ever given a
-// request past its bound, however the threads interleave.
+// compare-and-swap, from a value that is under the bound for that total. The total is no more than
+// the requests that were in flight when it counted itself, and the node's mark is of the same
+// moment as the live weight. So no node is given a request past its bound, however the threads
+// interleave.
 //
 // The lock orders changes. A request takes it only to wait out a change that it has run into, or
 // to free a replaced ring.
@@ -236,6 +237,7 @@ typedef struct {
     const char *const *tried;
     size_t tried_count;
 
+    uint64_t version;
     generation *in;
     uint64_t total;      // of requests in flight, this one included
     hr_u128 live_weight; // without the nodes tried, or else the others could all be full
@@ -272,16 +274,9 @@ HR_INLINE bool enter(hashring_bounded *bounded, request *asking) {
     return true;
 }
 
-static void leave_out_tried(request *asking) {
-    const hr_roster *roster = &asking->in->ring->roster;
-    memset(asking->passed, 0, (roster->id_limit + 63) / 64 * sizeof *asking->passed);
-    for (size_t i = 0; i < asking->tried_count; i++) {
-        const hr_member *member = hr_roster_find(roster, asking->tried[i]);
-        if (member && !hr_set_has(asking->passed, member->id)) {
-            hr_set_add(asking->passed, member->id);
-            asking->live_weight -= live_weight_of(asking->in, member);
-        }
-    }
+// Whether all that the request has read so far is of one moment.
+HR_INLINE bool is_settled(const hashring_bounded *bounded, const request *asking) {
+    return asking->version % 2 == 0 && asking->version == bounded->version;
 }
 
 // A whole load is under ceil(x) just when it is under x, so no division is needed.
@@ -289,7 +284,7 @@ HR_INLINE bool take_if_room(const hashring_bounded *bounded, request *asking,
                             const hashring_node *node) {
     const hr_member *member = hr_member_of(node);
     const node_state *state = &asking->in->nodes[member->id];
-    if (!member->millionths || state->down ||
+    if (!member->millionths || state->down || !is_settled(bounded, asking) ||
         (asking->passed && hr_set_has(asking->passed, member->id))) {
         return false;
     }
@@ -306,17 +301,17 @@ HR_INLINE bool take_if_room(const hashring_bounded *bounded, request *asking,
 
 // Queues make a long walk through zones fast. If another request has them, this one goes without.
 HR_NOINLINE static const hashring_node *take_by_walking(const hashring_bounded *bounded,
-                                                        request *asking) {
+                                                        request *asking, const hr_walk_head *head) {
     generation *in = asking->in;
     bool borrows =
         hr_roster_is_zoned(&in->ring->roster) && !atomic_exchange(&in->walk_in_use, true);
     hashring_walk own;
     hashring_walk *walk = borrows ? in->walk : hr_walk_without_queues(&own, in->ring);
-    hashring_walk_start(walk, asking->key.data, asking->key.length);
+    hr_walk_start_from(walk, head, asking->key);
     asking->full_loads = 0;
     const hashring_node *node;
     do {
-        node = hashring_walk_next(walk);
+        node = is_settled(bounded, asking) ? hashring_walk_next(walk) : NULL;
     } while (node && !take_if_room(bounded, asking, node));
     if (borrows) {
         atomic_store_explicit(&in->walk_in_use, false, memory_order_release);
@@ -336,27 +331,45 @@ HR_NOINLINE static const hashring_node *take_from_rest(const hashring_bounded *b
             return nodes[i];
         }
     }
-    return take_by_walking(bounded, asking);
+    hr_walk_head head;
+    hr_find_walk_head(asking->in->ring, hr_locate(asking->in->ring, asking->key), &head);
+    return take_by_walking(bounded, asking, &head);
 }
 
 HR_INLINE const hashring_node *take(const hashring_bounded *bounded, request *asking) {
+    if (!asking->live_weight) {
+        return NULL;
+    }
     const hashring_node *first =
         hashring_get_node(asking->in->ring, asking->key.data, asking->key.length);
     return first && take_if_room(bounded, asking, first) ? first : take_from_rest(bounded, asking);
 }
 
+static const hashring_node *take_untried(const hashring_bounded *bounded, request *asking) {
+    const hr_roster *roster = &asking->in->ring->roster;
+    uint64_t passed[roster->id_limit / 64 + 1];
+    memset(passed, 0, sizeof passed);
+    for (size_t i = 0; i < asking->tried_count; i++) {
+        const hr_member *member = hr_roster_find(roster, asking->tried[i]);
+        if (member && !hr_set_has(passed, member->id)) {
+            hr_set_add(passed, member->id);
+            asking->live_weight -= live_weight_of(asking->in, member);
+        }
+    }
+    asking->passed = passed;
+    const hashring_node *node = take(bounded, asking);
+    asking->passed = NULL;
+    return node;
+}
+
 HR_INLINE const hashring_node *acquire(hashring_bounded *bounded, request *asking,
                                        hashring_lease *lease) {
     for (;;) {
-        uint64_t version = bounded->version;
-        bool entered = enter(bounded, asking);
-        if (entered && asking->passed) {
-            leave_out_tried(asking);
-        }
-        bool is_settled = entered && version % 2 == 0 && version == bounded->version;
+        asking->version = bounded->version;
         asking->full_loads = 0;
-        const hashring_node *node =
-            is_settled && asking->live_weight ? take(bounded, asking) : NULL;
+        const hashring_node *node = !enter(bounded, asking) ? NULL
+                                    : asking->tried_count   ? take_untried(bounded, asking)
+                                                            : take(bounded, asking);
         if (node) {
             *lease =
                 (hashring_lease){node, {asking->in, asking->in->nodes[hr_id_of(node)].account}};
@@ -365,7 +378,7 @@ HR_INLINE const hashring_node *acquire(hashring_bounded *bounded, request *askin
         leave(bounded, asking->in);
         // The bounds add up to the total or more, and the other requests to less. So every node can
         // be full only if later requests have overtaken this one, which then counts again.
-        if (!is_settled || version != bounded->version) {
+        if (!is_settled(bounded, asking)) {
             pthread_mutex_lock(&bounded->lock);
             pthread_mutex_unlock(&bounded->lock);
         } else if (asking->full_loads < asking->total) {
@@ -383,8 +396,7 @@ const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded, const v
 const hashring_node *hashring_bounded_acquire_untried(hashring_bounded *bounded, const void *key,
                                                       size_t length, const char *const tried[],
                                                       size_t tried_count, hashring_lease *lease) {
-    uint64_t passed[HR_ID_LIMIT / 64];
-    request asking = {{key, length}, tried, tried_count, .passed = passed};
+    request asking = {.key = {key, length}, .tried = tried, .tried_count = tried_count};
     return acquire(bounded, &asking, lease);
 }
 

@@ -186,6 +186,70 @@ TEST(no_node_passes_its_bound_while_threads_contend_and_the_ring_changes) {
     hashring_free(rings[1]);
 }
 
+// Hashing so long a key leaves time for a mark to change in the middle of the call.
+static const char long_key[1 << 14];
+
+static void *count_gifts_to_b(void *context) {
+    contest *shared = context;
+    for (size_t i = 0; i < 10000; i++) {
+        hashring_lease lease;
+        const hashring_node *node =
+            hashring_bounded_acquire(shared->bounded, long_key, sizeof long_key, &lease);
+        shared->excesses += node && node->name[0] == 'b';
+        hashring_bounded_release(shared->bounded, &lease);
+    }
+    shared->running--;
+    return NULL;
+}
+
+// Its bound must not come from a live weight that was read while it was down.
+TEST(a_full_node_that_comes_back_up_is_given_nothing) {
+    hashring *ring = parse_ring("{scheme: ring, nodes: [a, b]}");
+    assert_ok(hashring_pin(ring, long_key, sizeof long_key, "b", NULL));
+    contest shared = {hashring_bounded_new(ring, 1, NULL), .running = 1};
+    for (size_t i = 0; i < 10; i++) {
+        require(hashring_bounded_acquire_untried(shared.bounded, "k", 1, (const char *[]){"a"}, 1,
+                                                 &(hashring_lease){0}));
+    }
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, count_gifts_to_b, &shared), 0);
+    for (size_t i = 0; shared.running; i++) {
+        assert_ok(hashring_bounded_set_down(shared.bounded, "b", i % 2, NULL));
+    }
+    pthread_join(thread, NULL);
+    assert_int_equal(shared.excesses, 0);
+    hashring_bounded_free(shared.bounded);
+    hashring_free(ring);
+}
+
+static void *retry_a_hot_key(void *bounded) {
+    bool served = true;
+    for (size_t i = 0; i < 100; i++) {
+        served = served && hashring_bounded_acquire_untried(
+                               bounded, "hot", 3, (const char *[]){"a"}, 1, &(hashring_lease){0});
+    }
+    return served ? bounded : NULL;
+}
+
+// Even the first nodes of a pinned key come from a walk.
+TEST(a_request_that_walks_fits_a_small_stack) {
+    hashring *ring = parse_ring("{scheme: ring, replicas: 2, nodes: [a, b, c, d, e, f]}");
+    assert_ok(hashring_pin(ring, "hot", 3, "b", NULL));
+    hashring_bounded *bounded = hashring_bounded_new(ring, 1, NULL);
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 32 << 10); // some systems insist on more
+    pthread_attr_setguardsize(&small, 64 << 10);
+    pthread_t thread;
+    void *served;
+    assert_int_equal(pthread_create(&thread, &small, retry_a_hot_key, bounded), 0);
+    pthread_join(thread, &served);
+    assert_non_null(served);
+    pthread_attr_destroy(&small);
+    hashring_bounded_free(bounded);
+    hashring_free(ring);
+}
+
 enum { HELD = 50000 };
 
 static void *fill_up(void *bounded) {
@@ -267,6 +331,8 @@ int main(void) {
         cmocka_unit_test(a_factor_below_1_is_refused),
         cmocka_unit_test(every_request_is_served_and_counted_under_threads),
         cmocka_unit_test(no_node_passes_its_bound_while_threads_contend_and_the_ring_changes),
+        cmocka_unit_test(a_full_node_that_comes_back_up_is_given_nothing),
+        cmocka_unit_test(a_request_that_walks_fits_a_small_stack),
         cmocka_unit_test(threads_that_only_acquire_are_all_served_and_leave_even_loads),
         cmocka_unit_test(rings_in_which_only_the_owner_can_serve_a_key_are_refused),
     };
