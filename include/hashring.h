@@ -646,6 +646,7 @@ typedef struct hashring_plan {
     const hashring_stream *streams; /* of the nodes that send or receive any, largest first */
     size_t stream_count;
     double peak_to_mean_before, peak_to_mean_after; /* as in hashring_stats */
+    double orphaned; /* the fraction of keys that had an owner and have none; not in `moved` */
 } hashring_plan;
 
 typedef struct hashring_plan_options {

@@ -12,7 +12,9 @@ typedef struct {
 } cli_limits;
 
 cli_limits cli_read_limits(const cli_arguments *arguments);
-// Says on stderr which limits are passed, and returns the exit status.
-int cli_check_limits(cli_limits limits, double moved, double peak_to_mean);
+// These say on stderr which limits are passed or cannot be judged, and return the exit status.
+int cli_check_stats(cli_limits limits, const hashring *ring, const hashring_stats *stats);
+int cli_check_plan(cli_limits limits, const hashring *before, const hashring *after,
+                   const hashring_plan *plan);
 
 #endif

@@ -166,7 +166,7 @@ static int run(const cli_arguments *arguments) {
                              : cli_flag(arguments, "all") ? CLI_EVERY_ROW
                                                           : CLI_SUMMARY);
     }
-    int status = cli_check_limits(limits, plan->moved, plan->peak_to_mean_after);
+    int status = cli_check_plan(limits, before, after, plan);
     hashring_plan_free(plan);
     hashring_free(before);
     hashring_free(after);

@@ -7,7 +7,10 @@
 enum { MOST_ROWS = 12 };
 
 static void print_verdict(FILE *out, const hashring_plan *plan) {
-    if (plan->transfer_count == 0) {
+    if (plan->orphaned > 0) {
+        fprintf(out, "%s of the keys lose their owner, and %s of the copies move",
+                cli_percent(plan->orphaned).text, cli_percent(plan->moved).text);
+    } else if (plan->transfer_count == 0) {
         fputs(plan->pin_move_count ? "Only pinned keys move" : "No key changes node", out);
     } else {
         fprintf(out,

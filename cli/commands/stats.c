@@ -172,7 +172,7 @@ static int run(const cli_arguments *arguments) {
     } else {
         print_text(ring, stats, cli_flag(arguments, "all"));
     }
-    int status = cli_check_limits(limits, 0, stats->peak_to_mean);
+    int status = cli_check_stats(limits, ring, stats);
     hashring_stats_free(stats);
     hashring_free(ring);
     return status;

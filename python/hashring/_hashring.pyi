@@ -120,6 +120,9 @@ class _Plan(TypedDict):
     minimum: float
     ideal: float
     between_unchanged: float
+    orphaned: float
+    peak_to_mean_before: float
+    peak_to_mean_after: float
     method: Literal["exact", "sampled", "keys"]
     keys: int
     moved_keys: int

@@ -194,6 +194,10 @@ static hashring_status measure(owned_plan *result, hr_flows *flows,
         }
         hr_add_streams(plan, before.ring, after.ring, share_of(&before, after.copies),
                        &result->arena);
+        if (flows->orphaned > 0) {
+            plan->orphaned =
+                flows->orphaned * (double)flows->widths[1] / (after.copies + after.held[0]);
+        }
         warn(result, flows, after.copies / (double)flows->widths[1]);
     }
     free(before.fair);

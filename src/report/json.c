@@ -156,6 +156,7 @@ void *hr_json_of_plan(hr_json_builder *build, const hashring_plan *plan) {
     return OBJECT(
         number("moved", plan->moved), number("minimum", plan->minimum),
         number("ideal", plan->ideal), number("between_unchanged", plan->between_unchanged),
+        number("orphaned", plan->orphaned),
         number("peak_to_mean_before", plan->peak_to_mean_before),
         number("peak_to_mean_after", plan->peak_to_mean_after), method(plan->method),
         count("keys", plan->key_count), count("moved_keys", plan->moved_key_count),

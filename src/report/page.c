@@ -83,6 +83,10 @@ static void put_verdict(hr_page *page) {
         return;
     }
     hr_text_puts(html, "<h1>");
+    if (page->plan->orphaned > 0) {
+        hr_put_percent(page, page->plan->orphaned);
+        hr_text_puts(html, " of the keys lose their owner. ");
+    }
     hr_put_percent(page, page->plan->moved);
     hr_text_puts(html, " of the copies move; the least for these shares is ");
     hr_put_percent(page, page->plan->minimum);

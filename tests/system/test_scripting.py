@@ -59,6 +59,34 @@ def test_a_limit_that_could_not_stop_anything_is_refused(rings, option, value):
     assert option in error_of("plan", *rings, option, value, status=2)
 
 
+@pytest.mark.parametrize("limit", [["--max-moved", "0.5"], ["--max-load", "2"]])
+def test_keys_that_lose_their_owner_stop_a_change(limit):
+    ring = "{scheme: redis-cluster, nodes: [{name: a, partitions: [0-%d]}]}"
+    whole, part = write("whole.yaml", ring % 16383), write("part.yaml", ring % 4095)
+    assert json_of("plan", whole, part)["orphaned"] == 0.75
+    assert run("plan", whole, part).stdout.startswith("75.0% of the keys lose their owner")
+    assert "<h1>75.0% of the keys lose their owner" in run("report", whole, part, "-o", "-").stdout
+    assert "lose their owner" in run("plan", whole, part, *limit, status=3).stderr
+    assert "no owner" in run("stats", part, "--max-load", "2", status=3).stderr
+    run("plan", part, part, *limit)
+
+
+@pytest.mark.parametrize("ring, old, new", [
+    ("{scheme: range, nodes: [{name: a, starts: ['']}, {name: b, starts: [%s]}]}", "user1", "user9"),
+    ("{hash_tag: '%s', nodes: [a, b]}", "[]", "{}")])
+def test_a_change_that_only_real_keys_show_needs_them(ring, old, new):
+    rings = write("old.yaml", ring % old), write("new.yaml", ring % new)
+    keys = write("keys", "".join(f"user5{{{n}}}\n" for n in range(100)))
+    assert json_of("plan", *rings)["moved"] < 0.1
+    assert "give them with --keys" in run("plan", *rings, "--max-moved", "0.1", status=3).stderr
+    assert "past" in run("plan", *rings, "--max-moved", "0.1", "--keys", keys, status=3).stderr
+    run("plan", *rings, "--max-moved", "1", "--keys", keys)
+
+
+def test_keys_with_no_load_do_not_pass_a_plan(rings):
+    run("plan", *rings, "--max-moved", "0.1", "--keys", write("keys", "empty\t0\n"), status=3)
+
+
 def lines_of(*arguments, **options):
     output = run("lookup", "--json", *arguments, **options).stdout
     return [json.loads(line) for line in output.split("\n")[:-1]]
