@@ -36,6 +36,8 @@ static const char head[] =
     ".warning{background:#fff7ed;border-left:4px solid #ea580c;padding:5px "
     "10px;overflow-wrap:anywhere}\n"
     "summary{cursor:pointer;color:#1d4ed8;margin:6px 0}\n"
+    "@media(max-width:520px){body{padding:12px}table{font-size:13px}td,th{padding-right:6px}"
+    ".bar{width:10%}.name{min-width:7em}}\n"
     "</style></head><body><header>\n";
 
 // `which` is 1 for the new ring.

@@ -42,7 +42,8 @@ static void put_segment_colour(hr_page *page, const hr_segments *segments, size_
         hr_put_colour(page, segment->sum.node->name);
     } else {
         // A zone, in a blue that leaves brighter colours to what changed.
-        hr_text_printf(&page->html, "hsl(%zu,35%%,%zu%%)", 195 + index * 23 % 60, 38 + index % 3 * 15);
+        hr_text_printf(&page->html, "hsl(%zu,35%%,%zu%%)", 195 + index * 23 % 60,
+                       38 + index % 3 * 15);
     }
 }
 
@@ -167,11 +168,16 @@ static void draw_ribbon(hr_page *page, const hr_segments *segments, size_t sende
 static void put_caption(hr_page *page) {
     hr_text *html = &page->html;
     hr_text_puts(html, "<figcaption>");
-    hr_text_puts(html, page->node_count <= HR_FEW_NODES ? "Each segment is one node's share of all copies. "
-                       : page->zone_count ? "Nodes are grouped by zone, and counted in brackets. "
-                       : page->plan       ? "Nodes that did not change are grouped, and counted in brackets. "
-                                          : "Nodes are grouped by load, and counted in brackets. ");
-    hr_text_puts(html, page->plan ? "The pale part of a segment is what it sends, and each ribbon points to a receiver." : "");
+    hr_text_puts(
+        html, page->node_count <= HR_FEW_NODES ? "Each segment is one node's share of all copies. "
+              : page->zone_count ? "Nodes are grouped by zone, and counted in brackets. "
+              : page->plan ? "Nodes are grouped by how they changed, and counted in brackets. "
+                           : "Nodes are grouped by load, and counted in brackets. ");
+    hr_text_puts(
+        html,
+        page->plan
+            ? "The pale part of a segment is what it sends, and each ribbon points to a receiver."
+            : "");
     hr_text_puts(html, "</figcaption>");
 }
 
@@ -179,7 +185,10 @@ static void put_caption(hr_page *page) {
 static int reach_of_labels(const hr_page *page, const hr_segments *segments) {
     size_t longest = 0;
     for (const hr_segment *each = segments->at; each < segments->at + segments->count; each++) {
-        longest = HR_MAX(longest, is_one_node(page, each) ? strlen(each->sum.node->name) : SIZE_MAX);
+        size_t length = is_one_node(page, each) ? strlen(each->sum.node->name)
+                        : each->label           ? strlen(each->label) + strlen(" (65535)")
+                                                : SIZE_MAX;
+        longest = HR_MAX(longest, length);
     }
     return OUTER + ZONE_BAND + 10 + 8 * (int)HR_MIN(longest, LONGEST_LABEL);
 }

@@ -10,6 +10,7 @@ typedef struct {
 } group;
 
 static const group unassigned = {"unassigned", "#ddd"};
+static const group weightless = {"no weight", "#6b7280"};
 static const group unchanged = {"unchanged", "#94a3b8"};
 static const group changes[] = {
     {"added", "#16a34a"}, {"removed", "#dc2626"}, {"changed", "#d97706"}};
@@ -70,6 +71,8 @@ static void assign_nodes(const hr_page *page, hr_segments *segments, uint8_t *ol
         size_t at;
         if (are_few || (change && changes_are_few)) {
             at = segments->count++;
+        } else if (by_load && row->fair == 0) {
+            at = segment_of_group(segments, &weightless);
         } else if (change || !page->zone_count) {
             at = segment_of_group(segments, change    ? change
                                             : by_load ? group_by_load(hr_load_of_row(row))

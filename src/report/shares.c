@@ -6,10 +6,12 @@
 
 enum { ROWS_AT_EACH_END = 5, MOST_ROWS = 1100, CHART_STEPS = 250, LONGEST_ZONE = 64 };
 
+// Nodes that are drained or removed have no load, and come last.
 static int by_load(const void *left, const void *right) {
     const hr_share_row *a = left;
     const hr_share_row *b = right;
-    int order = HR_ORDER(hr_load_of_row(b), hr_load_of_row(a));
+    int order = (a->fair > 0) != (b->fair > 0) ? HR_ORDER(b->fair, a->fair)
+                                               : HR_ORDER(hr_load_of_row(b), hr_load_of_row(a));
     return order ? order : HR_ORDER(a->order, b->order);
 }
 
@@ -74,11 +76,13 @@ static void draw_loads(hr_page *page, const hr_share_row *rows, size_t count) {
                    steps);
     for (size_t i = 0; i < steps; i++) {
         hr_text_printf(&page->html, "V%.1fh1",
-                       100 - 96 * hr_load_of_row(&rows[i * (count - 1) / (steps - 1)]) / top);
+                       100 - 96 * hr_load_of_row(&rows[i * (count - 1) / HR_MAX(steps - 1, 1)]) /
+                                 top);
     }
     hr_text_printf(&page->html,
                    "V100\"/><path stroke=\"#111\" stroke-width=\".8\" d=\"M0 %.1fH%zu\"/></svg>\n"
-                   "<p class=note>All %zu nodes by load, from %.3f down to %.3f; the line is the "
+                   "<p class=note>The loads of all nodes with a weight, %zu here, from %.3f down "
+                   "to %.3f; the line is the "
                    "fair share.</p>\n",
                    100 - 96 / top, steps, count, hr_load_of_row(&rows[0]),
                    hr_load_of_row(&rows[count - 1]));
@@ -87,10 +91,13 @@ static void draw_loads(hr_page *page, const hr_share_row *rows, size_t count) {
 // The page's nodes must be in order of load.
 static void put_summary(hr_page *page, double largest) {
     size_t count = page->node_count;
+    while (count > 1 && page->nodes[count - 1].fair == 0) {
+        count--;
+    }
     draw_loads(page, page->nodes, count);
     begin_table(page, "extremes", "node");
-    for (size_t i = 0, changed = 0; i < count; i++) {
-        bool extreme = i < ROWS_AT_EACH_END || i >= count - ROWS_AT_EACH_END;
+    for (size_t i = 0, changed = 0; i < page->node_count; i++) {
+        bool extreme = i < count && (i < ROWS_AT_EACH_END || i + ROWS_AT_EACH_END >= count);
         if (extreme || (*page->nodes[i].change && changed++ < ROWS_AT_EACH_END)) {
             put_node_row(page, &page->nodes[i], largest, true);
         }

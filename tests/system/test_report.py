@@ -29,6 +29,9 @@ document.querySelector('pre').textContent = JSON.stringify({
     return box.left < frame.left || box.right > frame.right || box.top < frame.top ||
            box.bottom > frame.bottom}).length,
   rows: all('#shares td.name').map((cell) => cell.textContent),
+  narrowest: Math.min(...all('td.name').map((cell) => cell.offsetWidth || Infinity)),
+  extremes: all('#extremes bdi').map((name) => name.textContent),
+  notes: all('.note').map((note) => note.textContent).join(),
   header: page.querySelector('header').textContent,
   names: all('#shares bdi').map((name) => name.textContent),
   bars: all('#shares b').map((bar) => bar.getBoundingClientRect().width),
@@ -121,6 +124,22 @@ def test_names_stay_text_and_bars_follow_shares(width):
     assert ring in seen["header"]
     bars = {name: 4 * bar / max(seen["bars"]) for name, bar in zip(seen["names"], seen["bars"])}
     assert bars == pytest.approx({node["name"]: node["weight"] for node in nodes}, abs=0.02)
+
+
+def test_nodes_with_no_weight_are_not_the_least_loaded():
+    nodes = [f"n{number},weight={int(number >= 10)}" for number in range(60)]
+    run("new", "--vnodes", "50", *nodes, "-o", "ring.yaml")
+    stats = json_of("stats", "ring.yaml")
+    seen = seen_in_browser("ring.yaml")
+    assert seen["extremes"][-1] == min(stats["nodes"][10:], key=lambda node: node["share"])["name"]
+    assert f"down to {stats['low_to_mean']:.3f}" in seen["notes"]
+    assert shares_in(seen["segments"])["no weight (10)"] == 0
+
+
+def test_names_keep_their_room_on_a_phone():
+    for path, count in ("old.yaml", 2000), ("new.yaml", 2001):
+        run("new", "--vnodes", "8", *(f"cache-{number}" for number in range(count)), "-o", path)
+    assert seen_in_browser("old.yaml", "new.yaml", width=360)["narrowest"] > 80
 
 
 def test_a_thousand_of_the_longest_names_stay_under_two_megabytes():

@@ -72,7 +72,8 @@ def test_keys_that_lose_their_owner_stop_a_change(limit):
 
 
 @pytest.mark.parametrize("ring, old, new", [
-    ("{scheme: range, nodes: [{name: a, starts: ['']}, {name: b, starts: [%s]}]}", "user1", "user9"),
+    ("{scheme: range, nodes: [{name: a, starts: ['']}, {name: b, starts: [%s]}]}",
+     "user1", "user9"),
     ("{hash_tag: '%s', nodes: [a, b]}", "[]", "{}")])
 def test_a_change_that_only_real_keys_show_needs_them(ring, old, new):
     rings = write("old.yaml", ring % old), write("new.yaml", ring % new)
