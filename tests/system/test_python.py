@@ -2,6 +2,7 @@
 import collections
 import copy
 import pickle
+import re
 import types
 from pathlib import Path
 
@@ -244,7 +245,8 @@ def test_stats_plan_and_report_are_the_commands(scheme):
     old, new = Ring.load("old.yaml"), Ring.load("new.yaml")  # so that sums add up in one order
     assert old.stats() == json_of("stats", "old.yaml")
     assert old.plan(new) == json_of("plan", "old.yaml", "new.yaml")
-    assert old.report(new) == run("report", "old.yaml", "new.yaml", "-o", "-").stdout
+    page = run("report", "old.yaml", "new.yaml", "-o", "-").stdout
+    assert old.report(new) == re.sub(r"<code><bdi>\w+\.yaml</bdi></code>, ", "", page)
 
     sizes = {key: len(key) ** 3 for key in KEYS}
     write("keys", "".join(f"{key}\n" for key in KEYS))
