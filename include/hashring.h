@@ -757,8 +757,8 @@ typedef struct hashring_lease {
     void *reserved[3];
 } hashring_lease;
 
-/* Copies the ring. `factor` is at least 1; 0 means 1.25. HASHRING_UNSUPPORTED where only a key's
- * owner can serve it: redis-cluster, range, modulo and twemproxy's modula. */
+/* Copies the ring. `factor` is at least 1; 0 means 1.25. HASHRING_UNSUPPORTED for a ring that
+ * lacks HASHRING_FAILOVER. */
 HASHRING_API hashring_bounded *hashring_bounded_new(const hashring *ring, double factor,
                                                     hashring_error *error);
 /* Copies the ring. Loads and down marks follow node names. A removed node loses its mark, and keeps

@@ -45,10 +45,11 @@ bool hr_parse_u32(const char *text, uint32_t *value);
 // By its characters alone, as in 10.0.0.1:80 or [::1]:80.
 bool hr_is_ip_and_port(const char *text);
 
+// NULL equals only NULL.
 HR_INLINE bool hr_equal(const char *a, const char *b) {
     return a && b ? *a == *b && strcmp(a, b) == 0 : a == b;
 }
-// NULL equals only NULL
+
 bool hr_starts_with(const char *text, const char *prefix);
 bool hr_ends_with(const char *text, const char *suffix);
 // Byte order, a prefix first.

@@ -1,6 +1,5 @@
 // The ring file's schema. Values are typed here, never by YAML: `007` and `no` are names.
 #include "format/draft.h"
-#include "format/saved_nodes.h"
 #include "scheme/scheme.h"
 
 enum { MOST_LEVELS = 16 };
@@ -267,10 +266,9 @@ hashring_status hr_read_ring_file(hr_draft *draft, hashring_error *error) {
                                        "hash",   "label",  "tie",      "options",
                                        "source", "pins",   "nodes",    NULL};
     hashring_config *config = &draft->config;
-    const hr_yaml *root = hr_parse_as_saved(draft->text, draft->length, MOST_LEVELS, &draft->arena);
-    HR_TRY(root ? HASHRING_OK
-                : hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, "nodes", &draft->arena,
-                                &root, error));
+    const hr_yaml *root;
+    HR_TRY(hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, "nodes", &draft->arena, &root,
+                         error));
     HR_TRY(check_keys(root, "a ring file", keys, error));
     draft->settings[0] = root;
     draft->line = root->line;

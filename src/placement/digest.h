@@ -22,7 +22,8 @@ static inline uint64_t hr_mix_owners(uint64_t digest, const hr_placement *placem
     for (size_t rank = 0; rank < placement->lists.width; rank++) {
         size_t owner =
             rank ? hr_list_of(&placement->lists, cell)[rank] : hr_primary_of(placement, cell);
-        digest = hr_mix(digest, owner ? hr_digest_string(hr_node_of(placement, owner)->name) : 0);
+        const hr_member *member = placement->members[owner];
+        digest = hr_mix(digest, owner ? XXH3_64bits(member->name, member->name_length) : 0);
     }
     return digest;
 }
