@@ -17,6 +17,7 @@ import migrate
 import python_module
 import rebalancer
 import rivals
+import token_chooser
 from measuring import BUILD, ROOT, Operation
 
 
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Operation] = {
     "routing": fleet.time_routing,
     "followers": fleet.time_spread,
     "rebalancer": rebalancer.compare_with_swift,
+    "tokens": token_chooser.compare_with_cassandra,
     "command": commands.check_targets,
     "python": python_module.compare_with_uhashring,
     "migrate": migrate.compare_with_redis,

@@ -53,6 +53,9 @@ extern "C" {
 #define HASHRING_MAX_POINTS (1 << 26)
 #define HASHRING_MAX_PARTITION_COPIES (1 << 24)
 #define HASHRING_MAX_LISTED_COPIES (1 << 28) /* points x copies: cassandra, arcs, stats, plans */
+#define HASHRING_MAX_NUM_TOKENS 1536         /* of one node, as in Cassandra */
+#define HASHRING_MAX_CHOICE_TOKENS (1 << 19) /* in all, in a ring where `num_tokens` is used */
+#define HASHRING_MAX_CHOICE_COPIES 16        /* in that node's datacenter */
 #define HASHRING_MAX_NAME_BYTES 255
 #define HASHRING_MAX_FILE_BYTES (512 << 20)
 
@@ -118,7 +121,11 @@ typedef struct hashring_node {
     uint64_t found_as; /* the library's: whether the node that this is a copy of was drained */
     uint64_t bytes;    /* cassandra: what it stores, or 0 if unknown; never affects placement */
     uint64_t id;       /* haproxy: the server's `id`, or 0 to number it by its place */
-    uint64_t reserved[1];
+    /* cassandra: in place of `tokens`, how many to choose. Those of all the nodes in one config or
+     * change are chosen together, to even out each datacenter; read them from hashring_find_node.
+     */
+    uint32_t num_tokens;
+    uint32_t reserved[1];
 } hashring_node;
 
 /* Sets `weight` and `drained` together, so that 0 drains the node, as it does in a file. */

@@ -33,6 +33,9 @@ NULL. *hashring_load* reads one from a ring file. *hashring_get_node* gives the 
 that owns a key, or NULL if none does; *hashring_get_replicas* gives its preference
 list, and *hashring_get_nodes* looks up a batch.
 
+In a *cassandra* ring, a new node that has _num_tokens_ in place of _tokens_ has its
+tokens chosen for it.
+
 A zeroed field of a struct means its default. A call that fails fills _error_,
 which may be NULL, and leaves the ring as it was. A node pointer stays valid until
 that node is removed or the ring is freed. Any number of threads may read one ring:

@@ -42,15 +42,18 @@ static bool read_ownership(PyObject *scratch, PyObject *tokens, PyObject *partit
 }
 
 bool hrpy_read_node(PyObject *scratch, PyObject *args, PyObject *kwargs, hashring_node *node) {
-    static const char *const names[] = {"name",       "weight", "zone",   "address",
-                                        "datacenter", "down",   "tokens", "partitions",
-                                        "starts",     "bytes",  "id",     NULL};
-    PyObject *tokens = NULL, *partitions = NULL, *starts = NULL, *bytes = NULL, *id = NULL;
+    static const char *const names[] = {"name", "weight",     "zone",       "address", "datacenter",
+                                        "down", "tokens",     "partitions", "starts",  "bytes",
+                                        "id",   "num_tokens", NULL};
+    PyObject *tokens = NULL, *partitions = NULL, *starts = NULL, *bytes = NULL, *id = NULL,
+             *num_tokens = NULL;
     int down = 0;
     *node = (hashring_node){.weight = 1};
-    if (!hrpy_parse(args, kwargs, "s|dz$zzpOOOOO:add_node", names, &node->name, &node->weight,
+    if (!hrpy_parse(args, kwargs, "s|dz$zzpOOOOOO:add_node", names, &node->name, &node->weight,
                     &node->zone, &node->address, &node->datacenter, &down, &tokens, &partitions,
-                    &starts, &bytes, &id)) {
+                    &starts, &bytes, &id, &num_tokens) ||
+        (hrpy_is_given(num_tokens) &&
+         !hrpy_read_u32(num_tokens, "num_tokens", 1, &node->num_tokens))) {
         return false;
     }
     hashring_node_set_weight(node, node->weight);

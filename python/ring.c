@@ -138,7 +138,7 @@ static PyMethodDef methods[] = {
            "A list with an arc for each copy that moves if `new` replaces this ring."),
     METHOD("add_node", hrpy_add_node, KEYWORDS,
            "($self, /, name, weight=1, zone=None, *, address=None, datacenter=None, down=False, "
-           "tokens=None, partitions=None, starts=None, bytes=None, id=None)",
+           "tokens=None, partitions=None, starts=None, bytes=None, id=None, num_tokens=None)",
            "Add a node. Adding it again with the same fields does nothing."),
     METHOD("remove_node", hrpy_remove_node, KEYWORDS, "($self, /, name)",
            "Remove a node, or raise KeyError."),

@@ -1,5 +1,6 @@
 #include "editing.h"
 #include "keys.h"
+#include "tokens.h"
 
 // Adding a node that gets nothing is never what was meant.
 static void require_ownership(const hashring *ring, size_t first_added) {
@@ -25,15 +26,18 @@ static int run(const cli_arguments *arguments) {
     arguments = cli_read_listed_nodes(arguments, 1);
     hashring *ring = cli_read_input_ring(arguments, NULL);
     size_t old_count = hashring_node_count(ring);
-    hashring_change change = {.add = cli_new_nodes(arguments, 1, hashring_get_config(ring)->scheme),
+    const char *scheme = hashring_get_config(ring)->scheme;
+    hashring_node *nodes = cli_new_nodes(arguments, 1, scheme);
+    hashring_change change = {.add = nodes,
                               .add_count = arguments->operand_count - 1,
                               .max_move = cli_read_max_move(arguments)};
+    cli_ask_for_tokens(arguments, scheme, nodes, change.add_count);
     cli_apply(ring, &change);
     cli_split_ranges(arguments, ring);
     if (change.max_move == 0) {
         require_ownership(ring, old_count);
     }
-    return cli_write_ring(arguments, ring);
+    return cli_write_ring_and_tokens(arguments, ring, old_count);
 }
 
 const cli_command cli_add = {
@@ -42,12 +46,16 @@ const cli_command cli_add = {
     .operands = "RING NODE...",
     .least_operands = 2,
     .most_operands = SIZE_MAX,
-    .details = "Prints the ring with the nodes added; balanced and redis-cluster rings are "
-               "rebalanced.\n" CLI_NODE_HELP,
-    .examples =
-        "  hashring add ring.yaml cache-4 --weight 2 --zone eu-1a -o next.yaml\n"
-        "  hashring add cassandra.yaml 10.0.0.7 --datacenter dc1 --zone r2 --tokens=-42,977\n"
-        "  hashring add ranges.yaml d --keys sample.txt\n",
-    .options = {cli_node_options, cli_sample_options, cli_move_options, cli_output_options},
+    .details =
+        "Prints the ring with the nodes added; balanced and redis-cluster rings are "
+        "rebalanced.\n"
+        "--num-tokens chooses cassandra tokens that even out each datacenter. Each node's lines\n"
+        "for cassandra.yaml go to stdout or, if the ring does, to stderr.\n" CLI_NODE_HELP,
+    .examples = "  hashring add ring.yaml cache-4 --weight 2 --zone eu-1a -o next.yaml\n"
+                "  hashring add cluster.yaml 10.0.0.7 --datacenter dc1 --zone r2 --num-tokens 16 "
+                "-o next.yaml\n"
+                "  hashring add ranges.yaml d --keys sample.txt\n",
+    .options = {cli_node_options, cli_token_options, cli_sample_options, cli_move_options,
+                cli_output_options},
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "editing.h"
 #include "keys.h"
+#include "tokens.h"
 
 static void list_schemes(void) {
     puts("\nSchemes:");
@@ -13,17 +14,17 @@ static int run(const cli_arguments *arguments) {
     arguments = cli_read_listed_nodes(arguments, 0);
     hashring_config config = {0};
     cli_read_settings(arguments, &config);
-    config.nodes = cli_new_nodes(arguments, 0, config.scheme);
+    hashring_node *nodes = cli_new_nodes(arguments, 0, config.scheme);
+    cli_ask_for_tokens(arguments, config.scheme, nodes, arguments->operand_count);
+    config.nodes = nodes;
     config.node_count = arguments->operand_count;
     const hashring_scheme *scheme = hashring_find_scheme(config.scheme);
-    if (scheme && scheme->listed_ownership && !config.nodes[0].tokens) {
-        bool has_tokens = hashring_scheme_takes(scheme, "tokens");
+    if (scheme && scheme->listed_ownership && !hashring_scheme_takes(scheme, "tokens")) {
         cli_fail("only the cluster knows who owns what in a %s ring. Import its listing, if\n"
                  "`hashring import --help` names it, or write what each node owns in a ring file:\n"
                  "    scheme: %s\n"
-                 "    nodes: [{name: a, %s}, ...]",
-                 scheme->name, scheme->name,
-                 has_tokens ? "tokens: [42, 977]" : "partitions: [0, 2, 4-7]");
+                 "    nodes: [{name: a, partitions: [0, 2, 4-7]}, ...]",
+                 scheme->name, scheme->name);
     }
     hashring_error error;
     hashring *ring = hashring_new(&config, &error);
@@ -34,7 +35,7 @@ static int run(const cli_arguments *arguments) {
         cli_fail("no node owns a key; a %s ring needs --keys SAMPLE, or starts: a,start= b,start=m",
                  hashring_get_config(ring)->scheme);
     }
-    return cli_write_ring(arguments, ring);
+    return cli_write_ring_and_tokens(arguments, ring, 0);
 }
 
 const cli_command cli_new = {
@@ -45,12 +46,15 @@ const cli_command cli_new = {
     .most_operands = SIZE_MAX,
     .details = "Prints a ring file for the nodes.\n" CLI_NODE_HELP
                "Given as options, fields apply to every node.\n",
-    .examples = "  hashring new cache-1 cache-2 cache-3 -o ring.yaml\n"
-                "  hashring new --replicas 2 a,zone=east b,zone=east c,zone=west,weight=2\n"
-                "  hashring new --scheme balanced --option partitions=4096 a b c\n"
-                "  hashring new --scheme libmemcached 10.0.0.1:11211 10.0.0.2:11211\n"
-                "  hashring new --scheme range --keys sample.txt a b c\n",
-    .options = {cli_ring_options, cli_node_options, cli_sample_options, cli_output_options},
+    .examples =
+        "  hashring new cache-1 cache-2 cache-3 -o ring.yaml\n"
+        "  hashring new --replicas 2 a,zone=east b,zone=east c,zone=west,weight=2\n"
+        "  hashring new --scheme balanced --option partitions=4096 a b c\n"
+        "  hashring new --scheme libmemcached 10.0.0.1:11211 10.0.0.2:11211\n"
+        "  hashring new --scheme cassandra --replicas 3 --num-tokens 16 a b c d -o ring.yaml\n"
+        "  hashring new --scheme range --keys sample.txt a b c\n",
+    .options = {cli_ring_options, cli_node_options, cli_token_options, cli_sample_options,
+                cli_output_options},
     .more_help = list_schemes,
     .run = run,
 };

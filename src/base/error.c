@@ -24,9 +24,10 @@ void hr_set_error(hashring_error *error, hashring_status status, hr_place place,
     *error = result;
 }
 
-hashring_status hr_check_reserved(const uint64_t *reserved, size_t count, hashring_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        if (reserved[i]) {
+hashring_status hr_check_reserved(const void *reserved, size_t size, hashring_error *error) {
+    const uint8_t *bytes = reserved;
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i]) {
             return hr_fail(error, HASHRING_INVALID,
                            "`reserved` is not zero; zero each struct before filling it in");
         }

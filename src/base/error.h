@@ -39,8 +39,8 @@ void hr_set_error(hashring_error *error, hashring_status status, hr_place place,
 
 // Refuses a caller's struct that was not zeroed, or that comes from a newer header.
 #define HR_CHECK_RESERVED(given, error)                                                            \
-    hr_check_reserved((given)->reserved, HR_COUNT((given)->reserved), error)
-hashring_status hr_check_reserved(const uint64_t *reserved, size_t count, hashring_error *error);
+    hr_check_reserved((given)->reserved, sizeof((given)->reserved), error)
+hashring_status hr_check_reserved(const void *reserved, size_t size, hashring_error *error);
 
 typedef struct {
     hashring_warn_fn *warn; // may be NULL

@@ -98,6 +98,7 @@ static bool copy_fields(hr_member *member, const hashring_node *node) {
                                    .datacenter = hr_arena_string(arena, node->datacenter),
                                    .tokens = tokens,
                                    .token_count = count,
+                                   .num_tokens = node->num_tokens,
                                    .bytes = node->bytes,
                                    .id = node->id};
     return !arena->failed && hr_member_set_ownership(member, node);

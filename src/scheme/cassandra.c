@@ -1,6 +1,7 @@
 // `cassandra`: listed tokens under the Murmur3 or the Random partitioner.
 #include "base/text.h"
 #include "scheme/cassandra_strategy.h"
+#include "scheme/cassandra_tokens.h"
 #include "scheme/points.h"
 
 static const hr_hash_choice hashes[] = {
@@ -19,7 +20,7 @@ static hr_u128 from_units(const hr_settings *settings, hr_u128 token) {
                                 : (token << 1) - (token >> 127);
 }
 
-static bool parse_token(const hr_settings *settings, const char *text, hr_u128 *position) {
+bool hr_cassandra_parse_token(const hr_settings *settings, const char *text, hr_u128 *position) {
     const uint64_t middle = (uint64_t)1 << 63;
     bool negative = text[0] == '-' && is_murmur3(settings);
     hr_u128 most = is_murmur3(settings) ? middle - !negative : (hr_u128)1 << 127;
@@ -41,9 +42,16 @@ static hashring_position units(const hr_settings *settings, hr_u128 position) {
 static hashring_status check_member(const hr_settings *settings, const hr_member *member,
                                     hashring_error *error) {
     const hashring_node *node = &member->node;
-    if (node->token_count == 0) {
+    if (!node->token_count == !node->num_tokens) {
         return hr_fail_member(error, HASHRING_INVALID, member, "tokens",
-                              "node \"%s\" has no `tokens`", node->name);
+                              node->num_tokens ? "node \"%s\" has both `tokens` and `num_tokens`"
+                                               : "node \"%s\" has no `tokens`",
+                              node->name);
+    }
+    if (node->num_tokens > HASHRING_MAX_NUM_TOKENS) {
+        return hr_fail_member(error, HASHRING_LIMIT, member, "num_tokens",
+                              "node \"%s\" asks for %u tokens, and Cassandra's limit is %d",
+                              node->name, node->num_tokens, HASHRING_MAX_NUM_TOKENS);
     }
     if (settings->config.datacenter_count && !node->datacenter) {
         return hr_fail_member(error, HASHRING_INVALID, member, "datacenter",
@@ -52,7 +60,7 @@ static hashring_status check_member(const hr_settings *settings, const hr_member
     }
     for (size_t i = 0; i < node->token_count; i++) {
         hr_u128 position;
-        if (!parse_token(settings, node->tokens[i], &position)) {
+        if (!hr_cassandra_parse_token(settings, node->tokens[i], &position)) {
             return hr_fail_member(error, HASHRING_INVALID, member, "tokens",
                                   "token \"%.64s\" of node \"%s\" is not an integer from %s",
                                   node->tokens[i], node->name,
@@ -66,7 +74,7 @@ static hashring_status check_member(const hr_settings *settings, const hr_member
 static void add_points(const hr_point_run *run, hr_points *points) {
     for (size_t i = 0; i < run->end; i++) {
         hr_u128 position;
-        parse_token(run->settings, run->member->node.tokens[i], &position);
+        hr_cassandra_parse_token(run->settings, run->member->node.tokens[i], &position);
         hr_points_add(points, position, run->member->id);
     }
 }
@@ -92,8 +100,9 @@ static hashring_status place_nodes(const hr_build *build, hashring_error *error)
     HR_TRY(hr_cassandra_check_change(build, error));
     for (size_t i = 0; i < members.count; i++) {
         HR_TRY(check_member(build->settings, members.at[i], error));
-        members.at[i]->points = members.at[i]->node.token_count;
+        members.at[i]->points = members.at[i]->node.token_count + members.at[i]->node.num_tokens;
     }
+    HR_TRY(hr_cassandra_choose_tokens(build, error));
     HR_TRY(hr_build_points(build, add_points, error));
     HR_TRY(check_distinct(build->settings, members, &build->placement->points.table, error));
     return hr_cassandra_list_replicas(build, error);
@@ -117,7 +126,8 @@ const hr_scheme hr_scheme_cassandra = {
               .summary = "Cassandra's Murmur3 and Random partitioners",
               .listed_ownership = true,
               .abilities = HR_USUAL_ABILITIES,
-              .fields = HR_FIELDS("tokens", "zone", "datacenter", "bytes", "replicas", "hash")},
+              .fields = HR_FIELDS("tokens", "num_tokens", "zone", "datacenter", "bytes", "replicas",
+                                  "hash")},
     .why_no_owners = "no node is in a datacenter that `replicas` gives a copy",
     .hashes = hashes,
     .configure = configure,

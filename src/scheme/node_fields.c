@@ -55,6 +55,7 @@ hashring_status hr_check_node(const hr_scheme *scheme, const hashring_node *node
         {"datacenter", node->datacenter, node->datacenter, 0},
         {HR_DOWN_OPTION, node->down, NULL, 0},
         {"tokens", node->tokens, NULL, node->token_count},
+        {"num_tokens", node->num_tokens != 0, NULL, 0},
         {"bytes", node->bytes != 0, NULL, 0},
         {"id", node->id != 0, NULL, 0},
         {"partitions", node->partitions, NULL, node->partition_count},

@@ -30,6 +30,7 @@ def node(name, fields):
     return (f"{{.name = {text(name)}, .weight = {weight!r}, .drained = {int(weight == 0)}, "
             f".down = {int(fields.get('down', 0))}, .id = {fields.get('id', 0)}, "
             + texts(fields, "address", "zone", "datacenter")
+            + f".num_tokens = {fields.get('num_tokens', 0)}, "
             + listed("tokens", "token_count", "const char *", map(text, fields.get("tokens", ())))
             + listed("starts", "start_count", "hashring_key", map(key, fields.get("starts", ())))
             + listed("partitions", "partition_count", "hashring_partitions",
@@ -37,7 +38,7 @@ def node(name, fields):
             + "}")
 
 
-def config(ring):
+def config(ring, nodes=None):
     settings = ring.settings
     copies = settings.get("copies", 0)
     datacenters = copies if isinstance(copies, dict) else {}
@@ -49,7 +50,7 @@ def config(ring):
                      (f"{{{text(name)}, {text(value)}}}"
                       for name, value in settings.get("options", {}).items()))
             + listed("nodes", "node_count", "hashring_node",
-                     (node(*item) for item in ring.nodes.items())) + "}")
+                     (node(*item) for item in (nodes or ring.nodes).items())) + "}")
 
 
 def answers(field, count, pairs):
@@ -65,8 +66,17 @@ def case(folder):
             + answers("answers", "answer_count", (line.split(b"\t", 1) for line in lines)) + "},")
 
 
+def chosen_tokens():
+    """Every platform must choose the tokens that this one does."""
+    nodes = {f"{racks}-{n}": {"datacenter": f"dc{racks}", "zone": str(n % racks),
+                              **({"num_tokens": 4} if n else {"tokens": [racks, racks << 60]})}
+             for racks in (2, 3) for n in range(6)}
+    ring = hashring.ConsistentHashRing(nodes, scheme="cassandra", copies={"dc2": 3, "dc3": 3})
+    return f"{{{text('chosen')}, {config(ring, nodes)}, 0x{ring.fingerprint}, .pins = NULL}},"
+
+
 if __name__ == "__main__":
     folders = sorted(path.parent for kind in ("pinned", "conformance")
                      for path in TESTS.glob(f"{kind}/*/ring.yaml"))
-    print('#include "cases.h"', "const core_case core_cases[] = {", *map(case, folders), "};",
-          f"const size_t core_case_count = {len(folders)};", sep="\n")
+    print('#include "cases.h"', "const core_case core_cases[] = {", *map(case, folders),
+          chosen_tokens(), "};", f"const size_t core_case_count = {len(folders) + 1};", sep="\n")

@@ -232,6 +232,19 @@ TEST(every_scheme_survives_every_failure) {
     }
 }
 
+TEST(so_does_choosing_tokens_and_reporting_on_datacenters) {
+    hashring *ring = parse_ring("{scheme: cassandra, replicas: {east: 2, west: 1}, nodes: ["
+                                "{name: a, datacenter: east, bytes: 9, tokens: [1]},"
+                                "{name: b, datacenter: west, tokens: [2]}]}");
+    hashring *larger = clone_ring(ring);
+    hashring_node node = {.name = "c", .datacenter = "east", .zone = "r", .num_tokens = 2};
+    assert_int_equal(hashring_add_node(larger, &node, NULL), HASHRING_OK);
+    fail_each_allocation(ring, add, &node);
+    fail_each_allocation(ring, report, larger);
+    hashring_free(ring);
+    hashring_free(larger);
+}
+
 TEST(so_does_everything_else) {
     static const char *const imports[] = {
         "twemproxy-collision/nutcracker.yml", "ketama-lost-digit/ketama.servers",
@@ -276,6 +289,7 @@ TEST(lookups_do_not_allocate) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_scheme_survives_every_failure),
+        cmocka_unit_test(so_does_choosing_tokens_and_reporting_on_datacenters),
         cmocka_unit_test(so_does_everything_else),
         cmocka_unit_test(lookups_do_not_allocate),
     };
