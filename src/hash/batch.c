@@ -43,8 +43,7 @@ bool hr_lanes_are_faster(hr_lane_kind kind, const hashring_key *keys, size_t cou
 }
 
 size_t hr_count_without(const hashring_key *keys, size_t count, char byte) {
-    const hr_lanes *lanes = hr_lanes_in_use();
-    return lanes->count_without ? lanes->count_without(keys, count, byte) : 0;
+    return hr_lanes_in_use()->count_without(keys, count, byte);
 }
 
 void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length), const hashring_key *keys,

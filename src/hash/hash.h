@@ -55,7 +55,7 @@ void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length), const hashri
 // Here and in hr_md5_many, `count` is at most HR_BATCH.
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions);
 
-// How many of the first keys surely lack the byte. It is 0 where there is no quick way to tell.
+// The number of keys before the first that contains the byte.
 size_t hr_count_without(const hashring_key *keys, size_t count, char byte);
 
 extern const hr_hash hr_hash_xxh3, hr_hash_xxh64, hr_hash_city64;

@@ -6,6 +6,7 @@
 #include "hash/hash.h"
 #include "hash/rendezvous.h"
 #include "platform/targets.h"
+#include "platform/vector.h"
 
 typedef enum {
     HR_LANES_MD5,
@@ -65,11 +66,10 @@ typedef struct {
     // `unfinished` and returns their number.
     size_t (*hash)(const hr_lane_hash *hash, const hashring_key *keys, size_t count,
                    hr_lane_states *states);
-    // These two gain only with masked loads, and are otherwise NULL. The first writes four
-    // remainders at a time. The second is hr_count_without.
+    // Only with AVX-512. It writes four remainders at a time.
     void (*crc)(const hr_lane_crc *crc, const hashring_key *keys, size_t count,
                 hr_crc_remainder *remainders);
-    size_t (*count_without)(const hashring_key *keys, size_t count, char byte);
+    size_t (*count_without)(const hashring_key *keys, size_t count, char byte); // hr_count_without
 
     // These score a block of nodes, and return the greatest score. `hash` is after hr_xorshift.
     uint64_t (*score_go_redis)(const hr_node_block *block, uint64_t hash, hr_scores *scores);

@@ -170,12 +170,7 @@ TEST(lanes_leave_keys_of_512_mib_to_the_loop) {
     munmap(zeros, length);
 }
 
-TEST(the_first_key_with_a_byte_is_found_wherever_the_byte_is) {
-    const hr_lanes *lanes = hr_lanes_up_to(64);
-    if (!lanes->count_without) {
-        skip();
-        return;
-    }
+static void check_search(const hr_lanes *lanes) {
     for (size_t length = 0; length < 300; length++) {
         hashring_key keys[] = {{NULL, 0}, {"abc{", 3}, guarded_key(0, length)};
         uint8_t *bytes = (uint8_t *)keys[2].data;
@@ -190,6 +185,12 @@ TEST(the_first_key_with_a_byte_is_found_wherever_the_byte_is) {
             bytes[at] = 0xFB;
             assert_int_equal(lanes->count_without(keys, 3, '\xFB'), 2);
         }
+    }
+}
+
+TEST(the_first_key_with_a_byte_is_found_wherever_the_byte_is) {
+    for (size_t bytes = 16; bytes <= 64; bytes *= 2) {
+        check_search(hr_lanes_up_to(bytes));
     }
 }
 

@@ -29,23 +29,4 @@ HR_INLINE pair_vector reverse_bits_of_bytes(pair_vector bytes) {
     return (pair_vector)_mm512_gf2p8affine_epi64_epi8((__m512i)bytes, matrix, 0);
 }
 
-static size_t count_without(const hashring_key *keys, size_t count, char byte) {
-    const __m512i wanted = _mm512_set1_epi8(byte);
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *bytes = keys[i].data;
-        // Two vectors at a time, since a branch at 64 bytes would often be a toss-up.
-        for (size_t at = 0, length = keys[i].length; at < length; at += 128) {
-            size_t left = HR_MIN(length - at, 128);
-            size_t first = HR_MIN(left, 64);
-            __m512i head = _mm512_mask_loadu_epi8(~wanted, low_bits(first), bytes + at);
-            __m512i tail =
-                _mm512_mask_loadu_epi8(~wanted, low_bits(left - first), bytes + at + first);
-            if (_mm512_cmpeq_epi8_mask(head, wanted) | _mm512_cmpeq_epi8_mask(tail, wanted)) {
-                return i;
-            }
-        }
-    }
-    return count;
-}
-
 #endif

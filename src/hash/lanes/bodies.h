@@ -10,14 +10,15 @@
 #endif
 #include "hash/lanes/driver.h"
 #include "hash/lanes/scores.h"
+#include "hash/lanes/search.h"
 
 const hr_lanes LANES_TABLE = {
     .vector_bytes = VECTOR_BYTES,
     .break_even = break_even,
     .hash = hash_in_lanes,
+    .count_without = count_without,
 #if VECTOR_BYTES == 64
     .crc = crc_in_lanes,
-    .count_without = count_without,
 #endif
     .score_go_redis = score_go_redis,
     .score_pymemcache = score_pymemcache,
