@@ -68,6 +68,7 @@ words format_words(const char *format, ...) HR_PRINTF(1, 2);
 #define TEXT(...) (format_words(__VA_ARGS__).text)
 
 void bench_ring(void);
+void bench_lookups(void);
 void time_walks(void); // some of its rows
 void bench_peers(void);
 void bench_rivals(const char *path); // of their shared library

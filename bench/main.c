@@ -5,9 +5,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } sections[] = {{"ring", bench_ring},         {"peers", bench_peers},
-                    {"balanced", bench_balanced}, {"threads", bench_threads},
-                    {"bounded", bench_bounded},   {"qsort", bench_qsort}};
+    } sections[] = {{"ring", bench_ring},       {"lookups", bench_lookups},
+                    {"peers", bench_peers},     {"balanced", bench_balanced},
+                    {"threads", bench_threads}, {"bounded", bench_bounded},
+                    {"qsort", bench_qsort}};
     if (argc > 2 && strcmp(argv[1], "survey") == 0) {
         bench_survey(argv + 2, (size_t)argc - 2);
         return EXIT_SUCCESS;
@@ -34,7 +35,7 @@ int main(int argc, char **argv) {
             return EXIT_SUCCESS;
         }
     }
-    fputs("Usage: hashring-bench ring|peers|balanced|threads|bounded|qsort\n"
+    fputs("Usage: hashring-bench ring|lookups|peers|balanced|threads|bounded|qsort\n"
           "       hashring-bench rivals LIBRARY\n"
           "       hashring-bench leases COMMIT LIBRARY\n"
           "       hashring-bench survey RING...\n"

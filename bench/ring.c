@@ -219,31 +219,33 @@ static void measure_memory(size_t zones, double target) {
 
 void bench_ring(void) {
     static const lookup_case cases[] = {
-        {3, POINTS, USUAL_LENGTH, 0, 0, 0},
-        {100, POINTS, USUAL_LENGTH, 8, 2, 0},
-        {1000, POINTS, USUAL_LENGTH, 8, 0, 2},
-        {10000, POINTS, USUAL_LENGTH, 6, 0, 0},
-        {100, 1024, USUAL_LENGTH, 8, 0, 0},
-        {100, POINTS, 8, 0, 0, 0},
-        {100, POINTS, 64, 0, 0, 0},
-        {100, POINTS, 250, 0, 0, 0},
-        {100, POINTS, MIXED_LENGTHS, 0, 0, 0},
+        {3, POINTS, USUAL_LENGTH, 0, 0, 0},    {100, POINTS, USUAL_LENGTH, 8, 2, 0},
+        {1000, POINTS, USUAL_LENGTH, 8, 0, 2}, {10000, POINTS, USUAL_LENGTH, 6, 0, 0},
+        {100, 1024, USUAL_LENGTH, 8, 0, 0},    {100, POINTS, MIXED_LENGTHS, 0, 0, 0},
     };
     print_heading();
     for (size_t i = 0; i < HR_COUNT(cases); i++) {
         time_lookups(cases[i]);
     }
+    time_replicas(0);
+    time_replicas(3);
+    time_building();
+    measure_memory(0, 12.5);
+    measure_memory(3, 14.5);
+}
+
+void bench_lookups(void) {
+    static const size_t key_lengths[] = {8, 64, 250};
+    print_heading();
+    for (size_t i = 0; i < HR_COUNT(key_lengths); i++) {
+        time_lookups((lookup_case){100, POINTS, key_lengths[i], 0, 0, 0});
+    }
     hashring *ring = make_ring((hashring_config){.vnodes = POINTS, .replicas = 3}, 100, 0);
     time_by_hash(ring, 0.6);
     time_tagged(ring);
     hashring_free(ring);
-    time_replicas(0);
-    time_replicas(3);
     time_rare_zone();
     time_walks();
-    time_building();
-    measure_memory(0, 12.5);
-    measure_memory(3, 14.5);
 }
 
 void bench_balanced(void) {

@@ -27,7 +27,8 @@ def in_c(section: str) -> None:
 
 SECTIONS: dict[str, Operation] = {
     "rivals": rivals.compare,
-    **{name: partial(in_c, name) for name in ["ring", "peers", "balanced", "threads", "bounded"]},
+    **{name: partial(in_c, name)
+       for name in ["ring", "lookups", "peers", "balanced", "threads", "bounded"]},
     "lanes": partial(earlier.compare, "hashring-bench-lanes"),
     "leases": partial(earlier.compare, "hashring-bench", "leases"),
     "routing": fleet.time_routing,
@@ -47,7 +48,7 @@ SECTIONS: dict[str, Operation] = {
 
 
 def write_to_manual(name: str, table: str) -> None:
-    """Replaces the table under the section's marker. The surveys have none."""
+    """Replaces the table under the section's marker, if the page has one."""
     page = ROOT / "docs/performance.md"
     page.write_text(re.sub(rf"(<!-- {name} -->\n\n)(\n?\|.*\n)*",
                            lambda found: found[1] + table, page.read_text()))

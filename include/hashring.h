@@ -47,7 +47,7 @@ extern "C" {
 #define HASHRING_HOT HASHRING_API
 #endif
 
-#define HASHRING_VERSION "0.1.0"
+#define HASHRING_VERSION "0.2.0"
 
 #define HASHRING_MAX_NODES 65535
 #define HASHRING_MAX_POINTS (1 << 26)
