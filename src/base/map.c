@@ -90,10 +90,6 @@ bool hr_map_put(hr_map *map, const void *key, size_t length, uint32_t value) {
     return true;
 }
 
-void hr_map_replace(hr_map *map, const void *key, size_t length, uint32_t value) {
-    probe(map, key, length, hash_of(key, length))->value = value;
-}
-
 void hr_map_remove(hr_map *map, const void *key, size_t length) {
     hr_map_entry *hole = map->count ? probe(map, key, length, hash_of(key, length)) : NULL;
     if (!hole || !hole->key) {

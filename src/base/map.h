@@ -27,8 +27,6 @@ uint32_t hr_map_get(const hr_map *map, const void *key, size_t length);
 void hr_map_get_many(const hr_map *map, const hashring_key *keys, size_t count, uint32_t *values);
 // False when memory runs out, and then nothing has changed.
 bool hr_map_put(hr_map *map, const void *key, size_t length, uint32_t value);
-// For a key that is present; cannot fail.
-void hr_map_replace(hr_map *map, const void *key, size_t length, uint32_t value);
 void hr_map_remove(hr_map *map, const void *key, size_t length);
 bool hr_map_copy(hr_map *copy, const hr_map *map);
 size_t hr_map_memory(const hr_map *map);

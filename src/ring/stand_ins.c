@@ -1,7 +1,7 @@
-// A key's list while some nodes are down, and whom each substitute stands in for.
+// A key's list while some nodes are down, and whom each stand-in replaces.
 //
 // The caller's array is the only room there is. Its `stands_in_for` column keeps the key's own
-// nodes while the `node` column is filled, and is then shuffled until each faces its substitute.
+// nodes while the `node` column is filled, and is then shuffled until each faces its stand-in.
 #include "base/text.h"
 #include "ring/ring.h"
 
@@ -65,7 +65,7 @@ static bool is_unavailable(void *context, const hashring_node *node) {
 }
 
 // The walk meets the survivors first, so they count towards their zones.
-static void add_substitutes(live_list *live) {
+static void add_stand_ins(live_list *live) {
     hr_outage outage = {.is_down = is_unavailable, .context = live};
     hr_walk walk;
     start_around(live, &outage, &walk);
@@ -77,7 +77,7 @@ static void add_substitutes(live_list *live) {
 }
 
 // By the scheme's own rule, or by score. Such a ring keeps one copy, so the key has no survivor.
-static void add_sole_substitute(live_list *live) {
+static void add_sole_stand_in(live_list *live) {
     const hr_placement *placement = &live->ring->placement;
     hr_outage outage = {.is_down = live->is_down, .context = live->context};
     hr_scored best;
@@ -114,7 +114,7 @@ static const hashring_node *nearest_in_datacenter(live_list *live, bool wants_un
 }
 
 // As NetworkTopologyStrategy would: a rack that has no copy, or else any node of the datacenter.
-static void add_substitutes_by_datacenter(live_list *live) {
+static void add_stand_ins_by_datacenter(live_list *live) {
     size_t survivors = live->length;
     for (size_t i = 0, next = 0; i < live->own_count; i++) {
         const hashring_node *own = live->list[i].stands_in_for;
@@ -148,8 +148,11 @@ static bool is_paired(const hashring_live_node *row, likeness wanted) {
 static void pair_up(const live_list *live) {
     hashring_live_node *list = live->list;
     size_t rows = HR_MAX(live->length, live->own_count);
-    for (size_t i = HR_MIN(live->length, live->own_count); i < rows; i++) {
-        *(i < live->length ? &list[i].stands_in_for : &list[i].node) = NULL;
+    for (size_t i = live->own_count; i < rows; i++) {
+        list[i].stands_in_for = NULL;
+    }
+    for (size_t i = live->length; i < rows; i++) {
+        list[i].node = NULL;
     }
     for (likeness wanted = SAME_NODE; wanted >= SAME_DATACENTER; wanted--) {
         for (size_t i = 0; i < live->length; i++) {
@@ -166,20 +169,21 @@ static void pair_up(const live_list *live) {
 }
 
 // `absent` is one of the key's own nodes, and is down if any is.
-HR_NOINLINE static size_t substitute(live_list *live, const hashring_node *absent, size_t count) {
+HR_NOINLINE static size_t replace_absent(live_list *live, const hashring_node *absent,
+                                         size_t count) {
     const hashring *ring = live->ring;
     if (follows_removal(ring)) {
         walk_anew(live, count);
     } else if (ring->settings.config.datacenter_count) {
-        add_substitutes_by_datacenter(live);
+        add_stand_ins_by_datacenter(live);
     } else if (ring->placement.ops->rank || ring->settings.scheme->find_stand_in) {
-        add_sole_substitute(live);
+        add_sole_stand_in(live);
     } else if (hashring_can(ring, HASHRING_FAILOVER)) {
-        add_substitutes(live);
+        add_stand_ins(live);
     }
     pair_up(live);
     for (hashring_live_node *row = live->list; row < live->list + live->length; row++) {
-        // One removal can reveal several nodes, and so leave more substitutes than places.
+        // One removal can reveal several nodes, and so leave more stand-ins than places.
         const hashring_node *own = row->stands_in_for ? row->stands_in_for : absent;
         row->stands_in_for = own == row->node ? NULL : own;
     }
@@ -216,5 +220,5 @@ size_t hashring_get_live_replicas(const hashring *ring, const void *key, size_t 
             list[live.length++].node = list[i].node;
         }
     }
-    return substitute(&live, absent ? absent : list[0].node, count);
+    return replace_absent(&live, absent ? absent : list[0].node, count);
 }

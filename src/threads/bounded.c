@@ -160,7 +160,7 @@ hashring_status hashring_bounded_set_ring(hashring_bounded *bounded, const hashr
     if (!hashring_can(ring, HASHRING_FAILOVER)) {
         return hr_fail(
             error, HASHRING_UNSUPPORTED,
-            "loads cannot be bounded in this %s ring, where only a key's owner can serve it",
+            "loads cannot be bounded in this %s ring, whose keys do not pass on to the next node",
             ring->settings.config.scheme);
     }
     hashring *copy = hashring_clone(ring, NULL);
