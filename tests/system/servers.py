@@ -12,6 +12,7 @@ from typing import Any, Callable, Sequence
 # Each process has an address of its own, so that tests can run side by side.
 HOST = f"127.{1 + os.getpid() // 62500}.{os.getpid() // 250 % 250}.{1 + os.getpid() % 250}"
 UNPACKED = Path(__file__).resolve().parents[2] / "build/servers/usr"  # by scripts/packages
+os.environ["PATH"] = f"{UNPACKED}/bin:{UNPACKED}/sbin:{os.environ['PATH']}:/usr/sbin"
 REDIS = os.environ.get("HASHRING_REDIS", "redis-server")
 _ports = iter(random.Random(1).sample(range(10000, 20000), 10000))
 
@@ -35,8 +36,7 @@ def free_port() -> int:
 
 
 def program(name: str) -> str:
-    folders = [f"{UNPACKED}/bin", f"{UNPACKED}/sbin", os.environ["PATH"], "/usr/sbin"]
-    found = shutil.which(name, path=":".join(folders))
+    found = shutil.which(name)
     assert found, f"{name} is not installed; run scripts/packages test"
     return found
 
@@ -137,4 +137,4 @@ class Servers:
     def nutcracker(self, configuration: str | Path, address: str) -> Server:
         """`address` is where the configuration listens."""
         return self.start(["nutcracker", "-c", Path(configuration).resolve(), "-a", HOST,
-                           "-s", free_port()], address)
+                           "-s", free_port(), "-o", "output"], address)

@@ -9,7 +9,7 @@ from command import BUILD, ROOT, error_of, json_of, primaries, run, write
 from etcd import Etcd, clients_of, wait_for_clients
 from following import Follower, nodes_in, phase_of, publish_three
 from resp import Redis
-from servers import HOST, connect, free_port, program, wait_for
+from servers import HOST, connect, free_port, wait_for
 
 PROXY = ("--stop", "echo stop >> events; [ ! -e stuck ]",
          "--start", "echo start-$(grep -c name $HASHRING_RING) >> events")
@@ -251,10 +251,10 @@ def test_a_real_twemproxy(url, servers):
           "".join(f"  - {address}:1 n{i}\n" for i, address in enumerate(stores[:3])))
     run("publish", "-", url, stdin=run("import", "twemproxy", "nutcracker.yml").stdout)
     start = (f"'{ROOT}/examples/start_twemproxy.py' nutcracker.yml sessions -a {HOST} "
-             f"-s {free_port()} -p $PWD/pid && until [ -s pid ]; do sleep 0.01; done")
+             f"-s {free_port()} -o $PWD/log -p $PWD/pid && until [ -s pid ]; do sleep 0.01; done")
     stop = ("[ -e pid ] || exit 0; kill -9 $(cat pid); "
             "while grep -qs ') [^Z]' /proc/$(cat pid)/task/*/stat; do sleep 0.01; done; rm pid")
-    path = f"{BUILD}:{Path(program('nutcracker')).parent}:{os.environ['PATH']}"
+    path = f"{BUILD}:{os.environ['PATH']}"
     keys = [f"{i * 7919}:key" for i in range(300)]
     try:
         with Follower(url, "proxy", "--start", start, "--stop", stop,

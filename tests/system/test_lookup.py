@@ -123,7 +123,7 @@ def test_too_few_nodes_draw_a_warning():
     [], ["frobnicate"], ["lookup"], ["lookup", EXAMPLE, "--nope"], ["lookup", "-"], ["new"],
     ["new", "a", "--vnodes"], ["new", "a", "--vnodes", "0"], ["new", "a", "--vnodes", "1x"],
     ["new", "a", "--scheme", "monorail"], ["new", "a,wieght=2"], ["stats", EXAMPLE, EXAMPLE],
-    ["import", "haproxy", EXAMPLE], ["import", "cassandra", EXAMPLE], ["set", EXAMPLE],
+    ["import", "varnish", EXAMPLE], ["import", "cassandra", EXAMPLE], ["set", EXAMPLE],
     ["set", EXAMPLE, "--weight", "2"], ["plan", EXAMPLE, EXAMPLE, "--list"], ["report", EXAMPLE],
 ], ids=str)
 def test_bad_usage_exits_with_2(arguments):

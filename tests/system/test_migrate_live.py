@@ -178,7 +178,8 @@ def test_the_runbook(servers):
     Path("new.yaml").unlink()
     # Stands in for the service manager: `systemctl stop|start nutcracker`.
     nutcracker = shlex.join([program("nutcracker"), "-d", "-c", os.path.abspath("nutcracker.yml"),
-                             "-p", os.path.abspath("pid"), "-a", HOST, "-s", str(free_port())])
+                             "-p", os.path.abspath("pid"), "-a", HOST, "-s", str(free_port()),
+                             "-o", os.path.abspath("nutcracker.log")])
     write("systemctl", f"""#!/bin/sh
         if [ $1 = start ]; then {nutcracker}; until [ -s pid ]; do sleep 0.01; done; exit; fi
         pid=$(cat pid) && kill -9 $pid && rm pid
