@@ -101,7 +101,7 @@ const char *cli_origins(const char *pool);
 // Call it before changing that ring, so that cli_dump_ring can say what the result was made from.
 void cli_add_origin(const hashring *ring);
 // For the caller to free.
-char *cli_dump_ring(const hashring *ring);
+char *cli_dump_ring(const hashring *ring, bool as_json);
 
 // One line on stderr that rewrites itself. Shows only on a terminal, once the run has taken a
 // while, and at most ten times a second.

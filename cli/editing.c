@@ -10,6 +10,7 @@ const cli_option cli_output_options[] = {
      .letter = 'o',
      .value = "FILE",
      .help = "write the ring there, atomically, instead of printing it"},
+    {.name = "json", .help = "write the ring as JSON instead of YAML"},
     {0},
 };
 
@@ -178,7 +179,7 @@ static void say_what_is_left(const hashring *ring) {
 int cli_write_ring(const cli_arguments *arguments, hashring *ring) {
     hashring_error error;
     const char *path = cli_output_path(arguments);
-    char *text = cli_dump_ring(ring);
+    char *text = cli_dump_ring(ring, cli_flag(arguments, "json"));
     if (path) {
         cli_require(hr_save_string(text, path, &error) == HASHRING_OK, &error);
     } else {

@@ -20,10 +20,10 @@ static void read_comment(const char *text) {
     const char *at = strstr(text, COMMENT);
     if (at) {
         at += strlen(COMMENT);
-        int length = (int)strcspn(at, " \r\n");
+        int length = (int)strcspn(at, " \"\\\r\n");
         snprintf(origins.pool, sizeof origins.pool, "%.*s", length, at);
         at += length;
-        snprintf(origins.digests, sizeof origins.digests, "%.*s", (int)strcspn(at, "\r\n"), at);
+        snprintf(origins.digests, sizeof origins.digests, "%.*s", (int)strcspn(at, "\"\\\r\n"), at);
     }
 }
 
@@ -81,15 +81,20 @@ void cli_add_origin(const hashring *ring) {
     }
 }
 
-char *cli_dump_ring(const hashring *ring) {
+char *cli_dump_ring(const hashring *ring, bool as_json) {
     hashring_error error;
-    char *text = hashring_dump(ring, &error);
+    char *text = as_json ? hashring_dump_json(ring, &error) : hashring_dump(ring, &error);
     cli_require(text, &error);
     if (!*origins.pool) {
         return text;
     }
     hr_text marked = {0};
-    hr_text_printf(&marked, "%s" COMMENT "%s%s\n", text, origins.pool, origins.digests);
+    if (as_json) { // which has no comments, so a field after the opening brace stands for one
+        hr_text_printf(&marked, "{\n\"comment\": \"" COMMENT "%s%s\",%s", origins.pool,
+                       origins.digests, text + 1);
+    } else {
+        hr_text_printf(&marked, "%s" COMMENT "%s%s\n", text, origins.pool, origins.digests);
+    }
     free(text);
     text = hr_text_finish(&marked, &error);
     cli_require(text, &error);

@@ -8,17 +8,12 @@ const cli_option cli_token_options[] = {
     {.name = "num-tokens",
      .value = "N",
      .help = "cassandra: choose N tokens for each node, and print its initial_token"},
-    {.name = "json", .help = "with --num-tokens and -o: print the tokens as JSON"},
     {0},
 };
 
 void cli_ask_for_tokens(const cli_arguments *arguments, const char *scheme, hashring_node *nodes,
                         size_t count) {
     const char *text = cli_value(arguments, "num-tokens");
-    if (cli_flag(arguments, "json") && (!text || !cli_output_path(arguments))) {
-        cli_fail_usage("--json prints chosen tokens, so it needs --num-tokens N, and -o FILE for "
-                       "the ring");
-    }
     if (text && cli_flag(arguments, "tokens")) {
         cli_fail_usage("give --tokens or --num-tokens, not both");
     }
@@ -140,7 +135,7 @@ int cli_write_ring_and_tokens(const cli_arguments *arguments, hashring *ring, si
     // Tokens that are in no saved ring must not be used, so the ring is written first.
     int status = cli_write_ring(arguments, ring);
     cli_flush();
-    if (cli_flag(arguments, "json")) {
+    if (cli_flag(arguments, "json") && cli_output_path(arguments)) {
         print_json(kept, stats, first_added);
     } else {
         print_yaml(cli_output_path(arguments) ? stdout : stderr, kept, first_added);

@@ -511,6 +511,8 @@ HASHRING_API hashring_status hashring_save(const hashring *ring, const char *pat
                                            hashring_error *error);
 /* The ring file as a string. */
 HASHRING_API char *hashring_dump(const hashring *ring, hashring_error *error);
+/* The same as JSON, for programs that have no YAML parser. It is a ring file too. */
+HASHRING_API char *hashring_dump_json(const hashring *ring, hashring_error *error);
 /* For the strings of hashring_dump and hashring_report. It is the library's own free(). */
 HASHRING_API void hashring_string_free(char *string);
 

@@ -77,13 +77,68 @@ static hashring_status read_tokens(hr_draft *draft, const hr_yaml *list, hashrin
     return HASHRING_OK;
 }
 
+// JSON has no binary strings, so there a key is {"key": TEXT} or {"key_hex": DIGITS}.
+static hashring_status read_key_object(hr_draft *draft, const hr_yaml *object, hr_yaml *key,
+                                       hashring_error *error) {
+    const hr_yaml *text = field_of(object, "key");
+    const hr_yaml *hex = field_of(object, "key_hex");
+    if (!text == !hex) {
+        return hr_fail_line(error, HASHRING_INVALID, object->line,
+                            "give either `key` or `key_hex`");
+    }
+    *key = text ? *text : *hex;
+    HR_TRY(hr_yaml_expect(key, HR_SCALAR, text ? "`key`" : "`key_hex`", error));
+    if (text) {
+        return HASHRING_OK;
+    }
+    if (hex->count % 2 || strspn(hex->text, "0123456789abcdefABCDEF") != hex->count) {
+        return hr_fail_line(error, HASHRING_INVALID, hex->line,
+                            "`key_hex` must be pairs of hexadecimal digits, not \"%.64s\"",
+                            hex->text);
+    }
+    key->count /= 2;
+    char *bytes = hr_arena_bytes(&draft->arena, hex->text, key->count);
+    for (size_t i = 0; bytes && i < key->count; i++) {
+        bytes[i] = (char)strtol((char[]){hex->text[2 * i], hex->text[2 * i + 1], '\0'}, NULL, 16);
+    }
+    key->text = bytes;
+    return bytes ? HASHRING_OK : hr_no_memory(error);
+}
+
+// Turns JSON's list of pins into YAML's mapping from keys to nodes.
+static hashring_status read_pin_list(hr_draft *draft, const hr_yaml *list, hashring_error *error) {
+    static const char *const keys[] = {"key", "key_hex", "node", NULL};
+    hr_yaml *pins = HR_ARENA_NEW(&draft->arena, hr_yaml, 1 + 2 * (size_t)list->count);
+    if (!pins) {
+        return hr_no_memory(error);
+    }
+    *pins = (hr_yaml){.items = pins + 1, .line = list->line, .kind = HR_MAPPING};
+    for (const hr_yaml *pin = list->items; pin < list->items + list->count; pin++) {
+        HR_TRY(check_keys(pin, "a pin", keys, error));
+        HR_TRY(read_key_object(draft, pin, &pins[++pins->count], error));
+        const hr_yaml *node = field_of(pin, "node");
+        if (!node) {
+            return hr_fail_line(error, HASHRING_INVALID, pin->line, "the pin has no `node`");
+        }
+        pins[++pins->count] = *node;
+    }
+    draft->pins = pins;
+    return HASHRING_OK;
+}
+
 static hashring_status read_starts(hr_draft *draft, const hr_yaml *list, hashring_node *node,
                                    hashring_error *error) {
     HR_TRY(hr_yaml_expect(list, HR_SEQUENCE, "`starts`", error));
     hashring_key *starts = HR_ARENA_NEW(&draft->arena, hashring_key, list->count);
     for (size_t i = 0; starts && i < list->count; i++) {
-        HR_TRY(hr_yaml_expect(&list->items[i], HR_SCALAR, "a start", error));
-        starts[i] = (hashring_key){list->items[i].text, list->items[i].count};
+        static const char *const keys[] = {"key", "key_hex", NULL};
+        hr_yaml start = list->items[i];
+        if (start.kind == HR_MAPPING) {
+            HR_TRY(check_keys(&start, "a start", keys, error));
+            HR_TRY(read_key_object(draft, &list->items[i], &start, error));
+        }
+        HR_TRY(hr_yaml_expect(&start, HR_SCALAR, "a start", error));
+        starts[i] = (hashring_key){start.text, start.count};
     }
     node->starts = starts;
     node->start_count = list->count;
@@ -262,9 +317,9 @@ static hashring_status read_source(hr_draft *draft, const hr_yaml *source, hashr
 }
 
 hashring_status hr_read_ring_file(hr_draft *draft, hashring_error *error) {
-    static const char *const keys[] = {"scheme", "vnodes", "replicas", "hash_tag",
-                                       "hash",   "label",  "tie",      "options",
-                                       "source", "pins",   "nodes",    NULL};
+    static const char *const keys[] = {"scheme", "vnodes",  "replicas", "hash_tag", "hash",
+                                       "label",  "tie",     "options",  "source",   "pins",
+                                       "nodes",  "comment", NULL};
     hashring_config *config = &draft->config;
     const hr_yaml *root;
     HR_TRY(hr_yaml_parse(draft->text, draft->length, MOST_LEVELS, "nodes", &draft->arena, &root,
@@ -273,6 +328,9 @@ hashring_status hr_read_ring_file(hr_draft *draft, hashring_error *error) {
     draft->settings[0] = root;
     draft->line = root->line;
     draft->pins = field_of(root, "pins");
+    if (draft->pins && draft->pins->kind == HR_SEQUENCE) {
+        HR_TRY(read_pin_list(draft, draft->pins, error));
+    }
     HR_TRY(read_text(root, "scheme", &config->scheme, error));
     HR_TRY(read_text(root, "hash_tag", &config->hash_tag, error));
     HR_TRY(read_text(root, "hash", &config->hash, error));

@@ -1,5 +1,5 @@
-// Writing a ring file. It ends with a bracketed list, so that no truncated copy loads, and has one
-// node or pin to a line, so that a diff is readable. libyaml's emitter can do neither.
+// Writing a ring file, as YAML or JSON. It ends with a bracket, so that no truncated copy loads,
+// and has one node or pin to a line, so that a diff is readable. libyaml's emitter can do neither.
 #include "base/keys.h"
 #include "format/document.h"
 #include "format/file.h"
@@ -7,14 +7,18 @@
 
 enum { LONGEST_PLAIN_KEY = 150, TOKENS_PER_LINE = 4, RANGES_PER_LINE = 12 };
 
-// Always quoted, so that other YAML readers also take `007` and `no` for text.
-static void put_bytes(hr_text *out, hashring_key bytes) {
-    if (!hr_is_utf8(bytes)) {
-        hr_text_puts(out, "!!binary \"");
-        hr_base64_append(out, bytes);
-        hr_text_puts(out, "\"");
-        return;
-    }
+typedef struct {
+    hr_text text;
+    bool is_json;
+} writer;
+
+static void put(writer *out, const char *text) {
+    hr_text_puts(&out->text, text);
+}
+
+// Always quoted, so that other YAML readers also take `007` and `no` for text. JSON has the same
+// escapes.
+static void put_quoted(hr_text *out, hashring_key bytes) {
     const char *text = bytes.length ? bytes.data : "";
     size_t written = 0;
     hr_text_puts(out, "\"");
@@ -33,64 +37,123 @@ static void put_bytes(hr_text *out, hashring_key bytes) {
     hr_text_puts(out, "\"");
 }
 
-static void put_string(hr_text *out, const char *before, const char *string, const char *after) {
-    if (string) {
-        hr_text_puts(out, before);
-        put_bytes(out, (hashring_key){string, strlen(string)});
-        hr_text_puts(out, after);
+static void put_string(writer *out, const char *string) {
+    put_quoted(&out->text, (hashring_key){string, strlen(string)});
+}
+
+// Text of our own, which only JSON needs quoted.
+static void put_word(writer *out, const char *word) {
+    const char *quote = out->is_json ? "\"" : "";
+    put(out, quote);
+    put(out, word);
+    put(out, quote);
+}
+
+static void begin_field(writer *out, const char *before, const char *name) {
+    put(out, before);
+    put_word(out, name);
+    put(out, ": ");
+}
+
+static void begin_setting(writer *out, const char *name) {
+    begin_field(out, out->is_json ? ",\n" : "\n", name);
+}
+
+// A pinned key or a start. In JSON it begins an object, which the caller ends.
+static void put_key(writer *out, hashring_key key) {
+    bool is_text = hr_is_utf8(key);
+    if (out->is_json) {
+        begin_field(out, "{", is_text ? "key" : "key_hex");
+    }
+    if (is_text) {
+        put_quoted(&out->text, key);
+    } else if (out->is_json) {
+        put(out, "\"");
+        for (size_t i = 0; i < key.length; i++) {
+            hr_text_printf(&out->text, "%02x", ((const uint8_t *)key.data)[i]);
+        }
+        put(out, "\"");
+    } else {
+        put(out, "!!binary \"");
+        hr_base64_append(&out->text, key);
+        put(out, "\"");
     }
 }
 
-// Writes what comes before an item of a mapping, whose own key comes before the first.
-static void begin_item(hr_text *out, const char *key, size_t *count) {
-    hr_text_printf(out, (*count)++ ? ", " : "%s: {", key);
+static void put_setting(writer *out, const char *name, const char *value,
+                        void (*put_value)(writer *, const char *)) {
+    if (value) {
+        begin_setting(out, name);
+        put_value(out, value);
+    }
 }
 
-static void put_options(hr_text *out, const char *key, const hashring_option *options, size_t count,
-                        hr_members members) {
+static void put_count(writer *out, const char *name, uint32_t count) {
+    if (count) {
+        begin_setting(out, name);
+        hr_text_printf(&out->text, "%u", count);
+    }
+}
+
+// Begins a field of a mapping, and before the first field the setting that the mapping is.
+static void begin_item(writer *out, const char *setting, const char *name, size_t *count) {
+    if (*count == 0) {
+        begin_setting(out, setting);
+    }
+    begin_field(out, (*count)++ ? ", " : "{", name);
+}
+
+static bool is_json_literal(const char *value) {
+    uint32_t number;
+    return hr_equal(value, "true") || hr_equal(value, "false") || hr_equal(value, "0") ||
+           (*value != '0' && hr_parse_u32(value, &number));
+}
+
+static void put_options(writer *out, const char *setting, const hashring_option *options,
+                        size_t count, hr_members members) {
     size_t items = 0;
     for (size_t i = 0; i < count; i++) {
-        begin_item(out, key, &items);
-        hr_text_printf(out, "%s: ", options[i].name);
+        begin_item(out, setting, options[i].name, &items);
         if (hr_equal(options[i].name, "key")) { // the only one that is free text
-            put_string(out, "", options[i].value, "");
+            put_string(out, options[i].value);
+        } else if (is_json_literal(options[i].value)) {
+            put(out, options[i].value);
         } else {
-            hr_text_puts(out, options[i].value);
+            put_word(out, options[i].value);
         }
     }
     size_t down = 0;
     for (size_t i = 0; i < members.count; i++) {
-        if (members.at[i]->node.down && down++ == 0) {
-            begin_item(out, key, &items);
+        if (members.at[i]->node.down) {
+            if (down == 0) {
+                begin_item(out, setting, HR_DOWN_OPTION, &items);
+            }
+            put(out, down++ ? ", " : "[");
+            put_string(out, members.at[i]->name);
         }
-        put_string(out, down > 1 ? ", " : HR_DOWN_OPTION ": [",
-                   members.at[i]->node.down ? members.at[i]->name : NULL, "");
     }
-    hr_text_puts(out, down ? "]}\n" : items ? "}\n" : "");
+    put(out, down ? "]}" : items ? "}" : "");
 }
 
-static void put_settings(hr_text *out, const hashring *ring) {
+static void put_settings(writer *out, const hashring *ring) {
     const hashring_config *config = &ring->settings.config;
-    hr_text_printf(out, "scheme: %s\n", config->scheme);
-    if (config->hash) {
-        hr_text_printf(out, "hash: %s\n", config->hash);
+    begin_field(out, out->is_json ? "{\n" : "", "scheme");
+    put_word(out, config->scheme);
+    put_setting(out, "hash", config->hash, put_word);
+    put_count(out, "vnodes", config->vnodes);
+    put_setting(out, "label", config->label, put_string);
+    put_setting(out, "tie", config->tie, put_word);
+    if (config->datacenter_count) {
+        begin_setting(out, "replicas");
+        for (size_t i = 0; i < config->datacenter_count; i++) {
+            put(out, i ? ", " : "{");
+            put_string(out, config->datacenters[i].name);
+            hr_text_printf(&out->text, ": %u", config->datacenters[i].replicas);
+        }
+        put(out, "}");
     }
-    if (config->vnodes) {
-        hr_text_printf(out, "vnodes: %u\n", config->vnodes);
-    }
-    put_string(out, "label: ", config->label, "\n");
-    if (config->tie) {
-        hr_text_printf(out, "tie: %s\n", config->tie);
-    }
-    for (size_t i = 0; i < config->datacenter_count; i++) {
-        put_string(out, i ? ", " : "replicas: {", config->datacenters[i].name, ": ");
-        hr_text_printf(out, "%u%s", config->datacenters[i].replicas,
-                       i + 1 == config->datacenter_count ? "}\n" : "");
-    }
-    if (config->replicas && hr_takes(ring->settings.scheme, "replicas")) {
-        hr_text_printf(out, "replicas: %u\n", config->replicas);
-    }
-    put_string(out, "hash_tag: ", config->hash_tag, "\n");
+    put_count(out, "replicas", hr_takes(ring->settings.scheme, "replicas") ? config->replicas : 0);
+    put_setting(out, "hash_tag", config->hash_tag, put_string);
     put_options(out, "options", config->options, config->option_count, ring->roster.members);
     put_options(out, "source", config->source, config->source_count, (hr_members){0});
 }
@@ -105,30 +168,44 @@ static void collect_pin(void *context, hashring_key key, const hashring_node *no
     *(*next)++ = (pin){hr_sortable(key), node->name};
 }
 
-static void put_pins(hr_text *out, const hashring *ring) {
+static void put_pin(writer *out, const pin *each, bool is_first) {
+    if (out->is_json) {
+        put(out, is_first ? ",\n\"pins\": [\n  " : ",\n  ");
+        put_key(out, each->sortable.key);
+        begin_field(out, ", ", "node");
+    } else {
+        // YAML wants `?` before a key that takes more than 1024 characters to write.
+        bool is_long = each->sortable.key.length > LONGEST_PLAIN_KEY;
+        put(out, is_first ? "\npins:" : "");
+        put(out, is_long ? "\n  ? " : "\n  ");
+        put_key(out, each->sortable.key);
+        put(out, is_long ? "\n  : " : ": ");
+    }
+    put_string(out, each->name);
+    put(out, out->is_json ? "}" : "");
+}
+
+static void put_pins(writer *out, const hashring *ring) {
     size_t count = ring->pins.count;
     pin *pins = HR_NEW(pin, count);
     if (!pins) {
-        out->failed = true;
+        out->text.failed = true;
         return;
     }
     pin *next = pins;
     hashring_each_pin(ring, collect_pin, &next);
     qsort(pins, count, sizeof *pins, hr_by_key);
-    hr_text_puts(out, count ? "pins:\n" : "");
     for (size_t i = 0; i < count; i++) {
-        // YAML wants `?` before a key that takes more than 1024 characters to write.
-        bool is_long = pins[i].sortable.key.length > LONGEST_PLAIN_KEY;
-        hr_text_puts(out, is_long ? "  ? " : "  ");
-        put_bytes(out, pins[i].sortable.key);
-        put_string(out, is_long ? "\n  : " : ": ", pins[i].name, "\n");
+        put_pin(out, &pins[i], i == 0);
     }
+    put(out, count && out->is_json ? "\n]" : "");
     free(pins);
 }
 
-static void put_weight(hr_text *out, const hr_member *member) {
+// JSON has even a weight of 1, since typed readers take a missing number for 0.
+static void put_weight(writer *out, const hr_scheme *scheme, const hr_member *member) {
     uint64_t millionths = member->node.drained ? 0 : member->millionths;
-    if (millionths != HR_MILLION) {
+    if (millionths != HR_MILLION || (out->is_json && hr_takes(scheme, "weight"))) {
         char text[32];
         int length =
             snprintf(text, sizeof text, "%llu.%06u", (unsigned long long)(millionths / HR_MILLION),
@@ -136,7 +213,8 @@ static void put_weight(hr_text *out, const hr_member *member) {
         while (text[length - 1] == '0') {
             length--;
         }
-        hr_text_printf(out, ", weight: %.*s", length - (text[length - 1] == '.'), text);
+        begin_field(out, ", ", "weight");
+        hr_text_append(&out->text, text, (size_t)(length - (text[length - 1] == '.')));
     }
 }
 
@@ -155,18 +233,23 @@ static void put_range(hr_text *out, char before, hashring_partitions range) {
 }
 
 // Lines break at fixed partition numbers, so that moving one partition changes one short line.
-static void put_ranked_partitions(hr_text *out, const hashring_node *node, uint32_t line_span) {
+// A JSON string cannot be broken.
+static void put_ranked_partitions(writer *out, const hashring_node *node, uint32_t line_span) {
     for (size_t i = 0; i < node->partition_count; i++) {
         const hashring_partitions *range = &node->partitions[i];
         bool starts_rank = i == 0 || range->rank != range[-1].rank;
-        if (starts_rank) {
-            hr_text_printf(out, "%s\n    %u: ", i ? "\"," : ", partitions: {", range->rank + 1);
-        } else if (range->first / line_span != range[-1].first / line_span) {
-            hr_text_puts(out, "\n       ");
+        if (i == 0) {
+            begin_field(out, ", ", "partitions");
         }
-        put_range(out, starts_rank ? '"' : ' ', *range);
+        if (starts_rank) {
+            char digits[HR_DECIMAL_SIZE];
+            begin_field(out, i ? "\",\n    " : "{\n    ", hr_decimal(range->rank + 1, digits));
+        } else if (!out->is_json && range->first / line_span != range[-1].first / line_span) {
+            put(out, "\n       ");
+        }
+        put_range(&out->text, starts_rank ? '"' : ' ', *range);
     }
-    hr_text_puts(out, node->partition_count ? "\"}" : "");
+    put(out, node->partition_count ? "\"}" : "");
 }
 
 static uint32_t partitions_per_line(const hashring *ring) {
@@ -191,59 +274,84 @@ static const char *ownership_field(const hr_scheme *scheme) {
     return *field;
 }
 
-static void put_ownership(hr_text *out, const char *field, const hashring_node *node) {
-    hr_text_printf(out, ", %s: [", field);
+static void put_ownership(writer *out, const char *field, const hashring_node *node) {
+    begin_field(out, ", ", field);
+    put(out, "[");
     for (size_t i = 0; i < node->partition_count; i++) {
-        hr_text_puts(out, before_item(i, RANGES_PER_LINE));
-        put_range(out, '"', node->partitions[i]);
-        hr_text_puts(out, "\"");
+        put(out, before_item(i, RANGES_PER_LINE));
+        put_range(&out->text, '"', node->partitions[i]);
+        put(out, "\"");
     }
     for (size_t i = 0; i < node->token_count; i++) {
-        hr_text_puts(out, before_item(i, TOKENS_PER_LINE));
-        hr_text_puts(out, node->tokens[i]);
+        put(out, before_item(i, TOKENS_PER_LINE));
+        put_word(out, node->tokens[i]); // JavaScript would round it as a number
     }
     for (size_t i = 0; i < node->start_count; i++) {
-        hr_text_puts(out, before_item(i, TOKENS_PER_LINE));
-        put_bytes(out, node->starts[i]);
+        put(out, before_item(i, TOKENS_PER_LINE));
+        put_key(out, node->starts[i]);
+        put(out, out->is_json ? "}" : "");
     }
-    hr_text_puts(out, "]");
+    put(out, "]");
 }
 
-char *hashring_dump(const hashring *ring, hashring_error *error) {
+static void put_field(writer *out, const char *before, const char *name, const char *value) {
+    if (value) {
+        begin_field(out, before, name);
+        put_string(out, value);
+    }
+}
+
+static void put_node(writer *out, const hashring *ring, const hr_member *member) {
+    const hr_scheme *scheme = ring->settings.scheme;
+    const hashring_node *node = &member->node;
+    char digits[HR_DECIMAL_SIZE];
+    put_field(out, "  {", "name", node->name);
+    put_field(out, ", ", "address", node->address);
+    put_field(out, ", ", "datacenter", node->datacenter);
+    put_field(out, ", ", "zone", node->zone);
+    put_weight(out, scheme, member);
+    if (node->id) {
+        begin_field(out, ", ", "id");
+        put(out, hr_decimal(node->id, digits));
+    }
+    if (node->bytes) {
+        begin_field(out, ", ", "bytes");
+        put_word(out, hr_decimal(node->bytes, digits));
+    }
+    const char *field = ownership_field(scheme);
+    if (scheme->ranks_partitions) {
+        put_ranked_partitions(out, node, partitions_per_line(ring));
+    } else if (field) {
+        put_ownership(out, field, node);
+    }
+    put(out, "}");
+}
+
+static char *dump(const hashring *ring, writer out, hashring_error *error) {
     if (hr_check_owned(ring, error) != HASHRING_OK) {
         return NULL;
     }
-    const char *field = ownership_field(ring->settings.scheme);
-    hr_text out = {0};
     put_settings(&out, ring);
     put_pins(&out, ring);
-    hr_text_puts(&out, "nodes: [\n");
+    begin_setting(&out, "nodes");
     for (size_t i = 0; i < ring->roster.members.count; i++) {
-        const hr_member *member = ring->roster.members.at[i];
-        put_string(&out, "  {name: ", member->name, "");
-        put_string(&out, ", address: ", member->node.address, "");
-        put_string(&out, ", datacenter: ", member->node.datacenter, "");
-        put_string(&out, ", zone: ", member->node.zone, "");
-        put_weight(&out, member);
-        if (member->node.id) {
-            hr_text_printf(&out, ", id: %llu", (unsigned long long)member->node.id);
-        }
-        if (member->node.bytes) {
-            hr_text_printf(&out, ", bytes: %llu", (unsigned long long)member->node.bytes);
-        }
-        if (ring->settings.scheme->ranks_partitions) {
-            put_ranked_partitions(&out, &member->node, partitions_per_line(ring));
-        } else if (field) {
-            put_ownership(&out, field, &member->node);
-        }
-        hr_text_puts(&out, "},\n");
+        put(&out, i ? ",\n" : "[\n");
+        put_node(&out, ring, ring->roster.members.at[i]);
     }
-    hr_text_puts(&out, "]\n");
-    if (hr_check_file_size(out.length, "the ring", error) != HASHRING_OK) {
-        free(out.bytes);
+    put(&out, out.is_json ? "\n]\n}\n" : ",\n]\n");
+    if (hr_check_file_size(out.text.length, "the ring", error) != HASHRING_OK) {
+        free(out.text.bytes);
         return NULL;
     }
-    return hr_text_finish(&out, error);
+    return hr_text_finish(&out.text, error);
+}
+
+char *hashring_dump(const hashring *ring, hashring_error *error) {
+    return dump(ring, (writer){0}, error);
+}
+
+char *hashring_dump_json(const hashring *ring, hashring_error *error) {
+    return dump(ring, (writer){.is_json = true}, error);
 }
 
 void hashring_string_free(char *string) {

@@ -162,7 +162,7 @@ def test_replication_that_was_probably_not_meant_is_warned_of():
 @pytest.mark.parametrize("arguments, status, cause", [
     ([], 1, "--num-tokens N"), (["--num-tokens", 0], 2, "1536"),
     (["--num-tokens", 1537], 2, "1536"), (["--num-tokens", 1, "--tokens", 5], 2, "not both"),
-    (["--num-tokens", 1, "--json"], 2, "-o FILE"), (["--num-tokens", 1], 1, "no `datacenter`"),
+    (["--num-tokens", 1], 1, "no `datacenter`"),
     (["--num-tokens", 1, "--datacenter", "DC1"], 1, "only in case"),
     (["--num-tokens", 1536, "--datacenter", "dc1", *range(400)], 1, "at most 524288")])
 def test_refusals(arguments, status, cause):
