@@ -134,6 +134,11 @@ def test_a_library_has_a_soname_and_exports_just_its_headers_functions(name):
     assert set(shell(f"nm -D --defined-only '{library}'").split()[2::3]) == declared
 
 
+def test_the_test_vectors_are_where_the_specification_says(prefix):
+    installed = prefix / "share/doc/hashring/docs/test-vectors.json"
+    assert installed.read_bytes() == (ROOT / "docs/test-vectors.json").read_bytes()
+
+
 def test_the_manual_has_every_command(prefix):
     page = (prefix / "share/man/man1/hashring.1").read_text()
     assert all(f".SH {name}\n" in page for name in ["NEW", "LOOKUP", "PLAN", "MIGRATE"])
