@@ -77,7 +77,7 @@ def assert_streamed_keys(case):
 
 
 def test_the_cases_are_all_there():
-    assert (len(CASES), len(IMPORTS)) == (77, 50)
+    assert (len(CASES), len(IMPORTS)) == (79, 52)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

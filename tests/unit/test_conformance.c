@@ -113,11 +113,11 @@ static size_t check_each(const char *pattern, void (*check)(const char *folder))
 }
 
 TEST(ring_files_give_the_real_answers) {
-    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/ring.yaml", check_ring_file), 77);
+    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/ring.yaml", check_ring_file), 79);
 }
 
 TEST(imports_give_the_real_answers) {
-    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/import.args", check_import), 50);
+    assert_int_equal(check_each(TESTS_FOLDER "/conformance/*/import.args", check_import), 52);
 }
 
 TEST(every_scheme_has_a_pinned_file_whose_answers_never_change) {
