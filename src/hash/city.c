@@ -105,4 +105,4 @@ static uint64_t city64(const uint8_t *key, size_t length) {
     return length <= 64 ? up_to_64(key, length) : above_64(key, length);
 }
 
-HR_DEFINE_HASH(city64, "city64", 64, city64(key, length));
+HR_DEFINE_HASH(city64, "city64", 64, HR_MIXING, city64(key, length));

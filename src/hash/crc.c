@@ -150,4 +150,4 @@ DEFINE_CRC(crc32_15_bits, crc32, UINT32_MAX, finish_15_bits, .id = "crc32_15_bit
            .value_bits = 15);
 DEFINE_CRC(crc32_mixed, crc32, UINT32_MAX, finish_mixed, .id = "crc32 avalanche", .bits = 32);
 DEFINE_CRC(redis_slot, crc16, 0, finish_slot, .id = "redis_slot", .bits = 14);
-HR_DEFINE_HASH(crc16_uncut, "crc16_uncut", 32, crc16_uncut(key, length));
+HR_DEFINE_HASH(crc16_uncut, "crc16_uncut", 32, HR_CLUMPING, crc16_uncut(key, length));

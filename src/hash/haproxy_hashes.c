@@ -71,8 +71,8 @@ static uint32_t folded_ip(const uint8_t *key, size_t length) {
 }
 
 #define DEFINE_PLAIN_AND_MIXED(name, stored_id, expression)                                        \
-    HR_DEFINE_HASH(name, stored_id, 32, expression);                                               \
-    HR_DEFINE_HASH(name##_mixed, stored_id " avalanche", 32, hr_avalanche(expression))
+    HR_DEFINE_HASH(name, stored_id, 32, HR_CLUMPING, expression);                                  \
+    HR_DEFINE_HASH(name##_mixed, stored_id " avalanche", 32, HR_MIXING, hr_avalanche(expression))
 
 HR_INLINE hr_u128 mixed_position(uint32_t hash) {
     return hr_position32(hr_avalanche(hash));
@@ -81,9 +81,9 @@ HR_INLINE hr_u128 mixed_position(uint32_t hash) {
 #define DEFINE_MULTIPLYING(name, stored_id, first, by)                                             \
     static const hr_lane_hash name##_lanes = {                                                     \
         .kind = HR_LANES_MULTIPLY_ADD, .start = {first}, .state_words = 1, .factor = (by)};        \
-    HR_DEFINE_LANE_HASH(name, stored_id, name##_lanes, multiply_and_add(first, by, key, length),   \
-                        hr_position32);                                                            \
-    HR_DEFINE_LANE_HASH(name##_mixed, stored_id " avalanche", name##_lanes,                        \
+    HR_DEFINE_LANE_HASH(name, stored_id, HR_CLUMPING, name##_lanes,                                \
+                        multiply_and_add(first, by, key, length), hr_position32);                  \
+    HR_DEFINE_LANE_HASH(name##_mixed, stored_id " avalanche", HR_MIXING, name##_lanes,             \
                         multiply_and_add(first, by, key, length), mixed_position)
 
 DEFINE_MULTIPLYING(sdbm, "sdbm", 0, 65599);

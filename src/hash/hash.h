@@ -14,10 +14,14 @@ typedef struct {
     uint32_t words[4]; // little-endian words of the digest
 } hr_md5_digest;
 
+// Whether similar keys get positions that pass for random, or ones that may lie in clumps.
+typedef enum { HR_CLUMPING, HR_MIXING } hr_spread;
+
 typedef struct hr_hash {
     const char *id;      // part of fingerprints: never change one
     unsigned bits;       // the width of its ring
     unsigned value_bits; // set when its values are narrower than that
+    hr_spread spread;
     hr_u128 (*of)(const uint8_t *key, size_t length);
     // Where a batch is faster than a loop over `of`.
     void (*many)(const hashring_key *keys, size_t count, hr_u128 *positions);
@@ -42,11 +46,12 @@ HR_INLINE uint32_t hr_widen(uint8_t byte, bool is_signed) {
 }
 
 // Defines hr_hash_NAME from an expression in `key` and `length`.
-#define HR_DEFINE_HASH(name, stored_id, width, expression)                                         \
+#define HR_DEFINE_HASH(name, stored_id, width, how_spread, expression)                             \
     static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
         return (expression) * ((hr_u128)1 << (128 - (width)));                                     \
     }                                                                                              \
-    const hr_hash hr_hash_##name = {.id = (stored_id), .bits = (width), .of = name##_position}
+    const hr_hash hr_hash_##name = {                                                               \
+        .id = (stored_id), .bits = (width), .spread = (how_spread), .of = name##_position}
 
 // A batch as a plain loop.
 void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length), const hashring_key *keys,

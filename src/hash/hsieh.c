@@ -31,5 +31,5 @@ HR_INLINE uint32_t hsieh(const uint8_t *key, size_t length, bool is_signed) {
     return hash + (hash >> 6);
 }
 
-HR_DEFINE_HASH(hsieh_signed, "hsieh_signed", 32, hsieh(key, length, true));
-HR_DEFINE_HASH(hsieh_unsigned, "hsieh_unsigned", 32, hsieh(key, length, false));
+HR_DEFINE_HASH(hsieh_signed, "hsieh_signed", 32, HR_CLUMPING, hsieh(key, length, true));
+HR_DEFINE_HASH(hsieh_unsigned, "hsieh_unsigned", 32, HR_CLUMPING, hsieh(key, length, false));

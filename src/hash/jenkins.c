@@ -73,8 +73,8 @@ static const hr_lane_hash signed_lanes = {
     .kind = HR_LANES_ONE_AT_A_TIME, .state_words = 1, .is_signed = true};
 static const hr_lane_hash unsigned_lanes = {.kind = HR_LANES_ONE_AT_A_TIME, .state_words = 1};
 
-HR_DEFINE_LANE_HASH(one_at_a_time_signed, "one_at_a_time_signed", signed_lanes,
+HR_DEFINE_LANE_HASH(one_at_a_time_signed, "one_at_a_time_signed", HR_CLUMPING, signed_lanes,
                     one_at_a_time(key, length, true), finish_one_at_a_time);
-HR_DEFINE_LANE_HASH(one_at_a_time_unsigned, "one_at_a_time_unsigned", unsigned_lanes,
+HR_DEFINE_LANE_HASH(one_at_a_time_unsigned, "one_at_a_time_unsigned", HR_CLUMPING, unsigned_lanes,
                     one_at_a_time(key, length, false), finish_one_at_a_time);
-HR_DEFINE_HASH(lookup3, "lookup3", 32, lookup3(key, length));
+HR_DEFINE_HASH(lookup3, "lookup3", 32, HR_CLUMPING, lookup3(key, length));

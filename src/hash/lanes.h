@@ -112,7 +112,7 @@ HR_INLINE void hr_hash_in_lanes(const hr_lane_hash *hash,
 
 // Defines hr_hash_NAME, of 32 bits. `last_state` is the first word of the state, as an expression
 // in `key` and `length`, and `finish` makes the position from it.
-#define HR_DEFINE_LANE_HASH(name, stored_id, lane_hash, last_state, finish)                        \
+#define HR_DEFINE_LANE_HASH(name, stored_id, how_spread, lane_hash, last_state, finish)            \
     static hr_u128 name##_position(const uint8_t *key, size_t length) {                            \
         return finish(last_state);                                                                 \
     }                                                                                              \
@@ -122,7 +122,10 @@ HR_INLINE void hr_hash_in_lanes(const hr_lane_hash *hash,
     static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
         hr_hash_in_lanes(&(lane_hash), name##_from, name##_position, keys, count, positions);      \
     }                                                                                              \
-    const hr_hash hr_hash_##name = {                                                               \
-        .id = (stored_id), .bits = 32, .of = name##_position, .many = name##_many}
+    const hr_hash hr_hash_##name = {.id = (stored_id),                                             \
+                                    .bits = 32,                                                    \
+                                    .spread = (how_spread),                                        \
+                                    .of = name##_position,                                         \
+                                    .many = name##_many}
 
 #endif

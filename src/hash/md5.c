@@ -127,8 +127,11 @@ static hr_u128 cassandra_md5_from(const hr_md5_digest *digest) {
     static void name##_many(const hashring_key *keys, size_t count, hr_u128 *positions) {          \
         hr_hash_in_lanes(&md5_lanes, name##_from_lanes, name##_position, keys, count, positions);  \
     }                                                                                              \
-    const hr_hash hr_hash_##name = {                                                               \
-        .id = (stored_id), .bits = (width), .of = name##_position, .many = name##_many}
+    const hr_hash hr_hash_##name = {.id = (stored_id),                                             \
+                                    .bits = (width),                                               \
+                                    .spread = HR_MIXING,                                           \
+                                    .of = name##_position,                                         \
+                                    .many = name##_many}
 
 DEFINE_MD5_HASH(md5, "md5", 128, hr_md5);
 DEFINE_MD5_HASH(md5_64, "md5_64", 64, hr_md5);

@@ -104,9 +104,11 @@ static uint64_t cassandra_murmur3(const uint8_t *key, size_t length) {
     return position ? position : UINT64_MAX;
 }
 
-HR_DEFINE_HASH(murmur2, "murmur2", 32, murmur2(key, length));
-HR_DEFINE_HASH(murmur2_64, "murmur2_64", 64, murmur2_64(key, length));
-HR_DEFINE_HASH(murmur3_32, "murmur3_32", 32, murmur3_32(key, length));
-HR_DEFINE_HASH(murmur3_128, "murmur3_128", 128, murmur3_128(key, length, false));
-HR_DEFINE_HASH(cassandra_murmur3, "cassandra_murmur3", 64, cassandra_murmur3(key, length));
-HR_DEFINE_HASH(murmur3_128_low, "murmur3_128_low", 64, (uint64_t)murmur3_128(key, length, false));
+HR_DEFINE_HASH(murmur2, "murmur2", 32, HR_CLUMPING, murmur2(key, length));
+HR_DEFINE_HASH(murmur2_64, "murmur2_64", 64, HR_MIXING, murmur2_64(key, length));
+HR_DEFINE_HASH(murmur3_32, "murmur3_32", 32, HR_MIXING, murmur3_32(key, length));
+HR_DEFINE_HASH(murmur3_128, "murmur3_128", 128, HR_MIXING, murmur3_128(key, length, false));
+HR_DEFINE_HASH(cassandra_murmur3, "cassandra_murmur3", 64, HR_MIXING,
+               cassandra_murmur3(key, length));
+HR_DEFINE_HASH(murmur3_128_low, "murmur3_128_low", 64, HR_MIXING,
+               (uint64_t)murmur3_128(key, length, false));

@@ -44,7 +44,7 @@ HR_INLINE uint64_t sha1_top(hashring_key key, const size_t *bucket_length) {
 }
 
 // Dalli's tokens.
-HR_DEFINE_LANE_HASH(sha1_32, "sha1_32", sha1_lanes,
+HR_DEFINE_LANE_HASH(sha1_32, "sha1_32", HR_MIXING, sha1_lanes,
                     (uint32_t)(sha1_top((hashring_key){key, length}, NULL) >> 32), hr_position32);
 
 // The whole length if there is no slash.
@@ -84,4 +84,5 @@ static void riak_many(const hashring_key *keys, size_t count, hr_u128 *positions
     }
 }
 
-const hr_hash hr_hash_riak = {.id = "riak", .bits = 64, .of = riak_position, .many = riak_many};
+const hr_hash hr_hash_riak = {
+    .id = "riak", .bits = 64, .spread = HR_MIXING, .of = riak_position, .many = riak_many};

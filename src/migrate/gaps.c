@@ -4,10 +4,11 @@
 // There are two tests, each with less than one chance in a million of a false alarm. A hash that
 // mixes well spreads a server's keys evenly over its arcs, so one long gap is proof. Others, such
 // as twemproxy's FNV, leave long gaps by themselves. But those fall as often before a point as
-// after it, whereas an omitted server's always lie at the start of an arc.
+// after it, whereas an omitted server's all lie on one side: at the start of an arc or, in Dalli's
+// ring, at its end.
 #include "base/memory.h"
-#include "base/text.h"
 #include "migrate/checks.h"
+#include "ring/ring.h"
 
 #include <math.h>
 
@@ -22,18 +23,10 @@ static double value_of(hashring_position position) {
     return ldexp((double)position.high, 64) + (double)position.low;
 }
 
-typedef enum { NO_POSITIONS, CLUMPING_HASH, MIXING_HASH } spread;
-
-static spread spread_of(const hashring *ring) {
-    static const char *const mixing[] = {"xxh", "md5", "murmur3", "city"};
+static bool has_one_owner_per_arc(const hashring *ring) {
     hashring_explanation *any = hashring_explain(ring, "key", 3, NULL);
-    spread found = any && hashring_can(ring, HASHRING_ARCS) && strcmp(any->unit, "position") == 0 &&
-                           hashring_copies(ring) == 1
-                       ? CLUMPING_HASH
-                       : NO_POSITIONS;
-    for (size_t i = 0; found && i < HR_COUNT(mixing); i++) {
-        found = hr_starts_with(any->hash, mixing[i]) ? MIXING_HASH : found;
-    }
+    bool found = any && hashring_can(ring, HASHRING_ARCS) && strcmp(any->unit, "position") == 0 &&
+                 hashring_copies(ring) == 1;
     hashring_explanation_free(any);
     return found;
 }
@@ -46,7 +39,7 @@ void plan_samples(pool *all) {
     const hashring *ring = all->options->rings[OLD];
     uint64_t wanted =
         HR_MAX(LEAST_SAMPLE, (uint64_t)KEYS_A_POINT * hashring_get_config(ring)->vnodes);
-    bool has_positions = spread_of(ring) != NO_POSITIONS;
+    bool has_positions = has_one_owner_per_arc(ring);
     FOR_EACH_SERVER(at, all) {
         at->found.sample.stride = has_positions ? HR_MAX(at->at_start.keys / wanted, 1) : 0;
     }
@@ -116,15 +109,14 @@ static bool has_long_gap(const stretch *along, size_t server_count) {
 }
 
 // By Hoeffding's bound on the lead of heads over tails in fair tosses.
-static bool leans_to_starts(const edge_gaps *edges) {
+static bool leans_to_one_side(const edge_gaps *edges) {
     double starts = 0;
     double ends = 0;
     bool leans = false;
     for (size_t i = LENGTH_CLASSES; i-- > 0;) {
         starts += (double)edges->starts[i];
         ends += (double)edges->ends[i];
-        leans |=
-            starts > ends && (starts - ends) * (starts - ends) > 2 * log_odds * (starts + ends);
+        leans |= (starts - ends) * (starts - ends) > 2 * log_odds * (starts + ends);
     }
     return leans;
 }
@@ -144,8 +136,8 @@ static bool has_gaps(pool *all, hashring_arcs *arcs, stretch stretches[]) {
             add_arc(&stretches[owner->index], &edges, &owner->found.sample, start, end);
         }
     }
-    bool found = leans_to_starts(&edges);
-    bool mixes = spread_of(all->options->rings[OLD]) == MIXING_HASH;
+    bool found = leans_to_one_side(&edges);
+    bool mixes = all->options->rings[OLD]->settings.hash->spread == HR_MIXING;
     for (size_t i = 0; mixes && i < all->count; i++) {
         found |= has_long_gap(&stretches[i], all->count);
     }

@@ -239,7 +239,8 @@ def test_a_server_that_gives_no_sizes(servers):
     pool.assert_completes(*OFFLINE)
 
 
-SCHEMES = ["", "vnodes: 8\n", "scheme: twemproxy\n", "scheme: twemproxy\nhash: md5\n"]
+SCHEMES = ["", "vnodes: 8\n", "scheme: twemproxy\n", "scheme: twemproxy\nhash: md5\n",
+           "scheme: dalli\n", "scheme: haproxy\n"]
 
 
 def fill_for_gaps(pool, ring="old.yaml"):
@@ -261,7 +262,8 @@ def test_uneven_data_is_not_taken_for_an_omitted_server(servers, scheme):
     pool = redis_pool(servers)
     for ring, count in zip(RINGS, (3, 4)):
         settings = [word for line in scheme.splitlines() for word in f"--{line}".split(": ")]
-        run("new", *settings, "--hash-tag", "{}", "-o", ring,
+        tag = [] if "dalli" in scheme or "haproxy" in scheme else ["--hash-tag", "{}"]
+        run("new", *settings, *tag, "-o", ring,
             *[f"n{i},address={pool.addresses[i]}" for i in range(count)])
     pool.store({b"%d" % i: b"" for i in range(20_000)})
     pool.store({b"{%d}:%d" % (i % 7, i): b"" for i in range(20_000)})
