@@ -24,7 +24,10 @@ bool hr_matching_init(hr_matching *matching, const hashring *before, const hashr
         if (!old && scheme == before->settings.scheme && scheme->find_renamed) {
             old = scheme->find_renamed(&before->placement, &after->roster, member);
         }
-        matching->new_changed[member->id] = !old || hr_members_differ(old, member);
+        matching->new_changed[member->id] =
+            !old || hr_members_differ(old, member) ||
+            (after->settings.hashes_addresses &&
+             !hr_equal(hashring_node_address(&old->node), hashring_node_address(&member->node)));
         if (old) {
             matching->old_id[member->id] = old->id;
             matching->new_id[old->id] = member->id;

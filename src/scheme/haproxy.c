@@ -50,6 +50,8 @@ static hashring_status configure(hr_settings *settings, hashring_error *error) {
     } else if (hr_equal(settings->config.hash, "none")) {
         settings->shape_key = shape_number;
     }
+    settings->hashes_addresses =
+        !is_map_based(settings) && settings->options[HASH_KEY_OPTION] >= BY_ADDRESS;
     settings->reasons.primary = "owns the token nearest to the position";
     if (is_map_based(settings)) {
         settings->unit = "slot";
@@ -106,7 +108,7 @@ static hashring_status number_servers(hr_members members, uint32_t **ids, hashri
 
 static void warn_of_change(const hr_settings *settings, const hr_roster *before,
                            const hr_roster *after, const hr_warner *warner) {
-    if (is_map_based(settings) || settings->options[HASH_KEY_OPTION] >= BY_ADDRESS) {
+    if (is_map_based(settings) || settings->hashes_addresses) {
         return;
     }
     uint32_t *old_ids = NULL;
@@ -177,7 +179,7 @@ static hashring_status build_ring(const hr_build *build, uint32_t *ids, hashring
     for (size_t i = 0; i < build->members.count; i++) {
         hr_member *member = build->members.at[i];
         member->points = (uint64_t)POINTS_PER_WEIGHT * live_weight(member);
-        if (hash_key >= BY_ADDRESS) {
+        if (build->settings->hashes_addresses) {
             HR_TRY(hash_address(member, hash_key == BY_ADDRESS_AND_PORT, &ids[i], error));
         } else {
             ids[i] =

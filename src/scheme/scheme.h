@@ -57,6 +57,7 @@ typedef struct {
     hr_member_order *precedence;    // at equal tokens
     bool keeps_ties;                // the losers are still met on a walk
     bool lowers_tokens;             // by one, which turns `tie: after` into `at`
+    bool hashes_addresses;          // so a node's keys move when its address changes
     uint32_t partitions;
     const char *unit;
     uint32_t unit_count; // if users know a position as one of so many numbered units
