@@ -64,7 +64,7 @@ typedef struct {
     uint32_t parent;       // the section that it starts from, plus one
     balance_kind balance;
     size_t balance_line;
-    bool is_http;
+    bool is_http, has_servers;
 } proxy;
 
 typedef struct {
@@ -74,6 +74,7 @@ typedef struct {
     size_t count, capacity;
     hr_map named_defaults; // as `parent` counts them
     uint32_t latest_defaults;
+    size_t if_depth, if_line; // of the open `.if` blocks, and of the outermost
 } config_file;
 
 static const char *word(const config_file *file, size_t index) {
@@ -143,14 +144,32 @@ static hashring_status open_proxy(config_file *file, const hr_line *heading,
                : hr_no_memory(error);
 }
 
-static void note_balancing(const config_file *file, proxy *section) {
+static void note_directive(const config_file *file, proxy *section) {
     if (hr_equal(word(file, 0), "mode")) {
         section->is_http = hr_equal(word(file, 1), "http");
     } else if (hr_equal(word(file, 0), "balance")) {
         section->balance = kind_of_balance(word(file, 1));
         section->balance_line = file->directive.line;
+    } else if (hr_is_listed("server server-template", word(file, 0))) {
+        section->has_servers = true;
     }
     section->last_line = file->directive.line;
+}
+
+// A block that lies wholly within a section such as `global` or `frontend` cannot affect a pool.
+static hashring_status check_conditionals(config_file *file, bool in_proxy, bool is_heading,
+                                          hashring_error *error) {
+    const char *first = word(file, 0);
+    bool is_conditional = *first == '.' && hr_is_listed(".if .elif .else .endif", first);
+    file->if_line = file->if_depth ? file->if_line : file->directive.line;
+    file->if_depth += hr_equal(first, ".if");
+    if (is_conditional ? in_proxy || !file->if_depth : is_heading && file->if_depth) {
+        return hr_fail_line(
+            error, HASHRING_UNSUPPORTED, file->if_line,
+            "only haproxy can decide an `.if` block; keep just the lines that apply");
+    }
+    file->if_depth -= hr_equal(first, ".endif");
+    return HASHRING_OK;
 }
 
 static hashring_status find_proxies(config_file *file, hashring_error *error) {
@@ -164,17 +183,14 @@ static hashring_status find_proxies(config_file *file, hashring_error *error) {
             excerpt++;
             in_proxy = false; // a section ends with its file
         }
-        if (*first == '.' && hr_is_listed(".if .elif .else .endif", first)) {
-            return fail_here(file, error, HASHRING_UNSUPPORTED,
-                             "only haproxy can decide an `.if` block; keep just the lines that "
-                             "apply");
-        }
-        if (*first && hr_is_listed(section_words, first)) {
+        bool is_heading = *first && hr_is_listed(section_words, first);
+        HR_TRY(check_conditionals(file, in_proxy, is_heading, error));
+        if (is_heading) {
             in_proxy = hr_is_listed("backend listen defaults", first);
             HR_TRY(in_proxy ? open_proxy(file, &line, error) : HASHRING_OK);
         }
         if (in_proxy) {
-            note_balancing(file, &file->proxies[file->count - 1]);
+            note_directive(file, &file->proxies[file->count - 1]);
         }
     }
     return HASHRING_OK;
@@ -187,11 +203,12 @@ static hashring_status choose_pool(const config_file *file, const proxy **chosen
     for (size_t i = 0; i < file->count; i++) {
         const proxy *pool = &file->proxies[i];
         if (pool->pool_name) {
-            if (hr_offer_pool(file->draft, &choice, pool->pool_name, hashes_keys(pool),
-                              pool->heading.number)) {
+            // A statistics page has no servers, but may take a `balance` from `defaults`.
+            bool fits = hashes_keys(pool) && pool->has_servers;
+            if (hr_offer_pool(file->draft, &choice, pool->pool_name, fits, pool->heading.number)) {
                 *chosen = pool;
             }
-            nearly = !nearly || pool->balance != NOT_A_HASH ? pool : nearly;
+            nearly = !nearly || (pool->balance != NOT_A_HASH && pool->has_servers) ? pool : nearly;
         }
     }
     if (!choice.matches && !file->draft->options->pool && nearly &&
@@ -491,9 +508,10 @@ static hashring_status read_pool(config_file *file, hashring_error *error) {
         return hr_fail_line(error, HASHRING_INVALID, draft->line, "the backend has no servers");
     }
     if (pool.is_consistent && hr_equal(pool.hash_key, "id")) {
-        hr_draft_warn(draft, draft->line,
-                      "the file does not tell haproxy's version; for a 3.0, 3.1 or 3.2 from before "
-                      "October 2025, change the ring's hash_key to id-3.0");
+        hr_draft_warn(
+            draft, draft->line,
+            "the file does not tell haproxy's version; for 3.0 to 3.2 as released before "
+            "October 2025, such as Debian 13's 3.0.11, change the ring's hash_key to id-3.0");
     }
     draft->config.hash = chosen->balance == HASH_OF_SOURCE ? "source" : pool.function;
     hr_draft_keep_key(draft, pool.key);

@@ -90,6 +90,9 @@ def test_real_haproxy(servers, balance):
     (POOL + "  server a example.test:80 hash-key addr\n", 4, "must be an IP address"),
     (POOL + "  server a 10.0.0.1 hash-key addr-port\n", 4, "with a port"),
     (POOL + ".if defined(A)\n" + ONE + ".endif\n", 4, "`.if` block"),
+    ("global\n.if defined(A)\n.if 1\n.endif\n" + POOL + ONE + ".endif\n", 2, "`.if` block"),
+    ("defaults\n.if defined(A)\n  default-server weight 2\n.endif\n" + POOL + ONE, 2, "`.if`"),
+    ("global\n.else\n" + POOL + ONE, 2, "`.if` block"),
     (POOL + '  server a "${HOST}:80"\n', 4, "has a variable"),
     (POOL + '  server a 10.0.0.1:80 weight "$W"\n', 4, "has a variable"),
     (POOL + '  server a 10.0.0.1:80 "${WORDS[*]}"\n', 4, "has a variable"),
@@ -155,6 +158,16 @@ def test_choosing_a_pool():
     assert names(imported("haproxy", text, "--pool", "c")) == ["z"]
 
 
+def test_a_statistics_page_is_not_a_pool():
+    text = "defaults\n  balance source\nbackend b\n" + ONE + "listen stats\n  stats enable\n"
+    assert names(imported("haproxy", text)) == ["a"]
+
+
+def test_conditional_blocks_outside_the_pools():
+    block = ".if feature(QUIC)\n.if 1\n  maxconn 1\n.endif\n.else\n  maxconn 2\n.endif\n"
+    assert names(imported("haproxy", f"global\n{block}{POOL}{ONE}frontend f\n{block}")) == ["a"]
+
+
 def test_a_section_ends_with_its_file_in_a_manifest():
     text = ("kind: ConfigMap\ndata:\n  haproxy.cfg: |\n    backend b\n    balance source\n  " +
             ONE + "  other.conf: |\n    server z 10.0.0.2:80\n    more\n")
@@ -174,6 +187,17 @@ def test_ids_through_the_editing_commands():
     assert "limit of 256" in error_of("add", "ring.yaml", "e,weight=257")
     assert "does not apply" in error_of("new", "a,id=1")
     assert "id" not in run("set", "ring.yaml", "--scheme", "ring").stdout
+
+
+@pytest.mark.parametrize("options, moves", [
+    (["hash_key=addr"], True), (["hash_key=addr-port"], True), (["hash_key=id"], False),
+    (["hash_key=addr", "distribution=map-based"], False)])
+def test_a_new_address_changes_a_node_that_is_placed_by_it(options, moves):
+    run("new", "--scheme", "haproxy", *(f"--option={option}" for option in options),
+        *(f"n{i},address=10.0.0.{i}:80" for i in range(3)), "-o", "old.yaml")
+    run("set", "old.yaml", "n1", "--address", "10.0.0.9:80", "-o", "new.yaml")
+    plan = json_of("plan", "old.yaml", "new.yaml")
+    assert (plan["moved"] > 0, plan["between_unchanged"]) == (moves, 0)
 
 
 def test_stats_names_the_nodes_that_take_over():
