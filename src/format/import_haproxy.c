@@ -241,7 +241,7 @@ static void warn_of_override(const config_file *file, const char *name, pool_set
         if (!pool->warned[i] && hr_equal(name, overrides[i].word)) {
             pool->warned[i] = true;
             hr_draft_warn(file->draft, file->directive.line, "`%s` %s, which the ring cannot show",
-                          name, overrides[i].effect);
+                          overrides[i].word, overrides[i].effect);
         }
     }
 }
