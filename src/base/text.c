@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include "base/memory.h"
+#include "platform/addresses.h"
 
 #include <stdarg.h>
 
@@ -179,6 +180,19 @@ bool hr_parse_u32(const char *text, uint32_t *value) {
 
 bool hr_is_ip_and_port(const char *text) {
     return text[0] == '[' ? strstr(text, "]:") != NULL : text[strspn(text, "0123456789.")] == ':';
+}
+
+size_t hr_parse_ip(hashring_key text, uint8_t address[16]) {
+    char terminated[INET6_ADDRSTRLEN] = "";
+    if (!text.length || text.length >= sizeof terminated || memchr(text.data, '\0', text.length)) {
+        return 0;
+    }
+    memcpy(terminated, text.data, text.length);
+    bool is_v6 = strchr(terminated, ':');
+    if (inet_pton(is_v6 ? AF_INET6 : AF_INET, terminated, address) != 1) {
+        return 0;
+    }
+    return is_v6 ? 16 : 4;
 }
 
 bool hr_starts_with(const char *text, const char *prefix) {

@@ -44,6 +44,8 @@ bool hr_parse_u32(const char *text, uint32_t *value);
 
 // By its characters alone, as in 10.0.0.1:80 or [::1]:80.
 bool hr_is_ip_and_port(const char *text);
+// Returns the address's length in bytes, 4 or 16; or 0 if the text is not an IP address.
+size_t hr_parse_ip(hashring_key text, uint8_t address[16]);
 
 // NULL equals only NULL.
 HR_INLINE bool hr_equal(const char *a, const char *b) {

@@ -1,7 +1,6 @@
 // A ring_hash or Maglev cluster in Envoy's v3 configuration.
 #include "format/envoy_objects.h"
 #include "format/unwrap.h"
-#include "platform/addresses.h"
 
 #include <errno.h>
 
@@ -166,8 +165,8 @@ static hashring_status read_hash_function(hr_draft *draft, const hr_yaml *block,
 }
 
 static bool is_ip_address(const char *text) {
-    struct in6_addr parsed;
-    return text && inet_pton(strchr(text, ':') ? AF_INET6 : AF_INET, text, &parsed) == 1;
+    uint8_t bytes[16];
+    return text && hr_parse_ip((hashring_key){text, strlen(text)}, bytes);
 }
 
 static hashring_status refuse_run_time_hosts(size_t line, const char *cause,

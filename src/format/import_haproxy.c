@@ -2,7 +2,6 @@
 // chosen one, after the `defaults` that it starts from.
 #include "format/haproxy_syntax.h"
 #include "format/unwrap.h"
-#include "hash/haproxy_hashes.h"
 
 static const char section_words[] =
     "backend listen defaults global frontend peers resolvers ring userlist cache mailers program "

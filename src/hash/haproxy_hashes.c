@@ -1,7 +1,7 @@
 #include "hash/haproxy_hashes.h"
 
+#include "base/text.h"
 #include "hash/lanes.h"
-#include "platform/addresses.h"
 
 // hash = hash * factor + byte, four bytes at a step so that their multiplications overlap.
 HR_INLINE uint32_t multiply_and_add(uint32_t hash, uint32_t factor, const uint8_t *key,
@@ -46,19 +46,6 @@ static uint32_t leading_integer(const uint8_t *key, size_t length) {
         size = size > most / 10 ? most : HR_MIN(size * 10 + (uint64_t)(key[i] - '0'), most);
     }
     return (uint32_t)(is_negative ? -size : size);
-}
-
-size_t hr_parse_ip(hashring_key text, uint8_t address[16]) {
-    char terminated[INET6_ADDRSTRLEN] = "";
-    if (!text.length || text.length >= sizeof terminated || memchr(text.data, '\0', text.length)) {
-        return 0;
-    }
-    memcpy(terminated, text.data, text.length);
-    bool is_v6 = strchr(terminated, ':');
-    if (inet_pton(is_v6 ? AF_INET6 : AF_INET, terminated, address) != 1) {
-        return 0;
-    }
-    return is_v6 ? 16 : 4;
 }
 
 static uint32_t folded_ip(const uint8_t *key, size_t length) {

@@ -15,9 +15,6 @@ HR_INLINE uint32_t hr_avalanche(uint32_t x) {
     return x * 0xC0000001;
 }
 
-// Returns the address's length in bytes, 4 or 16; or 0 if the text is not an IP address.
-size_t hr_parse_ip(hashring_key text, uint8_t address[16]);
-
 extern const hr_hash hr_hash_sdbm, hr_hash_sdbm_mixed, hr_hash_djb2, hr_hash_djb2_mixed;
 extern const hr_hash hr_hash_wt6, hr_hash_wt6_mixed, hr_hash_crc32_mixed;
 extern const hr_hash hr_hash_leading_integer, hr_hash_leading_integer_mixed;
