@@ -1,4 +1,5 @@
 // JSON through jansson.
+#include "format/document.h"
 #include "output.h"
 
 #include <stdarg.h>
@@ -30,12 +31,11 @@ void cli_json_set(json_t *object, const char *name, json_t *value) {
 }
 
 static json_t *hex_of(hashring_key key) {
-    char *hex = cli_allocate(2 * key.length + 1, 1);
-    for (size_t i = 0; i < key.length; i++) {
-        sprintf(hex + 2 * i, "%02x", ((const unsigned char *)key.data)[i]);
-    }
-    json_t *text = json_string_nocheck(hex);
-    free(hex);
+    hr_text hex = {0};
+    hr_hex_append(&hex, key);
+    require_memory(!hex.failed);
+    json_t *text = json_string_nocheck(hex.bytes);
+    free(hex.bytes);
     return text;
 }
 

@@ -1,4 +1,5 @@
 // --hex, and Cassandra's serialisation of partition keys for --key-type.
+#include "format/document.h"
 #include "keys.h"
 
 const cli_option cli_key_options[] = {
@@ -32,25 +33,14 @@ static const char *decode_text(const char *text, size_t length, size_t width, ui
     return NULL;
 }
 
-static int hex_value(char digit) {
-    unsigned decimal = (unsigned char)digit - (unsigned)'0';
-    unsigned letter = ((unsigned char)digit | 0x20U) - 'a';
-    return decimal < 10 ? (int)decimal : letter < 6 ? (int)letter + 10 : -1;
-}
-
 static const char *decode_hex(const char *text, size_t length, size_t width, uint8_t *bytes,
                               size_t *size) {
     (void)width;
     size_t at = length >= 2 && text[0] == '0' && text[1] == 'x' ? 2 : 0;
-    for (*size = 0; at < length; at += 2) {
-        int high = hex_value(text[at]);
-        int low = at + 1 < length ? hex_value(text[at + 1]) : -1;
-        if (high < 0 || low < 0) {
-            return "is not hexadecimal, two digits to a byte";
-        }
-        bytes[(*size)++] = (uint8_t)(high << 4 | low);
-    }
-    return NULL;
+    *size = (length - at) / 2;
+    return hr_hex_decode(text + at, length - at, bytes)
+               ? NULL
+               : "is not hexadecimal, two digits to a byte";
 }
 
 static const char *decode_uuid(const char *text, size_t length, size_t width, uint8_t *bytes,
@@ -59,14 +49,16 @@ static const char *decode_uuid(const char *text, size_t length, size_t width, ui
     size_t count = 0;
     bool valid = length == 36;
     for (size_t at = 0; valid && at < length; at++) {
-        bool is_dash = at == 8 || at == 13 || at == 18 || at == 23;
-        valid = is_dash ? text[at] == '-' : hex_value(text[at]) >= 0;
-        if (!is_dash) {
+        if (at == 8 || at == 13 || at == 18 || at == 23) {
+            valid = text[at] == '-';
+        } else {
             digits[count++] = text[at];
         }
     }
-    return valid ? decode_hex(digits, count, width, bytes, size)
-                 : "is not a UUID such as 123e4567-e89b-12d3-a456-426614174000";
+    *size = width;
+    return valid && hr_hex_decode(digits, count, bytes)
+               ? NULL
+               : "is not a UUID such as 123e4567-e89b-12d3-a456-426614174000";
 }
 
 static const char *decode_integer(const char *text, size_t length, size_t width, uint8_t *bytes,

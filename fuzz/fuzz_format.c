@@ -34,11 +34,14 @@ static void exercise(const hashring *ring, const uint8_t *data, size_t size) {
     hashring_get_replicas(ring, data, size, nodes, 4);
     require(nodes[0] == hashring_get_node(ring, data, size), &error);
 
-    char *text = hashring_dump(ring, &error);
-    hashring *again = text ? hashring_parse(text, strlen(text), NULL, &error) : NULL;
-    require(again && hashring_fingerprint(again) == hashring_fingerprint(ring), &error);
-    hashring_free(again);
-    hashring_string_free(text);
+    char *texts[] = {hashring_dump(ring, &error), hashring_dump_json(ring, &error)};
+    for (size_t i = 0; i < HR_COUNT(texts); i++) {
+        hashring *again =
+            texts[i] ? hashring_parse(texts[i], strlen(texts[i]), NULL, &error) : NULL;
+        require(again && hashring_fingerprint(again) == hashring_fingerprint(ring), &error);
+        hashring_free(again);
+        hashring_string_free(texts[i]);
+    }
 
     hashring_stats *stats = hashring_stats_new(ring, NULL, &error);
     double total = 0;

@@ -35,6 +35,10 @@ static void check_fields(const cli_arguments *arguments) {
 
 static int run(const cli_arguments *arguments) {
     const char *members = cli_value(arguments, "members");
+    if (cli_flag(arguments, "json") && arguments->operand_count == 1 &&
+        arguments->given_count == 1 + (size_t)cli_flag(arguments, "output")) { // only converts
+        return cli_write_ring(arguments, cli_read_input_ring(arguments, NULL));
+    }
     if (!members) {
         arguments = cli_read_listed_nodes(arguments, 1);
         check_fields(arguments);
@@ -58,18 +62,20 @@ static int run(const cli_arguments *arguments) {
 
 const cli_command cli_set = {
     .name = "set",
-    .summary = "change nodes' fields, the ring's, or its members",
+    .summary = "change nodes' fields, the ring's settings, or its members",
     .operands = "RING [NODE...]",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .details =
-        "Prints the ring with the nodes' fields changed or, with no NODE, its own.\n" CLI_NODE_HELP
-        "An empty value clears a field.\n"
-        "With --members, nodes that the list lacks are removed and new ones are added, whatever\n"
-        "its order. It may be the output of `dig +short`.\n",
+        "Prints the ring with the fields of the given nodes changed. Without NODE, it changes the\n"
+        "ring's own settings. An empty value clears a field. --json alone converts the "
+        "ring.\n" CLI_NODE_HELP
+        "With --members, nodes that the list lacks are removed, and new ones are added. The list\n"
+        "may be in any order, and may be the output of `dig +short`.\n",
     .examples = "  hashring set ring.yaml cache-2 --weight 0 -o drained.yaml\n"
                 "  hashring set ring.yaml a,zone=east b,zone=east c,zone=west\n"
                 "  hashring set ring.yaml --replicas 3\n"
+                "  hashring set ring.yaml --json -o ring.json\n"
                 "  dig +short SRV _redis._tcp.example.com | hashring set ring.yaml --members -\n"
                 "  hashring set balanced.yaml --option partitions=32768\n",
     .options = {options, cli_node_options, cli_ring_options, cli_move_options, cli_output_options},

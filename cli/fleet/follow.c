@@ -16,18 +16,22 @@ static const cli_option options[] = {
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .help = "keep the ring that reads go to there"},
-    {.name = "name", .value = "NAME", .help = "as `fleet` shows it (default: HOST:FILE)"},
+     .help = "the file in which to keep the ring that takes reads"},
+    {.name = "json", .help = "write the ring as JSON instead of YAML"},
+    {.name = "name", .value = "NAME", .help = "the name that `fleet` shows (default: HOST:FILE)"},
     {.name = "on-change", .value = "CMD", .help = "runs for each phase, before it is acknowledged"},
     {.name = "stop", .value = "CMD", .help = "stops the proxy, and succeeds if it is not running"},
     {.name = "start", .value = "CMD", .help = "starts the proxy on FILE"},
-    {.name = "command-timeout", .value = "SECS", .help = "for each CMD (default 120)"},
+    {.name = "command-timeout",
+     .value = "SECS",
+     .help = "how long each CMD may take (default: 120)"},
     {0},
 };
 
 typedef struct {
     const char *path, *on_change, *stop, *start;
     char side_paths[2][PATH_MAX];
+    bool as_json;
     double command_timeout;
     pthread_mutex_t lock; // over the rest, and the commands
     bool is_leaving;
@@ -58,15 +62,22 @@ static bool stop_proxy(follower *self, hashring_phase phase) {
     return !self->may_be_running;
 }
 
+static bool save(const follower *self, const hashring *ring, const char *path) {
+    hashring_error error;
+    char *text = self->as_json ? hashring_dump_json(ring, &error) : hashring_dump(ring, &error);
+    bool is_saved = hr_save_string(text, path, &error) == HASHRING_OK;
+    if (!is_saved) {
+        cli_warn(NULL, error.message);
+    }
+    return is_saved;
+}
+
 // The two side files are there first and gone last, so that a reader who finds none may trust FILE.
 static bool write_files(const follower *self, const hashring_transition *now) {
     bool is_settled = hr_is_settled(&(hr_state){.phase = now->phase});
-    hashring_error error;
-    if ((!is_settled &&
-         (hashring_save(now->before, self->side_paths[HR_OLD_RING], &error) != HASHRING_OK ||
-          hashring_save(now->after, self->side_paths[HR_NEW_RING], &error) != HASHRING_OK)) ||
-        hashring_save(hr_ring_in_use(now), self->path, &error) != HASHRING_OK) {
-        cli_warn(NULL, error.message);
+    if ((!is_settled && (!save(self, now->before, self->side_paths[HR_OLD_RING]) ||
+                         !save(self, now->after, self->side_paths[HR_NEW_RING]))) ||
+        !save(self, hr_ring_in_use(now), self->path)) {
         return false;
     }
     for (size_t side = 0; is_settled && side < COUNT(self->side_paths); side++) {
@@ -189,6 +200,7 @@ static int run(const cli_arguments *arguments) {
                      .on_change = cli_command_text(arguments, "on-change"),
                      .stop = cli_command_text(arguments, "stop"),
                      .start = cli_command_text(arguments, "start"),
+                     .as_json = cli_flag(arguments, "json"),
                      .command_timeout = cli_positive(arguments, "--command-timeout", 120),
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!self.path) {
@@ -230,7 +242,7 @@ static int run(const cli_arguments *arguments) {
 
 const cli_command cli_follow = {
     .name = "follow",
-    .summary = "keep a file, or a proxy, on a pool's ring",
+    .summary = "keep a file or a proxy up to date with a pool's ring",
     .operands = "URL",
     .least_operands = 1,
     .most_operands = 1,
@@ -238,11 +250,11 @@ const cli_command cli_follow = {
         "Runs until a signal, as a client of the pool, and replaces FILE atomically at each\n"
         "change. While a change is under way, FILE.old and FILE.new have its two rings.\n"
         "\n"
-        "Each CMD gets HASHRING_RING, which is FILE, and HASHRING_PHASE. A phase is acknowledged\n"
-        "when its CMD succeeds; until then CMD runs again every second.\n"
+        "Each CMD finds FILE in the variable HASHRING_RING, and the phase in HASHRING_PHASE.\n"
+        "A phase is acknowledged when CMD succeeds. Until then, CMD runs again every second.\n"
         "\n"
-        "With --stop and --start, only `follow` may start the proxy. It stops it before each\n"
-        "start, for a hold, and before it leaves. Requests to a stopped proxy fail.\n",
+        "With --stop and --start, only `follow` may start the proxy. It stops the proxy before\n"
+        "each start, for a hold, and before exiting. Requests to a stopped proxy fail.\n",
     .examples =
         "  hashring follow $url -o ring.yaml\n"
         "  hashring follow $url -o ring.yaml --on-change 'systemctl reload app'\n"

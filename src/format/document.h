@@ -58,6 +58,16 @@ const hr_yaml *hr_yaml_get(const hr_yaml *mapping, const char *key);
 // A decimal such as 1.5 or 2e3, whatever the locale.
 bool hr_parse_decimal(const char *text, double *value);
 
+// Whether a quoted YAML string cannot hold the character as it is.
+bool hr_yaml_must_escape(uint32_t code);
+// Whether the text is JSON that needs respelling for libyaml. If so `yaml` has the result, with the
+// same lines. The caller frees its bytes either way.
+bool hr_respell_json(const char *text, size_t length, hr_text *yaml);
+
+// Two digits to a byte. `bytes` may be `text`.
+bool hr_hex_decode(const char *text, size_t length, uint8_t *bytes);
+void hr_hex_append(hr_text *text, hashring_key bytes);
+
 // Returns the decoded length, or SIZE_MAX for bad input. `bytes` may be `text`.
 size_t hr_base64_decode(const char *text, size_t length, char *bytes);
 void hr_base64_append(hr_text *text, hashring_key bytes);

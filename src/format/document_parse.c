@@ -226,8 +226,13 @@ static hashring_status parse(builder *tree, const char *text, size_t length,
     if (!yaml_parser_initialize(&parser)) {
         return hr_no_memory(error);
     }
+    hr_text respelt = {0};
+    if (hr_respell_json(text, length, &respelt) && !respelt.failed) {
+        text = respelt.bytes;
+        length = respelt.length;
+    }
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
-    hashring_status status = HASHRING_OK;
+    hashring_status status = respelt.failed ? hr_no_memory(error) : HASHRING_OK;
     for (bool ended = false; status == HASHRING_OK && !ended;) {
         yaml_event_t event;
         status = yaml_parser_parse(&parser, &event) ? handle(tree, &event, error)
@@ -236,6 +241,7 @@ static hashring_status parse(builder *tree, const char *text, size_t length,
         yaml_event_delete(&event);
     }
     status = status == HASHRING_OK ? list_documents(tree, documents, error) : status;
+    free(respelt.bytes);
     free(tree->stack);
     free(tree->anchors);
     hr_map_free(&tree->anchor_numbers);

@@ -91,17 +91,14 @@ static hashring_status read_key_object(hr_draft *draft, const hr_yaml *object, h
     if (text) {
         return HASHRING_OK;
     }
-    if (hex->count % 2 || strspn(hex->text, "0123456789abcdefABCDEF") != hex->count) {
+    key->count /= 2;
+    char *bytes = hr_arena_bytes(&draft->arena, hex->text, key->count);
+    key->text = bytes;
+    if (bytes && !hr_hex_decode(hex->text, hex->count, (uint8_t *)bytes)) {
         return hr_fail_line(error, HASHRING_INVALID, hex->line,
                             "`key_hex` must be pairs of hexadecimal digits, not \"%.64s\"",
                             hex->text);
     }
-    key->count /= 2;
-    char *bytes = hr_arena_bytes(&draft->arena, hex->text, key->count);
-    for (size_t i = 0; bytes && i < key->count; i++) {
-        bytes[i] = (char)strtol((char[]){hex->text[2 * i], hex->text[2 * i + 1], '\0'}, NULL, 16);
-    }
-    key->text = bytes;
     return bytes ? HASHRING_OK : hr_no_memory(error);
 }
 

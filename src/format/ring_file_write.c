@@ -25,8 +25,7 @@ static void put_quoted(hr_text *out, hashring_key bytes) {
     for (size_t at = 0, size; at < bytes.length; at += size) {
         uint32_t code;
         size = hr_utf8_decode(text + at, bytes.length - at, &code);
-        bool unprintable = hr_is_control(code) || code == 0x2028 || code == 0x2029 ||
-                           code == 0xFEFF || code == 0xFFFE || code == 0xFFFF;
+        bool unprintable = hr_yaml_must_escape(code);
         if (unprintable || code == '"' || code == '\\') {
             hr_text_append(out, text + written, at - written);
             hr_text_printf(out, unprintable ? "\\u%04X" : "\\%c", (int)code);
@@ -69,9 +68,7 @@ static void put_key(writer *out, hashring_key key) {
         put_quoted(&out->text, key);
     } else if (out->is_json) {
         put(out, "\"");
-        for (size_t i = 0; i < key.length; i++) {
-            hr_text_printf(&out->text, "%02x", ((const uint8_t *)key.data)[i]);
-        }
+        hr_hex_append(&out->text, key);
         put(out, "\"");
     } else {
         put(out, "!!binary \"");
