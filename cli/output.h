@@ -32,7 +32,6 @@ const char *cli_reword(const char *message);
 
 typedef hr_figure cli_figure;
 
-// Never rounds a share that is not 0 down to 0%.
 cli_figure cli_percent(double fraction);
 cli_figure cli_count(uint64_t number); // 1,234,567
 cli_figure cli_bytes(double bytes);    // 1.5 MiB

@@ -76,15 +76,7 @@ void cli_print_table(cli_table *table) {
 }
 
 cli_figure cli_percent(double fraction) {
-    cli_figure figure;
-    double percent = 100 * fraction;
-    snprintf(figure.text, sizeof figure.text,
-             percent == 0    ? "%.0f%%"
-             : percent >= 10 ? "%.1f%%"
-             : percent >= 1  ? "%.2f%%"
-                             : "%#.3g%%",
-             percent);
-    return figure;
+    return hr_percent_text(fraction);
 }
 
 cli_figure cli_count(uint64_t number) {

@@ -224,6 +224,17 @@ void hr_print_quoted(FILE *out, hashring_key key) {
     fputc('"', out);
 }
 
+hr_figure hr_percent_text(double fraction) {
+    hr_figure figure;
+    double percent = 100 * fraction;
+    snprintf(figure.text, sizeof figure.text,
+             percent == 0       ? "%.0f%%"
+             : percent >= 9.995 ? "%.1f%%"
+                                : "%#.3g%%",
+             percent);
+    return figure;
+}
+
 hr_figure hr_bytes_text(double bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
     size_t unit = 0;

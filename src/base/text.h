@@ -64,6 +64,8 @@ typedef struct {
     char text[32];
 } hr_figure;
 
+// To three figures or more, so that a share that is not 0 never shows as 0%.
+hr_figure hr_percent_text(double fraction);
 hr_figure hr_bytes_text(double bytes); // 1.5 MiB
 
 #endif

@@ -83,8 +83,7 @@ void hr_put_share_cell(hr_page *page, double share) {
 }
 
 void hr_put_percent(hr_page *page, double fraction) {
-    hr_text_printf(&page->html, fraction == 0 || fraction > 0.9995 ? "%.0f%%" : "%#.3g%%",
-                   100 * fraction);
+    hr_text_puts(&page->html, hr_percent_text(fraction).text);
 }
 
 void hr_put_point(hr_page *page, const char *command, double radius, double turns) {

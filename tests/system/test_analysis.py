@@ -131,3 +131,10 @@ def test_progress_shows_on_a_terminal():
                 pass
         process.stdin.close()
     assert re.match(rb"\r\d+ keys read", shown)
+
+
+@pytest.mark.parametrize("size, shown", [(99_960, "10.0%"), (99_940, "9.99%"), (9_999, "1.00%")])
+def test_a_share_that_rounds_up_keeps_three_figures(size, shown):
+    run("new", "--scheme", "range", "a,start=", "b,start=m", "-o", "ring.yaml")
+    write("keys", f"a\t{size}\nz\t{1_000_000 - size}\n")
+    assert f" {shown} " in run("stats", "ring.yaml", "--keys", "keys").stdout
