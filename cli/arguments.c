@@ -5,11 +5,11 @@
 #include <ctype.h>
 #include <getopt.h>
 
-enum { MOST_OPTIONS = 48, FIRST_LONG = 256 };
+enum { FIRST_LONG = 256 };
 
 static const cli_option help_option = {.name = "help", .help = "show this help", .letter = 'h'};
 
-static size_t list_options(const cli_command *command, const cli_option *all[MOST_OPTIONS]) {
+size_t cli_list_options(const cli_command *command, const cli_option *all[CLI_MOST_OPTIONS]) {
     size_t count = 0;
     for (size_t group = 0; group < COUNT(command->options) && command->options[group]; group++) {
         for (const cli_option *option = command->options[group]; option->name; option++) {
@@ -21,8 +21,8 @@ static size_t list_options(const cli_command *command, const cli_option *all[MOS
 }
 
 void cli_print_help(const cli_command *command) {
-    const cli_option *options[MOST_OPTIONS];
-    size_t count = list_options(command, options);
+    const cli_option *options[CLI_MOST_OPTIONS];
+    size_t count = cli_list_options(command, options);
     printf("Usage: hashring %s [OPTIONS] %s\n\n%s\nOptions:\n", command->name, command->operands,
            command->details);
     for (size_t i = 0; i < count; i++) {
@@ -64,10 +64,10 @@ static void check_operand_count(const cli_arguments *arguments) {
 }
 
 cli_arguments cli_parse(const cli_command *command, int argc, char **argv) {
-    const cli_option *options[MOST_OPTIONS];
-    size_t count = list_options(command, options);
-    struct option long_options[MOST_OPTIONS + 1] = {0};
-    char letters[2 * MOST_OPTIONS + 3] = "-:"; // operands in place, and no messages from getopt
+    const cli_option *options[CLI_MOST_OPTIONS];
+    size_t count = cli_list_options(command, options);
+    struct option long_options[CLI_MOST_OPTIONS + 1] = {0};
+    char letters[2 * CLI_MOST_OPTIONS + 3] = "-:"; // operands in place, and no messages from getopt
     for (size_t i = 0; i < count; i++) {
         int code = options[i]->letter ? options[i]->letter : FIRST_LONG + (int)i;
         long_options[i] = (struct option){options[i]->name, options[i]->value != NULL, NULL, code};

@@ -12,7 +12,7 @@
 #define CLI_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, CLI_MOST_OPTIONS = 48 };
 
 typedef struct {
     const char *name;
@@ -49,6 +49,11 @@ extern const cli_command cli_new, cli_import, cli_add, cli_set, cli_remove, cli_
 // Answers --help and bad usage itself, by exiting. argv[0] is the command's name.
 cli_arguments cli_parse(const cli_command *command, int argc, char **argv);
 void cli_print_help(const cli_command *command);
+size_t cli_list_options(const cli_command *command, const cli_option *all[CLI_MOST_OPTIONS]);
+// Prints what could stand at the cursor, given the line's text before and after it. `replaced` is
+// the text that bash will put a choice in place of, or NULL for zsh.
+void cli_complete(const cli_command *const *commands, size_t count, const char *before,
+                  const char *after, const char *replaced);
 // NULL if the option was not given.
 const char *cli_value(const cli_arguments *arguments, const char *name);
 // Every value of an option that repeats, and then NULL. `count` may be NULL.

@@ -47,6 +47,8 @@ static int run(int argc, char **argv) {
     const char *first = argv[1];
     if (strcmp(first, "--version") == 0) {
         printf("hashring %s\n", hashring_version());
+    } else if (strcmp(first, "--complete") == 0 && argc > 3) {
+        cli_complete(commands, COUNT(commands), argv[2], argv[3], argv[4]);
     } else if (strcmp(first, "help") == 0 && argc > 2) {
         cli_print_help(find_command(argv[2]));
     } else if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 ||

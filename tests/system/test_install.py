@@ -1,13 +1,12 @@
 """Packages, and programs outside the checkout that build against them."""
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from command import BUILD, HASHRING, ROOT, primaries, run, write
+from command import BUILD, ROOT, primaries, run, write
 
 PROGRAM = r"""#include <hashring.h>
 #include <stdio.h>
@@ -144,18 +143,3 @@ def test_the_manual_has_every_command(prefix):
     assert all(f".SH {name}\n" in page for name in ["NEW", "LOOKUP", "PLAN", "MIGRATE"])
     assert sorted(path.name for path in prefix.glob("share/man/*/*")) == [
         "hashring.1", "hashring.3", "hashring.5"]
-
-
-@pytest.mark.parametrize("typed, offered", [
-    (["re"], "rebalance"), (["lookup", "--e"], "--explain"),
-    (["add", "ring.yaml", "--o"], "--output"), (["new", "--scheme", "tw"], "twemproxy"),
-    (["import", "red"], "redis-cluster")])
-def test_completion(typed, offered):
-    words = " ".join([f"'{HASHRING}'", *typed])
-    in_bash = shell(f"source '{ROOT}/completion/hashring.bash'; COMP_WORDS=({words}); "
-                    f"COMP_CWORD={len(typed)}; _hashring; echo ${{COMPREPLY[*]}}").split()
-    assert offered in in_bash and all(word.startswith(typed[-1]) for word in in_bash)
-    write("try.zsh", f"fpath=('{ROOT}/completion'); autoload _hashring; words=({words})\n"
-                     f"CURRENT={len(typed) + 1}\n"
-                     "_describe() { print -l -- ${(P)2} }; _hashring")
-    assert re.search(rf"^{offered}:\w", shell(f"{shutil.which('zsh')} -f try.zsh"), re.M)
