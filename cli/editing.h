@@ -8,8 +8,8 @@ extern const cli_option cli_output_options[], cli_ring_options[], cli_node_optio
     cli_move_options[];
 
 #define CLI_NODE_HELP                                                                              \
-    "A NODE is a name, which its own fields may follow: cache-1,weight=2,zone=eu-1a\n"             \
-    "In place of a NODE, - reads one from each line of stdin.\n"
+    "A NODE is a name, optionally with fields: cache-1,weight=2,zone=eu-1a\n"                      \
+    "Give - as a NODE to read nodes from stdin, one to a line.\n"
 
 // Overlays the ring's options. A new --scheme drops the settings that belong to the old one.
 void cli_read_settings(const cli_arguments *arguments, hashring_config *config);

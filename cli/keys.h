@@ -16,7 +16,7 @@ enum { CLI_BATCH = 960, CLI_KEY_PADDING = 32 };
     CLI_HEX_OPTION,                                                                                \
         {.name = "csv",                                                                            \
          .help = "the list is CSV, with the keys first or under the heading `key`"},               \
-        {.name = "tsv", .help = "the same with tabs"},                                             \
+        {.name = "tsv", .help = "the list is TSV, laid out as for --csv"},                         \
         {.name = "header", .help = "the list's first line is a header"}, {                         \
         .name = "lines", .help = "each line is a key, even if the list looks like something else"  \
     }
@@ -24,7 +24,7 @@ enum { CLI_BATCH = 960, CLI_KEY_PADDING = 32 };
 #define CLI_MEASURED_KEYS_OPTION                                                                   \
     {                                                                                              \
         .name = "keys", .value = "FILE",                                                           \
-        .help = "measure these keys; a size or count may follow a tab"                             \
+        .help = "measure these keys; each may have a tab and a size or count after it"             \
     }
 
 // Those and --key-type; and those and --keys, for the commands that split ranges.

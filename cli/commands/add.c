@@ -46,11 +46,12 @@ const cli_command cli_add = {
     .operands = "RING NODE...",
     .least_operands = 2,
     .most_operands = SIZE_MAX,
-    .details =
-        "Prints the ring with the nodes added; balanced and redis-cluster rings are "
-        "rebalanced.\n"
-        "--num-tokens chooses cassandra tokens that even out each datacenter. Each node's lines\n"
-        "for cassandra.yaml go to stdout or, if the ring does, to stderr.\n" CLI_NODE_HELP,
+    .details = "Prints the ring with the nodes added; balanced and redis-cluster rings are "
+               "rebalanced.\n"
+               "--num-tokens chooses cassandra tokens that even out each datacenter. It prints "
+               "each node's\n"
+               "lines for cassandra.yaml on stdout if you give -o, and on stderr "
+               "otherwise.\n" CLI_NODE_HELP,
     .examples = "  hashring add ring.yaml cache-4 --weight 2 --zone eu-1a -o next.yaml\n"
                 "  hashring add cluster.yaml 10.0.0.7 --datacenter dc1 --zone r2 --num-tokens 16 "
                 "-o next.yaml\n"

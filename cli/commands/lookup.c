@@ -8,7 +8,7 @@ static const cli_option options[] = {
      .help = "how many nodes to list (default: the ring's replicas)"},
     {.name = "down",
      .value = "NODE",
-     .help = "list stand-ins for this node; may be repeated",
+     .help = "treat this node as down, and list stand-ins; may be repeated",
      .repeats = true},
     {.name = "explain", .help = "show what was hashed, where it fell and why each node was chosen"},
     {.name = "json", .help = "print a line of JSON for each key"},

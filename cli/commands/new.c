@@ -45,7 +45,7 @@ const cli_command cli_new = {
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .details = "Prints a ring file for the nodes.\n" CLI_NODE_HELP
-               "Given as options, fields apply to every node.\n",
+               "An option such as --weight or --zone applies to every node.\n",
     .examples =
         "  hashring new cache-1 cache-2 cache-3 -o ring.yaml\n"
         "  hashring new --replicas 2 a,zone=east b,zone=east c,zone=west,weight=2\n"

@@ -25,7 +25,7 @@ const cli_command cli_pin = {
     .least_operands = 3,
     .most_operands = 3,
     .details =
-        "Prints the ring with the key pinned. A pin matches the whole key, before hash tags.\n",
+        "Prints the ring with the key pinned. A pin matches the whole key, not its hash tag.\n",
     .examples = "  hashring pin ring.yaml user:42 cache-2 -o next.yaml\n",
     .options = {options, cli_output_options},
     .run = run,

@@ -4,9 +4,9 @@
 #include "plan_output.h"
 
 static const cli_option options[] = {
-    {.name = "ranges", .help = "list what moves: (start, end] or slots, sender, receiver"},
+    {.name = "ranges", .help = "list each arc that moves, with its sender and receiver"},
     CLI_MEASURED_KEYS_OPTION,
-    {.name = "list", .help = "with --keys, list those that move: key, sender, receiver"},
+    {.name = "list", .help = "with --keys: list each key that moves, with its sender and receiver"},
     {.name = "all", .help = "list every transfer and node, however many there are"},
     {.name = "max-moved", .value = "FRACTION", .help = "exit with 3 if more of the copies move"},
     {.name = "max-load", .value = "LOAD", .help = "exit with 3 if NEW's peak-to-mean is higher"},
@@ -180,8 +180,8 @@ const cli_command cli_plan = {
     .least_operands = 2,
     .most_operands = 2,
     .details =
-        "Shows the exact share of copies that move, beside the least that could, and who sends\n"
-        "how much to whom. With --ranges or --list, stdout has only that tab-separated list.\n",
+        "Shows the share of the copies that move, the least that could, and who sends how much\n"
+        "to whom. With --ranges or --list, stdout has only that list, separated by tabs.\n",
     .examples = "  hashring plan ring.yaml next.yaml\n"
                 "  hashring plan ring.yaml next.yaml --ranges\n"
                 "  hashring plan ring.yaml next.yaml --max-moved 0.25 --max-load 1.1\n"

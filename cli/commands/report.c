@@ -2,7 +2,10 @@
 #include "format/file.h"
 
 static const cli_option options[] = {
-    {.name = "output", .letter = 'o', .value = "FILE", .help = "write the page there, atomically"},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .help = "write the page to FILE, atomically"},
     {0},
 };
 

@@ -184,8 +184,10 @@ const cli_command cli_stats = {
     .operands = "RING",
     .least_operands = 1,
     .most_operands = 1,
-    .details = "Shows each node's exact share of all copies against its fair share by weight (the\n"
-               "ratio is its load), and which node takes most of its keys if it fails.\n",
+    .details =
+        "Shows each node's share of all copies, and the fair share that its weight calls for.\n"
+        "A node's load is its share divided by its fair share. The last column names the node\n"
+        "that would take most of its keys if it failed.\n",
     .examples = "  hashring stats ring.yaml\n"
                 "  hashring stats ring.yaml --keys keys-and-sizes.tsv\n"
                 "  hashring stats ring.yaml --json\n",

@@ -12,7 +12,7 @@ static const cli_option options[] = {
      .help = "after etcd was restored or damaged: publish the clients' latest state"},
     {.name = "timeout",
      .value = "SECS",
-     .help = "for the clients, at each phase of --undo (default 30)"},
+     .help = "how long --undo waits for the clients at each phase (default: 30)"},
     CLI_JSON_OPTION,
     {0},
 };
@@ -176,7 +176,7 @@ static int run(const cli_arguments *arguments) {
 
 const cli_command cli_fleet = {
     .name = "fleet",
-    .summary = "show a pool's phase and clients, and get it out of trouble",
+    .summary = "show a pool's phase and clients, or undo or repair a change",
     .operands = "URL",
     .least_operands = 1,
     .most_operands = 1,

@@ -9,12 +9,14 @@
 #include <unistd.h>
 
 static const cli_option options[] = {
-    {.name = "cache", .help = "misses are harmless: switch at once, waiting for nobody"},
+    {.name = "cache", .help = "switch at once and copy nothing, since misses are harmless"},
     {.name = "stream",
      .value = "CMD",
-     .help = "copies what moves, while clients write to both rings"},
-    {.name = "replace", .help = "even if the pool has changed since RING was made from it"},
-    {.name = "timeout", .value = "SECS", .help = "for the clients, at each phase (default 30)"},
+     .help = "run CMD to copy what moves, while clients write to both rings"},
+    {.name = "replace", .help = "publish even if the pool has changed since RING was made from it"},
+    {.name = "timeout",
+     .value = "SECS",
+     .help = "how long to wait for the clients at each phase (default: 30)"},
     {0},
 };
 
