@@ -5,8 +5,9 @@ import logging
 import random
 import socket
 import threading
+import time
 
-from redis.cluster import ClusterNode, RedisCluster
+from redis.cluster import RedisCluster
 
 from resp import Redis, encode
 from servers import HOST, connect, free_port, wait_for
@@ -14,29 +15,26 @@ from servers import HOST, connect, free_port, wait_for
 logging.getLogger("redis.cluster").disabled = True  # it logs a traceback for each redirection
 
 
-class Client(RedisCluster):
-    # On a loaded machine a slot can stay open for longer than the default 16 tries last.
+class PatientClient(RedisCluster):
+    """A command on two keys gets TRYAGAIN for as long as a test holds its slot open."""
     RedisClusterRequestTTL = 2000
-
-    def get_node(self, host=None, port=None, node_name=None):
-        """redis-py 4.3 cannot follow ASK to a node that it has never seen with a slot."""
-        if node_name and node_name not in self.nodes_manager.nodes_cache:
-            name, number = node_name.rsplit(":", 1)
-            return ClusterNode(name, int(number))
-        return super().get_node(host, port, node_name)
 
 
 class Traffic:
-    """Two writers, of single keys and of pairs. Each knows what all its keys must hold."""
+    """Two writers, of single keys and of pairs. Each knows what all its keys must hold.
+
+    The first is redis-py with its default settings.
+    """
 
     def __init__(self, address, tags, **options):
         host, port = address.split(":")
-        self.connect = lambda: Client(host, int(port), cluster_error_retry_attempts=1, **options)
+        self.client = RedisCluster(host, int(port), **options)
         self.tags, self.values = list(tags), {}
         self.requests = 0
         self.failures, self.stopping = [], False
-        self.threads = [threading.Thread(target=self.write, args=(step, self.connect()))
-                        for step in (self.change_one, self.change_two)]
+        self.threads = [threading.Thread(target=self.write, args=writer) for writer in (
+            (self.change_one, self.client),
+            (self.change_two, PatientClient(host, int(port), **options)))]
 
     def change_one(self, client, choose):
         key = b"{%b}one:%d" % (choose(self.tags), choose(range(4)))
@@ -81,15 +79,14 @@ class Traffic:
             thread.join()
         if kind is None:
             assert self.failures == []
-            client = self.connect()
-            assert {key: client.get(key) for key in self.values} == self.values
+            assert {key: self.client.get(key) for key in self.values} == self.values
 
 
 class Relays:
     """Other addresses for the nodes. They pass commands on until one meets the trap."""
 
     def __init__(self, addresses):
-        self.words, self.threads = None, []
+        self.words, self.threads, self.setslots = None, [], []
         self.reached, self.opened = threading.Event(), threading.Event()
         self.listeners = [socket.create_server((HOST, free_port())) for _ in addresses]
         self.addresses = ["%s:%d" % each.getsockname() for each in self.listeners]
@@ -129,6 +126,8 @@ class Relays:
             answers.join()
 
     def passes(self, command):
+        if b"SETSLOT" in command:
+            self.setslots.append((time.monotonic(), int(command[2]), command[3].decode()))
         words = self.words
         if words and self.after in command:
             self.after = None

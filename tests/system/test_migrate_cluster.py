@@ -7,9 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
+from redis.cluster import RedisCluster
 
 from certificates import certificates
-from cluster_traffic import Client, Relays, Traffic
+from cluster_traffic import Relays, Traffic
 from command import json_of, run, write
 from redis_cluster import SLOTS, Cluster, tags_of_slots
 from resharding import ABORTED, NEEDS_ATTENTION, REFUSED, RINGS, Background
@@ -57,6 +58,11 @@ class Shards(Cluster):
                      for slot in slots for number in range(count)}
         self.store(("SET", *pair) for pair in self.data.items())
 
+    def introduce(self, index, *options):
+        """Gives a node enough slots for new clients to know it, and to skip the slow start."""
+        self.write_rings(dict.fromkeys(range(SLOTS - 512, SLOTS), index))
+        migrate("--apply", *options)
+
     def is_primary(self, index):
         return self.ask(index, "ROLE")[0] == b"master"
 
@@ -66,7 +72,7 @@ class Shards(Cluster):
 
     def client(self, **options):
         host, port = self.address(self.live()[0]).split(":")
-        return Client(host, int(port), **options)
+        return RedisCluster(host, int(port), **options)
 
     def assert_finished(self, promoted={}, **options):
         assert {slot: index for index in self.live() for slot in self.slots(index)} == {
@@ -120,10 +126,11 @@ def test_from_import_to_the_finished_cluster(servers):
     moving = sum(pair["slots"] for pair in forecast["transfers"])
     assert moving == forecast["slots"]["left"] == pytest.approx(0.4 * SLOTS, abs=2)
     assert forecast["keys"] == len(cluster.data) and cluster.slots(3) == set()
-    with Traffic(cluster.address(0), [TAGS[slot] for slot in range(0, SLOTS, 40)]) as traffic:
-        traffic.let_run()
-        assert report("--apply")["slots"] == {"moved": moving, "left": 0, "open": 0}
-        traffic.let_run()
+    with Background("--apply", "--rate", 800) as migration:
+        wait_for(lambda: all(cluster.slots(3, witness) for witness in range(4)))
+        with Traffic(cluster.address(0), [TAGS[slot] for slot in range(0, SLOTS, 40)]) as traffic:
+            assert migration.finish()["slots"] == {"moved": moving, "left": 0, "open": 0}
+            traffic.let_run()
     client = cluster.client()
     assert {key: client.get(key) for key in cluster.data} == cluster.data
     assert forecast["moving_keys"] == 2 * sum(slot % 8 == 0 for slot in cluster.slots(3))
@@ -135,7 +142,26 @@ def test_from_import_to_the_finished_cluster(servers):
     assert "The cluster matches new.yaml" in migrate("--apply").stdout
 
 
+@pytest.mark.parametrize("has_clients", [True, False])
+def test_a_new_node_starts_slowly_while_clients_run(cluster, has_clients):
+    """Slot 4000 is empty, so it would show the node to no client."""
+    slots = [*range(5000, 5009), 4000]
+    traffic = Traffic(cluster.address(2), [TAGS[10000]])
+    with (Relays([cluster.address(index) for index in range(4)]) as relays,
+          traffic if has_clients else contextlib.nullcontext()):
+        cluster.write_rings(dict.fromkeys(slots, 3), relays.addresses)
+        migrate("--apply")
+    cluster.assert_finished()
+    steps = [step for step in relays.setslots if step[2] in ("IMPORTING", "NODE")]
+    singly = [(slot, word) for slot in slots for word in ("IMPORTING", "NODE")]
+    assert ([step[1:] for step in steps] == singly) == has_clients
+    if has_clients:
+        for owned in range(1, len(slots)):
+            assert steps[2 * owned][0] - steps[2 * owned - 1][0] >= 1 / owned
+
+
 def test_killed_at_each_step(cluster):
+    cluster.introduce(3)
     steps = [("IMPORTING", None), ("MIGRATING", None), ("KEYS", None), ("NODE", None),
              ("NODES", "NODE")]
     slots = [*range(300), *range(5000, 5300)]
@@ -144,7 +170,7 @@ def test_killed_at_each_step(cluster):
           Traffic(cluster.address(2), [TAGS[slot] for slot in slots[:30]]) as traffic):
         cluster.write_rings(dict.fromkeys(slots, 3), relays.addresses)
         left_open = 0
-        for passing in 0, 12:  # by which time a round has several slots
+        for passing in 0, 3:  # at the start of a round, and within it
             for word, after in steps:
                 relays.hold_at(word, passing=0 if after else passing, after=after)
                 with Background("--apply") as migration:
@@ -159,6 +185,7 @@ def test_killed_at_each_step(cluster):
 
 def test_every_node_gives_and_takes(cluster):
     """So that epochs change on all sides, while a client writes to the slots."""
+    cluster.introduce(3)
     moves = {slots[number]: (index + 1 + number % 3) % 4
              for index, slots in enumerate(THIRDS) for number in range(600)}
     cluster.fill(moves, count=2)
@@ -259,6 +286,30 @@ def test_a_migrate_that_cannot_work_leaves_no_slot_open(cluster):
     cluster.assert_finished()
 
 
+def test_keys_in_other_databases_are_not_lost(servers):
+    with Redis(servers.redis().address) as server:
+        if not server("CONFIG", "GET", "cluster-databases"):
+            pytest.skip("in this Redis, a cluster has one database")
+    cluster = Shards(servers, [range(SLOTS), []], options=("--cluster-databases", 4))
+    cluster.fill(range(3))
+    with (Relays([cluster.address(index) for index in range(2)]) as relays,
+          Redis(cluster.address(0), db=2) as source):
+        cluster.write_rings(dict.fromkeys(range(3), 1), relays.addresses)
+        # Keys that appear once the checks have passed: in a later slot, and in the one that opens.
+        for slot, status, slots in ((2, ABORTED, {"moved": 1, "left": 2, "open": 0}),
+                                    (1, NEEDS_ATTENTION, {"moved": 0, "left": 2, "open": 1})):
+            relays.hold_at("MIGRATING")
+            with Background("--apply") as migration:
+                migration.wait_for(relays.reached.is_set)
+                source("SET", key_in(slot), "other")
+                relays.release()
+                assert migration.finish(status)["slots"] == slots
+            assert "has keys in database 2" in migrate(status=REFUSED).stderr
+            assert source("DEL", key_in(slot)) == 1
+        migrate("--apply")
+    cluster.assert_finished()
+
+
 def test_a_cluster_that_does_not_match(cluster):
     cluster.ask(0, "CLUSTER", "SETSLOT", 5, "MIGRATING", cluster.ids[1])
     assert f"slot 5 is open for some other move: {cluster.address(0)} is migrating" in refusal()
@@ -321,7 +372,7 @@ def test_primaries_that_lose_their_last_slots(servers):
 @pytest.fixture
 def replicated(servers):
     """Nodes 0 and 3 have the replicas 4 and 5. The rings' addresses are those of the relays."""
-    cluster = Shards(servers, [*THIRDS[:2], range(10000, 16000), range(16000, SLOTS)], [0, 3])
+    cluster = Shards(servers, [*THIRDS[:2], range(10000, 15800), range(15800, SLOTS)], [0, 3])
     cluster.fill(range(200))
     with Relays([cluster.address(index) for index in range(4)]) as relays:
         cluster.write_rings(dict.fromkeys(range(200), 3), relays.addresses)
@@ -380,7 +431,7 @@ def test_the_destination_and_the_run_die_while_slots_are_open(replicated):
     relays.release(drop=True)
     cluster.replicate(3, 5)
     cluster.nodes[3].stop()
-    assert f"{cluster.address(3)} has 384 slots" in refusal(status=1)
+    assert f"{cluster.address(3)} has 584 slots" in refusal(status=1)
     cluster.promote(5, "TAKEOVER")
     wait_for(lambda: cluster.slots(5, witness=0))
     assert report("--status")["slots"]["open"] > 3
@@ -417,14 +468,16 @@ def test_tls_passwords_and_the_least_acl(servers):
     authority, *files = certificates(f"IP:{HOST}")
     cluster = SecureShards(servers, [*THIRDS, []], options=(authority, *files))
     cluster.fill(MOVING)
-    cluster.write_rings(dict.fromkeys(MOVING, 3))
     tls = "--tls", "--cacert", authority, "--cert", "client.pem", "--key", "client.key"
     secure = {"ssl": True, "ssl_ca_certs": authority, "ssl_certfile": "client.pem",
               "ssl_keyfile": "client.key", "password": "hunter2"}
+    default_user = "--auth-file", write("default", "hunter2\n")
+    cluster.introduce(3, *tls, *default_user)
+    cluster.write_rings(dict.fromkeys(MOVING, 3))
     assert "needs a password" in refusal(*tls, status=1)
     with Traffic(cluster.address(0), [TAGS[slot] for slot in MOVING], **secure) as traffic:
         traffic.let_run()
-        migrate("--apply", *tls, "--auth-file", write("default", "hunter2\n"))
+        migrate("--apply", *tls, *default_user)
     cluster.assert_finished(**secure)
 
     for index in cluster.live():

@@ -41,6 +41,8 @@ typedef struct {
     slot_move moves[HR_REDIS_SLOTS];
     slot_move *round[HR_REDIS_SLOTS];
     size_t round_count;
+    double round_seconds; // for which the latest round's slots were open
+    bool starts_slowly;
     size_t slots_at_start; // that had yet to move
     bool has_changed;
 } cluster;
@@ -76,6 +78,8 @@ typedef enum { READY, UNSETTLED, UNFIT } readiness; // gossip mends what is mere
 
 // Reads the cluster, and sets the owners and moves. It has logged why the cluster is not ready.
 readiness inspect(cluster *self);
+// Refuses a source that has keys outside database 0.
+bool check_databases(const cluster *self);
 // Whether the destination's claim to a slot would beat the source's.
 bool can_outrank(const cluster_node *to, const cluster_node *from);
 
@@ -96,6 +100,15 @@ uint64_t count_moving_keys(cluster *self);
 
 // Picks the slots that move next. False, with a refusal, if none can.
 bool choose_round(cluster *self);
+
+// ---- slow_start.c
+
+// Whether some destination has few slots, and clients are at work.
+bool needs_slow_start(cluster *self);
+// Whether the node must take its slots one at a time.
+bool is_starting(const cluster *self, const cluster_node *node);
+// Gives clients time to find the nodes that took one of their first slots in the latest round.
+void pause_for_clients(const cluster *self);
 
 // ---- handover.c
 

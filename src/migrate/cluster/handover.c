@@ -10,6 +10,8 @@
 // last slot and turn into a replica first, and other nodes would find those slots without an owner.
 #include "migrate/cluster/cluster.h"
 
+#include <inttypes.h>
+
 static bool gives(const cluster_node *node) {
     return node->giving > 0;
 }
@@ -104,6 +106,24 @@ static bool confirm_source(const cluster *self, cluster_node *from, const cluste
                        to->at->address);
 }
 
+// COUNTKEYSINSLOT covers one database, but a slot changes hands in all of them.
+static bool confirm_other_databases(const slot_move *move) {
+    server *from = move->from->at;
+    connection *conn = redis_lock(from);
+    bool ok = true;
+    for (uint64_t database = 1; ok && database <= move->from->view.last_database; database++) {
+        char digits[HR_DECIMAL_SIZE];
+        ok = REDIS_ASK(conn, "SELECT", hr_decimal(database, digits));
+        const reply *count =
+            REDIS_ASK(conn, "CLUSTER", "COUNTKEYSINSLOT", hr_decimal(move->slot, digits));
+        ok = REDIS_ASK(conn, "SELECT", "0") && ok && count &&
+             (count->number == 0 || log_refusal(from->pool->log, CAUSE_DATABASE,
+                                                "%s has keys of slot %u in database %" PRIu64,
+                                                from->address, move->slot, database));
+    }
+    return redis_unlock(from, ok);
+}
+
 static bool has_due_slots(const cluster *self, const cluster_node *from, const cluster_node *to) {
     for (size_t i = 0; i < self->round_count; i++) {
         if (is_due(self->round[i], from, to)) {
@@ -114,14 +134,19 @@ static bool has_due_slots(const cluster *self, const cluster_node *from, const c
 }
 
 static bool hand_over(cluster *self, cluster_node *to) {
-    request_view(to->at);
-    if (!receive_view(to->at, &to->view)) {
+    if (!read_view(to->at, &to->view)) {
         return false;
     }
     bool ok = true;
     FOR_EACH_NODE(from, self) {
         if (gives(from) && has_due_slots(self, from, to)) {
             ok = confirm_source(self, from, to) && ok;
+        }
+    }
+    for (size_t i = 0; i < self->round_count; i++) {
+        slot_move *move = self->round[i];
+        if (is_due(move, NULL, to) && !confirm_other_databases(move)) {
+            ok = move->is_drained = false;
         }
     }
     connection *conn = redis_lock(to->at);
@@ -188,24 +213,26 @@ static bool set_slot(server *at, uint32_t slot, const char *state, const char *i
 
 // With `closes`, the flag is cleared straight after the count. It cannot come first, since Redis 8
 // counts no keys in a slot that it neither owns nor imports.
-static bool lacks_keys(server *at, uint32_t slot, bool closes) {
-    connection *conn = redis_lock(at);
+static bool lacks_keys(cluster_node *node, uint32_t slot, bool closes) {
+    connection *conn = redis_lock(node->at);
     queue_on_slot(conn, "COUNTKEYSINSLOT", slot, NULL, NULL);
     if (closes) {
         queue_on_slot(conn, "SETSLOT", slot, "STABLE", NULL);
     }
     const reply *count = redis_receive(conn);
-    return redis_unlock(at, accept_replies(conn, closes) && !is_error(count) && count->number == 0);
+    bool ok = accept_replies(conn, closes) && !is_error(count) && count->number == 0;
+    return redis_unlock(node->at, ok) && read_view(node->at, &node->view) &&
+           !node->view.last_database;
 }
 
 void close_untouched_slots(cluster *self) {
     for (size_t i = 0; i < self->round_count; i++) {
         slot_move *move = self->round[i];
-        if (!move->is_open || !lacks_keys(move->to->at, move->slot, false)) {
+        if (!move->is_open || !lacks_keys(move->to, move->slot, false)) {
             continue;
         }
         // A client may have added a key meanwhile.
-        if (lacks_keys(move->to->at, move->slot, true) &&
+        if (lacks_keys(move->to, move->slot, true) &&
             set_slot(move->from->at, move->slot, "STABLE", NULL)) {
             move->is_open = false;
         } else {

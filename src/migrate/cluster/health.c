@@ -7,6 +7,8 @@
 // slot itself, or by sharing its epoch with another primary.
 #include "migrate/cluster/cluster.h"
 
+#include <inttypes.h>
+
 // By what each node says of itself. Returns how many slots nobody claims.
 static size_t find_owners(cluster *self) {
     size_t unclaimed = HR_REDIS_SLOTS;
@@ -101,6 +103,16 @@ static bool check_movers(const cluster *self) {
             if (node != mover && node->view.self && !check_pair(self, node, mover)) {
                 return false;
             }
+        }
+    }
+    return true;
+}
+
+bool check_databases(const cluster *self) {
+    FOR_EACH_NODE(node, self) {
+        if (node->outgoing && node->view.last_database) {
+            return log_refusal(self->log, CAUSE_DATABASE, "%s has keys in database %" PRIu64,
+                               node->at->address, node->view.last_database);
         }
     }
     return true;

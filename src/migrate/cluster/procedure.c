@@ -42,7 +42,10 @@ static bool take_round(cluster *self) {
         return false;
     }
     self->log->defers_cancellation = true; // so that an interruption leaves no slot open
-    return move_round(self) && await_replicas(self);
+    double began = hr_now();
+    bool ok = move_round(self);
+    self->round_seconds = hr_now() - began;
+    return ok && await_replicas(self);
 }
 
 // Open slots come ahead of the survey, since a failover may have hidden some of their keys.
@@ -58,10 +61,13 @@ static bool take_step(cluster *self) {
     self->log->defers_cancellation = false;
     if (!self->all.surveyed) {
         bool ok = survey_slots(self);
+        self->starts_slowly = ok && needs_slow_start(self);
         begin_stage(self->log, "Moving", count_moving_keys(self));
         return ok;
     }
-    return !slots.left || (pace(self->log, self->options.rate, 0) && take_round(self));
+    pause_for_clients(self);
+    return !slots.left ||
+           (check_databases(self) && pace(self->log, self->options.rate, 0) && take_round(self));
 }
 
 static bool move_slots(cluster *self, double patience) {
@@ -96,7 +102,7 @@ static bool carry_out(cluster *self, migrate_result *result) {
     if (self->options.mode == MODE_APPLY) {
         return move_slots(self, patience + self->node_timeout);
     }
-    return self->options.mode == MODE_STATUS || survey_slots(self);
+    return self->options.mode == MODE_STATUS || (check_databases(self) && survey_slots(self));
 }
 
 static migrate_outcome outcome_of(const cluster *self, const migrate_result *result, bool ok) {

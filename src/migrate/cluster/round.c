@@ -6,22 +6,27 @@
 enum {
     SLOT_WORK = 32,
     BYTES_A_KEY = 4096,
-    SOURCE_WORK = 4096,
-    DESTINATION_WORK = 4 * SOURCE_WORK,
+    LEAST_WORK = 128, // that a source is allowed in a round
+    MOST_WORK = 4096,
+    SOURCES_A_DESTINATION = 4,
     ROUNDS_A_SECOND = 20, // under a rate
     GROWTH_DIVISOR = 4
 };
+static const double longest_round = 0.05; // seconds
 
 // In order of precedence. A round has slots of one kind, so that a large one holds no small one
-// open.
-typedef enum { OPEN, SMALL, LARGE, KIND_OF_SLOT_COUNT } slot_kind;
+// open. A slow start begins with slots that have keys, since clients may never ask for the others.
+typedef enum { OPEN, STARTING, SMALL, LARGE, KIND_OF_SLOT_COUNT } slot_kind;
 
 static uint64_t work_of(const slot_move *move) {
     return SLOT_WORK + move->keys + move->bytes / BYTES_A_KEY;
 }
 
-static slot_kind kind_of(const slot_move *move) {
-    return move->is_open ? OPEN : work_of(move) > LARGE_SLOT ? LARGE : SMALL;
+static slot_kind kind_of(const cluster *self, const slot_move *move) {
+    return move->is_open                               ? OPEN
+           : work_of(move) > LARGE_SLOT                ? LARGE
+           : move->keys && is_starting(self, move->to) ? STARTING
+                                                       : SMALL;
 }
 
 static bool is_safe(const slot_move *move) {
@@ -33,23 +38,35 @@ static bool is_safe(const slot_move *move) {
     return !has_both_roles && !retires_early;
 }
 
-static bool has_room(const slot_move *move) {
-    const cluster_node *to = move->to;
-    // A new node starts slowly, so that a MIGRATE that cannot work meets one slot, and so that most
-    // clients learn of the node from MOVED. Some cannot follow ASK to a node that they do not know.
-    return move->from->work < SOURCE_WORK && to->work < DESTINATION_WORK &&
-           to->taking <= to->view.self->slot_count / GROWTH_DIVISOR;
+// What a source can do in time, at the pace of the latest round. That is far slower over a long
+// link, or on Valkey, which waits for its replicas after each SETSLOT.
+static uint64_t allowed_work(const cluster *self) {
+    uint64_t done = 0;
+    FOR_EACH_NODE(node, self) {
+        done = node->giving ? HR_MAX(done, node->work) : done;
+    }
+    double work = done ? (double)done * longest_round / self->round_seconds : 0;
+    return (uint64_t)HR_MAX(LEAST_WORK, HR_MIN(work, MOST_WORK));
 }
 
-static void add_slots(cluster *self, slot_kind kind) {
+static bool has_room(const cluster *self, const slot_move *move, uint64_t allowed) {
+    const cluster_node *to = move->to;
+    // Even without clients a node grows by steps, so that a MIGRATE that cannot work meets one
+    // slot.
+    size_t more_slots = is_starting(self, to) ? 0 : to->view.self->slot_count / GROWTH_DIVISOR;
+    return move->from->work < allowed && to->work < SOURCES_A_DESTINATION * allowed &&
+           to->taking <= more_slots;
+}
+
+static void add_slots(cluster *self, slot_kind kind, uint64_t allowed) {
     double rate = self->options.rate;
     uint64_t keys = 0;
     FOR_EACH_MOVE(move, self) {
-        if (!move->from || kind_of(move) != kind || !is_safe(move) ||
-            (kind != OPEN && !has_room(move))) {
+        if (!move->from || kind_of(self, move) != kind || !is_safe(move) ||
+            (kind != OPEN && !has_room(self, move, allowed))) {
             continue;
         }
-        uint64_t work = HR_MIN(work_of(move), SOURCE_WORK);
+        uint64_t work = HR_MIN(work_of(move), MOST_WORK);
         move->from->giving++;
         move->from->work += work;
         move->to->taking++;
@@ -64,12 +81,13 @@ static void add_slots(cluster *self, slot_kind kind) {
 }
 
 bool choose_round(cluster *self) {
+    uint64_t allowed = allowed_work(self);
     FOR_EACH_NODE(node, self) {
         node->giving = node->taking = node->work = 0;
     }
     self->round_count = 0;
     for (slot_kind kind = OPEN; kind < KIND_OF_SLOT_COUNT && !self->round_count; kind++) {
-        add_slots(self, kind);
+        add_slots(self, kind, allowed);
     }
     return self->round_count ||
            log_refusal(self->log, CAUSE_OTHER,

@@ -67,10 +67,19 @@ static bool read_listing(view *seen, const reply *listing) {
     return ok && seen->self && !seen->arena.failed;
 }
 
+static uint64_t last_database_in(const char *keyspace) {
+    uint64_t last = 0;
+    while ((keyspace = find_field(keyspace, "db"))) {
+        last = strtoull(keyspace, NULL, 10);
+    }
+    return last;
+}
+
 void request_view(server *at) {
     connection *conn = redis_lock(at);
     redis_queue_words(conn, REDIS_WORDS("CLUSTER", "NODES"));
     redis_queue_words(conn, REDIS_WORDS("CLUSTER", "INFO"));
+    redis_queue_words(conn, REDIS_WORDS("INFO", "keyspace"));
     stream_flush(&conn->stream);
 }
 
@@ -78,11 +87,13 @@ bool receive_view(server *at, view *seen) {
     connection *conn = &link_of(at)->main;
     const reply *listing = redis_receive(conn);
     const reply *info = redis_receive(conn);
+    const reply *keyspace = redis_receive(conn);
     clear_view(seen);
+    seen->last_database = last_database_in(keyspace->text);
     seen->current_epoch = number_field(info->text, "cluster_current_epoch:");
     seen->is_serving = field_is(info->text, "cluster_state:", "ok");
     bool ok = redis_accept(conn, listing, "CLUSTER NODES") &&
-              redis_accept(conn, info, "CLUSTER INFO") &&
+              redis_accept(conn, info, "CLUSTER INFO") && redis_accept(conn, keyspace, "INFO") &&
               (read_listing(seen, listing) ||
                log_failure(at->pool->log, CAUSE_PROTOCOL,
                            "%s: cannot read its reply to CLUSTER NODES", at->address));
@@ -90,6 +101,11 @@ bool receive_view(server *at, view *seen) {
         clear_view(seen);
     }
     return redis_unlock(at, ok);
+}
+
+bool read_view(server *at, view *seen) {
+    request_view(at);
+    return receive_view(at, seen);
 }
 
 void clear_view(view *seen) {

@@ -39,6 +39,7 @@ typedef struct {
     slot_flag *flags;
     size_t flag_count, flag_capacity;
     uint64_t current_epoch; // the highest that the node has heard of
+    uint64_t last_database; // the highest that has keys; only Valkey has any but 0
     bool is_serving;
     hr_arena arena;
 } view;
@@ -47,6 +48,7 @@ typedef struct {
 // the second unlocks it.
 void request_view(server *at);
 bool receive_view(server *at, view *seen);
+bool read_view(server *at, view *seen);
 void clear_view(view *seen);
 
 // NULL if there is none.

@@ -110,6 +110,9 @@ long redis_other_database(const server *at) {
 
 static bool select_database(connection *conn) {
     const pool *all = conn->at->pool;
+    if (all->options->is_cluster) { // it uses database 0, and checks the others before each round
+        return true;
+    }
     long other = redis_other_database(conn->at);
     if (other >= 0 && !all->has_database) {
         return log_refusal(all->log, CAUSE_DATABASE, "%s has keys in database %ld",
