@@ -96,14 +96,6 @@ void cli_json_set_key(json_t *object, const char *name, hashring_key key) {
     cli_json_set(object, field.name, cli_json_build(&field));
 }
 
-json_t *cli_json_strings(const char *const *strings, size_t count) {
-    json_t *array = cli_json("[]");
-    for (size_t i = 0; i < count; i++) {
-        cli_json_append(array, cli_json("s", strings[i]));
-    }
-    return array;
-}
-
 static int write_out(const char *text, size_t length, void *context) {
     (void)context;
     fwrite_unlocked(text, 1, length, stdout); // cli_flush finds any failure

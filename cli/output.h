@@ -42,7 +42,6 @@ void cli_json_append(json_t *array, json_t *value);
 void cli_json_set(json_t *object, const char *name, json_t *value);
 // Sets "key", or "key_hex" for a key that is not UTF-8, with `name` in place of "key".
 void cli_json_set_key(json_t *object, const char *name, hashring_key key);
-json_t *cli_json_strings(const char *const *strings, size_t count);
 hr_json_builder cli_json_build; // makes a json_t
 void cli_json_print(json_t *document);
 char *cli_json_text(json_t *value); // for the caller to free
