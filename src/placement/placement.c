@@ -64,13 +64,18 @@ void hr_start_walk(const hr_placement *placement, hr_location location, hr_walk 
     walk_lists(placement, all, false, walk);
 }
 
+void hr_start_walk_of_list(const hr_placement *placement, size_t cell, hr_walk *walk) {
+    hr_circle own = {.owners = hr_list_of(&placement->lists, cell),
+                     .length = placement->lists.width};
+    walk_lists(placement, own, hr_roster_is_zoned(placement->roster), walk);
+}
+
 size_t hr_list_by_walking(const hr_placement *placement, const hr_location *location,
                           const hashring_node *nodes[], size_t count) {
     const hr_lists *lists = &placement->lists;
     hr_walk walk;
     if (lists->owners) { // a pinned key's other copies come from its cell's own list
-        hr_circle own = {.owners = hr_list_of(lists, location->cell), .length = lists->width};
-        walk_lists(placement, own, hr_roster_is_zoned(placement->roster), &walk);
+        hr_start_walk_of_list(placement, location->cell, &walk);
         count = HR_MIN(count, lists->width);
     } else {
         hr_start_walk(placement, *location, &walk, NULL);

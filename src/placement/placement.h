@@ -203,6 +203,8 @@ HR_INLINE size_t hr_replicas_at(const hr_placement *placement, const hr_location
     return count;
 }
 
+// Starts a walk over one cell's stored list, under the zone rule.
+void hr_start_walk_of_list(const hr_placement *placement, size_t cell, hr_walk *walk);
 // Starts a walk over all the cells. `queues` may be NULL.
 void hr_start_walk(const hr_placement *placement, hr_location location, hr_walk *walk,
                    hr_queues *queues);

@@ -67,7 +67,32 @@ static void begin_rest(hashring_walk *walk) {
     for (size_t i = 0; i < walk->first_count; i++) {
         hr_walk_take(&walk->rest, walk->first[i]);
     }
+}
+
+// A pinned key's list can be longer than the head has room for.
+static void begin_walking(hashring_walk *walk) {
+    const hr_placement *placement = &walk->ring->placement;
     walk->walking = true;
+    walk->finishes_list = walk->location.pinned && walk->first_count < placement->lists.width;
+    if (!walk->finishes_list) {
+        begin_rest(walk);
+        return;
+    }
+    hr_start_walk_of_list(placement, walk->location.cell, &walk->rest);
+    hr_walk_take(&walk->rest, walk->location.pinned);
+    for (size_t i = 1; i < walk->first_count; i++) {
+        hr_walk_next(&walk->rest);
+    }
+}
+
+static uint16_t next_after_list(hashring_walk *walk) {
+    const hr_lists *lists = &walk->ring->placement.lists;
+    walk->finishes_list = false;
+    begin_rest(walk);
+    for (size_t rank = 0; rank < lists->width; rank++) {
+        hr_walk_take(&walk->rest, hr_list_of(lists, walk->location.cell)[rank]);
+    }
+    return hr_walk_next(&walk->rest);
 }
 
 static bool is_repeat(const hashring_walk *walk, size_t index) {
@@ -106,9 +131,10 @@ const hashring_node *hashring_walk_next(hashring_walk *walk) {
         return hr_owner(walk->ring, next_by_score(walk));
     }
     if (!walk->walking) {
-        begin_rest(walk);
+        begin_walking(walk);
     }
-    return hr_owner(walk->ring, hr_walk_next(&walk->rest));
+    uint16_t owner = hr_walk_next(&walk->rest);
+    return hr_owner(walk->ring, !owner && walk->finishes_list ? next_after_list(walk) : owner);
 }
 
 void hashring_walk_free(hashring_walk *walk) {

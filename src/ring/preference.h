@@ -25,6 +25,7 @@ struct hashring_walk {
     size_t first_count, taken;
     hr_walk_head head; // unless the caller has its own
     bool has_queues, walking;
+    bool finishes_list; // `rest` is for now a walk of the key's stored list
     hr_queues queues;
     hr_walk rest;
     // Where nodes are ranked by score, in place of `rest`. The caller's key need not outlast the
