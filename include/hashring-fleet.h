@@ -18,30 +18,33 @@ extern "C" {
 
 /* Whether it begins with etcd:// or etcds://. */
 HASHRING_API bool hashring_is_url(const char *text);
-/* The ring that reads go to, once. */
+/* Loads the ring that the pool's reads go to now, without following the pool. */
 HASHRING_API hashring *hashring_fleet_load(const char *url, hashring_error *error);
 
 /* ---- Following -------------------------------------------------------------------------------
  *
- * A follower keeps a record in etcd, and a thread that adopts each state of the pool. The thread
- * acknowledges a state once no request uses an older one, and a change waits for every record.
- * Without etcd the follower goes on with the state that it has.
+ * A pool's state is its phase and its rings. A follower runs a thread that takes up each new state.
+ * Once no request uses an older state, the thread acknowledges the new one in the follower's record
+ * in etcd. A change waits for every record. While etcd is away, the follower keeps its last state.
  *
- * Fork: the child's first request registers it as a client of its own, under the same name, and
- * waits for that as for a hold. Its readers go on working, and the callbacks run in it too.
+ * Fork: the child's first request registers it as a separate follower under the same name. Requests
+ * wait for that, up to their timeouts. The readers go on working in the child, and the callbacks
+ * run there too.
  */
 typedef struct hashring_fleet hashring_fleet;
 typedef struct hashring_fleet_reader hashring_fleet_reader;
 
 /* The callbacks are optional, and run on the follower's thread. */
 typedef struct hashring_follow_options {
-    /* The host's name by default. Processes on one host may share a name. Records of that name
-     * from dead processes, or from another host, are taken for predecessors and removed. */
+    /* The host's name by default. Processes on one host may share a name. A new follower removes
+     * the records of that name that dead processes or other hosts have left, since it replaces
+     * them. */
     const char *name;
     double timeout; /* seconds to wait for the first state; 10 by default */
-    /* For each ring before requests see it, to set its nodes' user data. */
+    /* Called for each ring before requests see it, so that you can set its nodes' user data. */
     void (*prepare)(void *context, hashring *ring);
-    /* For each state, before it is acknowledged. After false it is called again in a second. */
+    /* Called for each state before it is acknowledged. If it returns false, the state is not
+     * acknowledged, and it is called again in a second. */
     bool (*on_change)(void *context, const hashring_transition *transition);
     hashring_warn_fn *warn;
     void *context;
@@ -55,7 +58,8 @@ hashring_follow(const char *url, const hashring_follow_options *options, hashrin
  * have been freed. */
 HASHRING_API void hashring_fleet_free(hashring_fleet *fleet);
 
-/* These are as for hashring_reader. A request is in flight from its route until its release. */
+/* These work like the hashring_reader calls of the same names. A request is in flight from the call
+ * that routes it until its release. */
 HASHRING_API hashring_fleet_reader *hashring_fleet_reader_new(hashring_fleet *fleet,
                                                               hashring_error *error);
 HASHRING_HOT const hashring_transition *hashring_fleet_route(hashring_fleet_reader *reader,
@@ -75,8 +79,9 @@ HASHRING_API void hashring_fleet_reader_free(hashring_fleet_reader *reader);
 /* A ring that places keys differently needs `cache` or `stream`. */
 typedef struct hashring_publish_options {
     bool cache; /* misses are harmless, so switch at once and wait for nobody */
-    /* Copies the data that moves, while every client writes to both rings. After false the pool
-     * stays in that phase, and publishing the same ring again resumes the change. */
+    /* Must copy the data that moves. It is called once every client writes to both rings. If it
+     * returns false, the pool stays in that phase, and publishing the same ring again resumes the
+     * change. */
     bool (*stream)(void *context, const hashring *before, const hashring *after);
     /* The ring that yours was made from. If the pool now has another, the call fails with
      * HASHRING_STALE, so that it does not undo someone else's change. */
@@ -84,7 +89,7 @@ typedef struct hashring_publish_options {
     double timeout; /* seconds to wait for the clients, or for etcd, at each step; 30 by default */
     hashring_warn_fn *warn; /* names the clients that keep it waiting */
     void *context;
-    bool (*is_cancelled)(void *context); /* asked while it waits; true acts as the timeout */
+    bool (*is_cancelled)(void *context); /* polled while waiting; true ends the wait as a timeout */
     uint64_t reserved[3];
 } hashring_publish_options;
 

@@ -5,10 +5,10 @@
  *            has no global state, and never prints or exits.
  * Ownership  Everything passed in is copied. What a `_new`, load or clone call returns is the
  *            caller's, to release with the matching `_free`, which accepts NULL. A node pointer and
- *            its name stay valid until that node is removed or its ring is freed; the node's other
- *            strings and lists, until one of them is changed (`partitions` and `starts`: until the
- *            ring changes). Iterators, stats and plans borrow their rings, which must not change
- *            while they are in use.
+ *            its name stay valid until that node is removed or its ring is freed. The node's other
+ *            strings and lists last until one of them is changed, except that `partitions` and
+ *            `starts` last only until the ring changes. Iterators, stats and plans borrow their
+ *            rings, which must not change while they are in use.
  * Threads    Any number of threads may use one `const hashring *`: lookups neither allocate nor
  *            write to the ring. A call that takes a plain `hashring *` needs it to itself; see
  *            hashring_shared for changing a ring under running threads. An iterator or reader
@@ -40,7 +40,7 @@ extern "C" {
 #define HASHRING_API __attribute__((visibility("default")))
 #endif
 
-/* Lookups are short enough for a jump through the procedure linkage table to show. */
+/* Marks the lookups. They are so quick that it pays to bypass the procedure linkage table. */
 #if defined(__ELF__) && defined(__GNUC__) && !defined(__clang__)
 #define HASHRING_HOT HASHRING_API __attribute__((noplt))
 #else
@@ -52,10 +52,10 @@ extern "C" {
 #define HASHRING_MAX_NODES 65535
 #define HASHRING_MAX_POINTS (1 << 26)
 #define HASHRING_MAX_PARTITION_COPIES (1 << 24)
-#define HASHRING_MAX_LISTED_COPIES (1 << 28) /* points x copies: cassandra, arcs, stats, plans */
+#define HASHRING_MAX_LISTED_COPIES (1 << 28) /* points x copies, for cassandra and analysis */
 #define HASHRING_MAX_NUM_TOKENS 1536         /* of one node, as in Cassandra */
-#define HASHRING_MAX_CHOICE_TOKENS (1 << 19) /* in all, in a ring where `num_tokens` is used */
-#define HASHRING_MAX_CHOICE_COPIES 16        /* in that node's datacenter */
+#define HASHRING_MAX_CHOICE_TOKENS (1 << 19) /* the most in a ring that uses `num_tokens` */
+#define HASHRING_MAX_CHOICE_COPIES 16        /* `replicas` where `num_tokens` is used */
 #define HASHRING_MAX_NAME_BYTES 255
 #define HASHRING_MAX_FILE_BYTES (512 << 20)
 
@@ -80,12 +80,12 @@ typedef struct hashring_error {
     hashring_status status;
     char message[1024]; /* one line that names the place and the cause */
     size_t line;        /* in the file being read, from 1; or 0 */
-    size_t node;        /* the culprit in config.nodes or change.add, from 1; or 0 */
+    size_t node;        /* the bad node in config.nodes or change.add, from 1; or 0 */
     const char *field;  /* the ring file's name for the field at fault; or NULL */
     uint64_t reserved[4];
 } hashring_error;
 
-/* Receives one line of text, which lasts until it returns. */
+/* Receives one line of text, which is valid only during the call. */
 typedef void hashring_warn_fn(void *context, const char *message);
 
 /* ---- Rings and nodes ------------------------------------------------------------------------- */
@@ -118,12 +118,12 @@ typedef struct hashring_node {
     size_t partition_count;
     const hashring_key *starts; /* range */
     size_t start_count;
-    uint64_t found_as; /* the library's: whether the node that this is a copy of was drained */
+    uint64_t found_as; /* private: lets an update see what you changed in a copied node */
     uint64_t bytes;    /* cassandra: what it stores, or 0 if unknown; never affects placement */
     uint64_t id;       /* haproxy: the server's `id`, or 0 to number it by its place */
-    /* cassandra: in place of `tokens`, how many to choose. Those of all the nodes in one config or
-     * change are chosen together, to even out each datacenter; read them from hashring_find_node.
-     */
+    /* cassandra: how many tokens to choose for a node that has no `tokens`. All the nodes in one
+     * config or change have theirs chosen together, to even out each datacenter. Call
+     * hashring_find_node to read the result. */
     uint32_t num_tokens;
     uint32_t reserved[1];
 } hashring_node;
@@ -167,9 +167,9 @@ HASHRING_API hashring *hashring_new(const hashring_config *config, hashring_erro
 HASHRING_API hashring *hashring_clone(const hashring *ring, hashring_error *error);
 HASHRING_API void hashring_free(hashring *ring);
 
-/* In `ring` and `custom` these take time in proportion to the node's own points, amortised over the
- * occasional resizing of the whole ring. Other schemes rebuild, and `balanced` and `redis-cluster`
- * rebalance: use hashring_apply for many changes. */
+/* In `ring` and `custom`, these take time in proportion to the node's own points, apart from an
+ * occasional resizing of the whole ring. Other schemes rebuild the ring on each call, and
+ * `balanced` and `redis-cluster` also rebalance it. So use hashring_apply for many changes. */
 HASHRING_API hashring_status hashring_add_node(hashring *ring, const hashring_node *node,
                                                hashring_error *error);
 HASHRING_API hashring_status hashring_remove_node(hashring *ring, const char *name,
@@ -183,8 +183,9 @@ HASHRING_API hashring_status hashring_set_user_data(hashring *ring, const char *
 typedef struct hashring_change {
     const hashring_node *add;
     size_t add_count;
-    /* Each replaces all the fields of the node of its name; start from hashring_find_node. In such
-     * a copy, setting `weight` to 0 drains the node, and setting it above 0 brings it back. */
+    /* Each of these replaces all the fields of the node that has its name. So copy the node that
+     * hashring_find_node gives, and edit the copy. In such a copy, setting `weight` to 0 drains the
+     * node, and setting it above 0 brings it back. */
     const hashring_node *update;
     size_t update_count;
     const char *const *remove;
@@ -210,9 +211,10 @@ HASHRING_API hashring_status hashring_apply(hashring *ring, const hashring_chang
 HASHRING_API hashring_status hashring_rebalance(hashring *ring, double max_move,
                                                 hashring_error *error);
 
-/* Real keys to measure. `next` points `keys` at a batch and returns its size, or 0 at the end. It
- * may point `loads` at each key's size or request count; otherwise each counts as 1. If it cannot
- * read, it sets errno and returns HASHRING_READ_FAILED, and the call fails with HASHRING_IO. */
+/* Supplies your own keys to a measurement. `next` points `keys` at a batch and returns its size, or
+ * 0 at the end. It may also point `loads` at each key's size or request count; otherwise each key
+ * counts as 1. If it cannot read, it must set errno and return HASHRING_READ_FAILED. The
+ * measurement then fails with HASHRING_IO. */
 #define HASHRING_READ_FAILED SIZE_MAX
 typedef struct hashring_key_source {
     size_t (*next)(void *context, const hashring_key **keys, const double **loads);
@@ -220,8 +222,9 @@ typedef struct hashring_key_source {
     uint64_t reserved[2];
 } hashring_key_source;
 
-/* range: chooses starts for the nodes that have none, from a sample of keys. With no starts yet,
- * the sample is divided by weight; otherwise each such node takes half of the heaviest range. */
+/* For the `range` scheme: uses a sample of keys to choose starts for the nodes that have none. If
+ * no node has any yet, the sample is divided by weight. Otherwise each such node takes half of the
+ * heaviest range. */
 HASHRING_API hashring_status hashring_split_ranges(hashring *ring,
                                                    const hashring_key_source *sample,
                                                    hashring_error *error);
@@ -237,12 +240,14 @@ HASHRING_API size_t hashring_node_index(const hashring *ring, const hashring_nod
 HASHRING_API const hashring_config *hashring_get_config(const hashring *ring);
 /* How many copies a key has: the configured number, or fewer when there are too few nodes. */
 HASHRING_API size_t hashring_copies(const hashring *ring);
-/* Rings with equal fingerprints place keys alike. Only placement plays a part, and the
- * value is the same on every platform and in every release. Takes one pass over the ring. */
+/* Rings with equal fingerprints place keys alike. A field that does not affect placement does not
+ * affect the fingerprint. The value is the same on every platform and in every release. It takes
+ * one pass over the ring. */
 HASHRING_API uint64_t hashring_fingerprint(const hashring *ring);
 /* Bytes that the ring has allocated. */
 HASHRING_API size_t hashring_memory(const hashring *ring);
-/* Reports what is valid but probably unwanted, as far as that shows without measuring shares. */
+/* Warns of settings that are valid but probably unwanted. For warnings about uneven shares, which
+ * must be measured, see hashring_stats_new. */
 HASHRING_API void hashring_check(const hashring *ring, hashring_warn_fn *warn, void *context);
 
 /* ---- Schemes --------------------------------------------------------------------------------- */
@@ -262,7 +267,7 @@ typedef enum hashring_ability {
 typedef struct hashring_scheme {
     const char *name;
     const char *summary;
-    bool listed_ownership; /* nodes bring their tokens or partitions from the cluster itself */
+    bool listed_ownership; /* the ring file must list each node's tokens or partitions */
     uint32_t abilities;    /* hashring_ability bits, under the default options */
     /* The optional fields of a ring file, and of its nodes, that it takes: "replicas", "pins",
      * "weight", "tokens" and so on. Ends with NULL. Every scheme takes "address". */
@@ -275,7 +280,7 @@ HASHRING_API const hashring_scheme *hashring_scheme_at(size_t index);
 HASHRING_API const hashring_scheme *hashring_find_scheme(const char *name);
 /* Whether it is among the scheme's `fields`. */
 HASHRING_API bool hashring_scheme_takes(const hashring_scheme *scheme, const char *field);
-/* The same as asking the scheme, except that an option can take an ability away. */
+/* Whether this ring has the ability. It may lack one that its scheme has, because of an option. */
 HASHRING_API bool hashring_can(const hashring *ring, hashring_ability ability);
 
 typedef struct hashring_server_name {
@@ -284,8 +289,8 @@ typedef struct hashring_server_name {
     uint64_t reserved[2];
 } hashring_server_name;
 
-/* What the scheme's peer calls the server at "host:port" or a socket path: twemproxy, for one,
- * drops ":11211". */
+/* Gives the node name that the scheme's peer would hash for a server at "host:port" or a socket
+ * path. For example, twemproxy drops ":11211". */
 HASHRING_API hashring_status hashring_name_server(const char *scheme, const char *server,
                                                   hashring_server_name *result,
                                                   hashring_error *error);
@@ -300,8 +305,8 @@ HASHRING_API void hashring_get_nodes(const hashring *ring, const hashring_key *k
                                      const hashring_node *nodes[]);
 
 /* Writes the key's preference list, primary first, and returns its length. `ring` and `custom` give
- * `count` nodes if they have that many; other schemes, at most hashring_copies. May use 17 KiB of
- * stack. */
+ * `count` nodes if they have that many. Other schemes give at most hashring_copies. May use 17 KiB
+ * of stack. */
 HASHRING_HOT size_t hashring_get_replicas(const hashring *ring, const void *key, size_t length,
                                           const hashring_node *nodes[], size_t count);
 /* The lists of many keys: `width` entries of `nodes` for each, padded with NULL. */
@@ -309,10 +314,10 @@ HASHRING_API void hashring_get_replica_lists(const hashring *ring, const hashrin
                                              size_t count, const hashring_node *nodes[],
                                              size_t width);
 
-/* A key's preference order one node at a time, so that the caller can pass over nodes that are
- * down: its replicas, then every other node that owns anything. One walk serves any number of
- * keys, and only hashring_walk_new allocates. Under pymemcache's `rendezvous`, the order after the
- * first node heeds only a key's first 1,024 bytes. */
+/* A walk gives a key's nodes one at a time, so that you can pass over those that are down. The
+ * key's replicas come first, and then every other node that owns anything. You can reuse a walk for
+ * any number of keys, and only hashring_walk_new allocates. Under pymemcache's `rendezvous`, the
+ * order after the first node depends only on a key's first 1,024 bytes. */
 typedef struct hashring_walk hashring_walk;
 HASHRING_API hashring_walk *hashring_walk_new(const hashring *ring, hashring_error *error);
 HASHRING_API void hashring_walk_start(hashring_walk *walk, const void *key, size_t length);
@@ -327,12 +332,16 @@ typedef struct hashring_live_node {
     const hashring_node *stands_in_for; /* NULL for one of the key's own nodes */
 } hashring_live_node;
 
-/* hashring_get_replicas, with a stand-in for each node that is down, as far as there are nodes to
- * spare. `ring` and `custom` give the list that removing those nodes would. Other schemes give the
- * key's own nodes that are up and then, if they have HASHRING_FAILOVER, the stand-ins. `dalli` and
- * `haproxy` lack that ability, but give the stand-in that the real program would. `is_down` may be
- * asked about any node, and more than once; if it is NULL, none is. Entries past the returned
- * length, up to `count`, may be overwritten. May use 18 KiB of stack. */
+/* Like hashring_get_replicas, but each node that is down is replaced by a stand-in, while there are
+ * nodes to spare. Returns the length of the list.
+ *
+ * `ring` and `custom` give the list that you would get by removing the nodes that are down. Other
+ * schemes give the key's own nodes that are up, and then the stand-ins if they have
+ * HASHRING_FAILOVER. `dalli` and `haproxy` lack that ability, but give the stand-in that the real
+ * program would.
+ *
+ * `is_down` may be asked about any node, and more than once. If it is NULL, every node is up. All
+ * `count` entries of `list` may be overwritten. May use 18 KiB of stack. */
 HASHRING_API size_t hashring_get_live_replicas(const hashring *ring, const void *key, size_t length,
                                                hashring_down_fn *is_down, void *context,
                                                hashring_live_node list[], size_t count);
@@ -349,11 +358,13 @@ typedef struct hashring_position {
 HASHRING_API char *hashring_position_text(hashring_position position,
                                           char text[HASHRING_POSITION_TEXT_SIZE]);
 
-/* A key's position, and the lookups above from one, for callers that store positions or hash a key
- * once for several rings. Pins play no part. No node owns a position outside the scheme's range,
- * and a key that the scheme refuses has such a position. A residue, a riak partition or the number
- * of a range means the same only in a ring with as many of them. Under pymemcache's `rendezvous`
- * a position is just the owner's index in order of name, and a walk from it is not the key's. */
+/* These split a lookup in two, so that you can store a key's position, or hash it once for several
+ * rings. They ignore pins. A position outside the scheme's range has no node, and a key that the
+ * scheme refuses gets such a position.
+ *
+ * A residue, a riak partition or the number of a range carries over only to a ring that has as many
+ * of them. pymemcache's `rendezvous` has no real positions. It gives the owner's index in order of
+ * name, and a walk from there is not the key's walk. */
 HASHRING_API hashring_position hashring_get_position(const hashring *ring, const void *key,
                                                      size_t length);
 HASHRING_API const hashring_node *hashring_get_node_by_position(const hashring *ring,
@@ -363,8 +374,9 @@ HASHRING_API size_t hashring_get_replicas_by_position(const hashring *ring,
                                                       const hashring_node *nodes[], size_t count);
 HASHRING_API void hashring_walk_start_by_position(hashring_walk *walk, hashring_position position);
 
-/* The same from a uniform 64-bit hash of your own. In `ring`, `balanced` and `modulo`, the XXH3-64
- * of a key (or of its hash tag) gives the key's nodes. Other schemes use the hash's top bits. */
+/* The same lookups from a uniform 64-bit hash of your own. In `ring`, `balanced` and `modulo`, the
+ * XXH3-64 of a key (or of its hash tag) gives that key's nodes. Other schemes use the hash's top
+ * bits. */
 HASHRING_HOT const hashring_node *hashring_get_node_by_hash(const hashring *ring, uint64_t hash);
 HASHRING_API size_t hashring_get_replicas_by_hash(const hashring *ring, uint64_t hash,
                                                   const hashring_node *nodes[], size_t count);
@@ -387,11 +399,13 @@ typedef struct hashring_arc {
     uint32_t unit_count;
 } hashring_arc;
 
-/* The widest arc around a position in which the first `count` replicas stay the same. They are
- * written to `nodes`, which the arc points to. With hashring_copies for `count`, it is an arc that
- * hashring_arcs_new lists, unless the hash cannot reach the whole ring. Takes time in proportion to
- * the arc's points or partitions. False if the position is out of range, `count` is 0, or the ring
- * is empty or has no arcs. */
+/* Finds the widest arc around a position in which the first `count` replicas stay the same. It
+ * writes those replicas to `nodes`, and points the arc at them. It takes time in proportion to the
+ * arc's points or partitions. It returns false if the position is out of range, `count` is 0, or
+ * the ring is empty or has no arcs.
+ *
+ * If `count` is hashring_copies, the arc is one of those that hashring_arcs_new lists. The
+ * exception is a hash that cannot reach the whole ring. */
 HASHRING_API bool hashring_get_arc(const hashring *ring, hashring_position position,
                                    hashring_arc *arc, const hashring_node *nodes[], size_t count);
 
@@ -434,12 +448,12 @@ HASHRING_API void hashring_each_pin(const hashring *ring, hashring_pin_fn *visit
 
 /* ---- Transitions: changing a ring while its data is in use ----------------------------------- */
 
-/* A replicated store goes OLD, BOTH_OLD, BOTH_NEW, NEW, and streams its data in BOTH_OLD. A store
- * with one copy goes OLD, COPY, HOLD, NEW. No client may be two phases ahead of another. */
+/* A replicated store goes through OLD, BOTH_OLD, BOTH_NEW and NEW, and copies its data in BOTH_OLD.
+ * A store with one copy goes through OLD, COPY, HOLD and NEW. Neighbouring phases are safe
+ * together, but no client may get two phases ahead of another. */
 typedef enum hashring_phase {
     HASHRING_OLD,      /* only the old ring is used */
-    HASHRING_BOTH_OLD, /* writes go to both rings, each with a quorum of its own; reads to the old
-                        */
+    HASHRING_BOTH_OLD, /* writes need a quorum in each ring; reads go to the old one */
     HASHRING_BOTH_NEW, /* the same, but reads go to the new */
     HASHRING_COPY,     /* like OLD, while the keys that move are copied */
     HASHRING_HOLD,     /* requests for keys that move wait */
@@ -456,20 +470,20 @@ typedef struct hashring_transition {
     uint64_t reserved[2];
 } hashring_transition;
 
-#define HASHRING_MAX_ROUTE_COPIES 32 /* a route has no more of each ring's copies */
+#define HASHRING_MAX_ROUTE_COPIES 32 /* from each ring, in one route */
 
 /* Where one request goes. It points into itself, so do not copy it. */
 typedef struct hashring_route {
     const hashring_node *const *reads; /* one of the two lists below */
     size_t read_count;
-    size_t old_count, new_count; /* to write; 0 for a ring that is not written */
+    size_t old_count, new_count; /* of old_writes and new_writes; 0 for a ring not written */
     bool wait;                   /* the key is held, and so the counts are 0 */
     const hashring_node *old_writes[HASHRING_MAX_ROUTE_COPIES];
     const hashring_node *new_writes[HASHRING_MAX_ROUTE_COPIES];
 } hashring_route;
 
-/* A key moves unless both rings give it the same addresses. In HOLD, one that has no node waits
- * too. */
+/* Says where to read and write a key in the transition's phase. In HOLD, `wait` is set if the two
+ * rings give the key different addresses, or if it has no node. */
 HASHRING_API void hashring_get_route(const hashring_transition *transition, const void *key,
                                      size_t length, hashring_route *route);
 
@@ -479,8 +493,8 @@ HASHRING_API void hashring_get_route(const hashring_transition *transition, cons
 
 typedef struct hashring_read_options {
     const char *name; /* of the file, for messages */
-    /* NULL for a ring file; or, to import a peer's file, "twemproxy", "ketama", "nginx", "envoy",
-     * "cassandra" or "redis-cluster". Importers never resolve a host name or copy a password. */
+    /* NULL for a ring file. To import a peer's file, give its format as `hashring import` names it,
+     * such as "twemproxy" or "nginx". Importers never resolve a host name or copy a password. */
     const char *format;
     const char *pool;  /* which pool, upstream or cluster, when the file has several */
     uint32_t replicas; /* cassandra needs this or `datacenters`, which its listing lacks */
@@ -490,11 +504,11 @@ typedef struct hashring_read_options {
     double max_move; /* as in hashring_change */
     hashring_warn_fn *warn; /* for what an importer notices */
     void *context;
-    /* An importer refuses a word of the pool that it does not know to be harmless, unless it is
-     * here. */
+    /* An importer refuses any setting of the pool that it does not know, since that could affect
+     * placement. List here the settings that it should pass over. */
     const char *const *ignore;
     size_t ignore_count;
-    /* redis-cluster, whose listing has no weights: an earlier ring of the cluster, to copy them. */
+    /* For redis-cluster, whose listing has no weights: an earlier ring to copy them from. */
     const hashring *weights_from;
     uint64_t reserved[1];
 } hashring_read_options;
@@ -518,13 +532,13 @@ HASHRING_API void hashring_string_free(char *string);
 
 /* ---- Arcs, shares and plans ------------------------------------------------------------------ */
 
-/* Arcs come in order of their ends, with like neighbours merged. */
+/* An iterator. Arcs come in order of their ends, and neighbours with the same nodes are merged. */
 typedef struct hashring_arcs hashring_arcs;
 /* HASHRING_UNSUPPORTED if the ring has none. */
 HASHRING_API hashring_arcs *hashring_arcs_new(const hashring *ring, hashring_error *error);
-/* An arc for each copy that moves, so arcs overlap where several do. HASHRING_UNSUPPORTED if the
- * rings' positions differ in meaning (another hash, hash tag or modulus) or one has no arcs. Pins
- * are not arcs: see hashring_plan. */
+/* Gives one arc for each copy that moves, so arcs overlap where several copies do. Fails with
+ * HASHRING_UNSUPPORTED if either ring has no arcs, or if the rings have another hash, hash tag or
+ * modulus and so cannot be compared. Pinned keys are not listed; hashring_plan has them. */
 HASHRING_API hashring_arcs *hashring_moves_new(const hashring *before, const hashring *after,
                                                hashring_error *error);
 /* NULL at the end. The arc lasts until the next call. */
@@ -550,9 +564,9 @@ typedef struct hashring_node_stats {
     size_t points; /* or partitions, residues or ranges */
     double share, fair_share;
     double primary_share; /* of all primary copies */
-    /* The nodes that gain its copies when it is removed. In balanced and riak, where that is
-     * decided later, those that come next in its keys' lists. In haproxy and dalli, its stand-ins
-     * for a sample of generated keys. */
+    /* Its heirs are the nodes that gain its copies when it is removed. balanced and riak decide
+     * that only when they rebalance, so there the heirs are the nodes that come next in its keys'
+     * lists. In haproxy and dalli they are its stand-ins, for a sample of generated keys. */
     size_t heir_count;
     hashring_heir heirs[HASHRING_MAX_HEIRS]; /* those that take most, largest first */
 } hashring_node_stats;
@@ -576,8 +590,8 @@ typedef struct hashring_datacenter_stats {
 } hashring_datacenter_stats;
 
 typedef struct hashring_stats {
-    double peak_to_mean, low_to_mean; /* the extremes of share / fair_share, where that is not 0 */
-    double spread;                    /* its root-mean-square distance from 1 */
+    double peak_to_mean, low_to_mean; /* the highest and lowest share / fair_share */
+    double spread;                    /* the root-mean-square distance of the loads from 1 */
     double unowned;                   /* fraction of keys with no node */
     size_t collisions;                /* points whose token equals an earlier point's */
     uint64_t key_count;               /* 0 when measured exactly, from arcs */
@@ -592,7 +606,8 @@ typedef struct hashring_stats {
     size_t datacenter_count;
 } hashring_stats;
 
-/* When `keys` is NULL it is exact, or sampled if the ring has no arcs. */
+/* Measures the ring on `keys`. If that is NULL, the result is exact, or sampled for a ring that has
+ * no arcs. */
 HASHRING_API hashring_stats *
 hashring_stats_new(const hashring *ring, const hashring_key_source *keys, hashring_error *error);
 HASHRING_API void hashring_stats_free(hashring_stats *stats);
@@ -608,7 +623,7 @@ typedef struct hashring_node_plan {
     const char *name;
     const hashring_node *before, *after; /* NULL when added, or removed */
     bool changed;     /* added, removed, or given another weight, zone, state, tokens or starts */
-    bool readdressed; /* in redis-cluster, where the address is the name, that differs too */
+    bool readdressed; /* its address differs (in redis-cluster, so does its name) */
     double share_before, share_after;
 } hashring_node_plan;
 
@@ -636,7 +651,7 @@ typedef struct hashring_stream {
 /* The four figures and each transfer's share are fractions of the new ring's copies. */
 typedef struct hashring_plan {
     double moved;             /* copies that land on a node that did not hold them */
-    double minimum;           /* the sum of the rises in each node's copies */
+    double minimum;           /* the least that could move to reach the new shares */
     double ideal;             /* the same if both rings were perfectly fair */
     double between_unchanged; /* the part of `moved` between nodes that did not change */
     hashring_method method;
@@ -679,19 +694,21 @@ HASHRING_API char *hashring_report(const hashring *ring, const hashring *after,
                                    hashring_error *error);
 HASHRING_API hashring_status hashring_save_report(const hashring *ring, const hashring *after,
                                                   const char *path, hashring_error *error);
-/* The string, with a name for each ring on the page, such as its file's. Either may be NULL. */
+/* Like hashring_report, but the page shows a name for each ring, such as that of its file. Either
+ * name may be NULL. */
 HASHRING_API char *hashring_named_report(const hashring *ring, const char *name,
                                          const hashring *after, const char *after_name,
                                          hashring_error *error);
 
 /* ---- Changing a ring under running threads ---------------------------------------------------
  *
- * Each thread has its own reader and brackets its lookups with acquire and release, which take no
- * lock and never wait. What is published is a transition, even if it has only one ring. A replaced
- * ring is freed by the first publish or collect that finds no reader holding it.
+ * Each thread has its own reader. It acquires the ring before its lookups and releases it after
+ * them, and neither call takes a lock or waits. A plain ring is published as a transition whose two
+ * rings are the same. A replaced ring is freed by the first publish or collect that finds no reader
+ * holding it.
  *
- * Thread exit: nothing is tied to a thread. A reader that is never freed keeps at most one old ring
- * alive until hashring_shared_free.
+ * Thread exit: a reader is not tied to its thread. One that is never freed keeps at most one old
+ * ring alive until hashring_shared_free.
  * Fork: the child gets its own copy, and the forking thread's reader works in it. Rings that other
  * threads held stay allocated there. If another thread could have been inside one of the
  * hashring_shared_ calls or hashring_reader_new, the child must not make those calls.
@@ -699,25 +716,27 @@ HASHRING_API char *hashring_named_report(const hashring *ring, const char *name,
 typedef struct hashring_shared hashring_shared;
 typedef struct hashring_reader hashring_reader;
 
-/* On success these take `*ring` and set it to NULL, so that it cannot be changed or freed under
- * the readers. Any thread may publish; publishers wait only for each other. A clone of a published
- * ring fails with HASHRING_STALE if another was published meanwhile, whose change it would undo:
- * free it and start again. Any other ring, such as one from a file, replaces whatever is there. */
+/* On success these take over `*ring` and set your pointer to NULL, so that you cannot change or
+ * free the ring under its readers. Any thread may publish, and publishers wait only for each other.
+ *
+ * Publishing a clone fails with HASHRING_STALE if another ring was published after the clone was
+ * made, since it would undo that change. Free the clone and start again. A ring that is not a
+ * clone, such as one from a file, replaces whatever is there. */
 HASHRING_API hashring_shared *hashring_shared_new(hashring **ring, hashring_error *error);
 HASHRING_API hashring_status hashring_shared_publish(hashring_shared *shared, hashring **ring,
                                                      hashring_error *error);
-/* Publishes a phase, and takes the rings that are given. `before` may be NULL to keep the old ring,
- * and `after` to keep the new one. In HASHRING_NEW, as after hashring_shared_publish, both are the
- * new ring. So a change begins with `after`, and its later phases need neither. */
+/* Publishes a phase, and takes over the rings that you give. A NULL `before` keeps the old ring,
+ * and a NULL `after` keeps the new one. So give `after` to begin a change, and neither for its
+ * later phases. In HASHRING_NEW, the new ring takes the place of the old one too. */
 HASHRING_API hashring_status hashring_shared_publish_transition(hashring_shared *shared,
                                                                 hashring **before, hashring **after,
                                                                 hashring_phase phase,
                                                                 hashring_error *error);
-/* A private copy of the current ring, which is the one that reads go to, to change and publish. */
+/* A private copy of the ring that reads go to, for you to change and publish. */
 HASHRING_API hashring *hashring_shared_clone(hashring_shared *shared, hashring_error *error);
-/* Frees what was replaced and is no longer held, and returns how many earlier generations still
- * are. At 0 no request uses an earlier phase, and the user_data of removed nodes is safe to
- * destroy. */
+/* Frees the replaced rings that no reader holds. Returns how many earlier generations readers still
+ * hold. When that is 0, no request uses an earlier phase, and you can destroy the user_data of
+ * removed nodes. */
 HASHRING_API size_t hashring_shared_collect(hashring_shared *shared);
 /* Frees its rings and remaining readers too. No thread may be using any of them. */
 HASHRING_API void hashring_shared_free(hashring_shared *shared);
@@ -728,36 +747,40 @@ HASHRING_API hashring_reader *hashring_reader_new(hashring_shared *shared, hashr
 HASHRING_HOT const hashring *hashring_reader_acquire(hashring_reader *reader);
 /* The same, but gives both rings and the phase. */
 HASHRING_API const hashring_transition *hashring_reader_acquire_transition(hashring_reader *reader);
-/* Acquires, and routes a request. If its key is held, it first waits for another phase, for at most
- * `timeout` seconds. It returns NULL if the time runs out, and then there is nothing to release. A
- * reader that holds a ring already does not wait, as it would keep the phase from ending. */
+/* Acquires the transition, and fills in the route for a key. If the key is in a hold, it first
+ * waits up to `timeout` seconds for another phase. It returns NULL if the time runs out, and then
+ * there is nothing to release. A reader that has already acquired a ring does not wait, because
+ * that would keep the phase from ending. */
 HASHRING_HOT const hashring_transition *hashring_reader_route(hashring_reader *reader,
                                                               const void *key, size_t length,
                                                               double timeout,
                                                               hashring_route *route);
-/* The same for a request with several keys, and a route for each. A request with no key, which may
- * touch any, waits in every hold. */
+/* The same for a request with several keys, which gets a route for each. Give no keys for a request
+ * that may touch any of them; it waits in every hold. */
 HASHRING_API const hashring_transition *hashring_reader_route_keys(hashring_reader *reader,
                                                                    const hashring_key *keys,
                                                                    size_t count, double timeout,
                                                                    hashring_route routes[]);
-/* The reader's own walk, for a ring that it holds, so that a request need not allocate one. It
- * lasts until the next such call or the release. Do not free it. */
+/* Lends you a walk for a ring that the reader has acquired, so that a request need not allocate
+ * one. It lasts until the next such call or the release. Do not free it. */
 HASHRING_API hashring_walk *hashring_reader_walk(hashring_reader *reader, const hashring *ring);
 HASHRING_HOT void hashring_reader_release(hashring_reader *reader);
 HASHRING_API void hashring_reader_free(hashring_reader *reader);
 
 /* ---- Bounded loads ---------------------------------------------------------------------------
  *
- * A key goes to the first node in its preference order that is up and has fewer requests in flight
- * than ceil(factor * its share of the live weight * all requests in flight, this one included).
+ * A key goes to the first node in its walk that is up and has fewer requests in flight than
+ * ceil(factor * its share of the live weight * all requests in flight, this one included). A
+ * request is in flight from the call that acquires it until the call that releases it returns.
  *
- * Every call but hashring_bounded_free is thread-safe, and requests do not wait for each other. A
- * request is in flight from the call that acquires to the return of the call that releases. When
- * calls overlap, an acquire takes the total and the shares at one moment during the call, and gives
- * a node only if its load is under that bound at the instant of giving. The total has every lease
- * that is out throughout the call, and may leave out other requests. A node that has just gained
- * room may be passed over, but no request is refused because nodes are full.
+ * Every call but hashring_bounded_free is thread-safe, and requests do not wait for each other.
+ * Acquiring takes a lock only if it overlaps a change of the ring or of a down mark. Releasing
+ * takes one only to free a replaced ring. When calls overlap, these things hold:
+ * - An acquire reads the total and the shares at one moment during the call. The total counts every
+ *   lease that is held throughout the call, and may leave out others.
+ * - A node is chosen only if its load is under the bound at that instant.
+ * - A node that has just gained room may be passed over, but no request is refused because the
+ *   nodes are full.
  */
 typedef struct hashring_bounded hashring_bounded;
 
@@ -770,8 +793,8 @@ typedef struct hashring_lease {
  * lacks HASHRING_FAILOVER. */
 HASHRING_API hashring_bounded *hashring_bounded_new(const hashring *ring, double factor,
                                                     hashring_error *error);
-/* Copies the ring. Loads and down marks follow node names. A removed node loses its mark, and keeps
- * its load until that is released. */
+/* Copies the ring. Nodes keep their loads and down marks, by name. A removed node loses its mark,
+ * but its leases stay valid and count until they are released. */
 HASHRING_API hashring_status hashring_bounded_set_ring(hashring_bounded *bounded,
                                                        const hashring *ring, hashring_error *error);
 HASHRING_API hashring_status hashring_bounded_set_down(hashring_bounded *bounded, const char *name,
@@ -781,7 +804,8 @@ HASHRING_API hashring_status hashring_bounded_set_down(hashring_bounded *bounded
 HASHRING_API const hashring_node *hashring_bounded_acquire(hashring_bounded *bounded,
                                                            const void *key, size_t length,
                                                            hashring_lease *lease);
-/* For a retry: the same, as if the named nodes were down too. Names of no member are ignored. */
+/* For a retry: the same, but the nodes named in `tried` count as down for this call. Unknown names
+ * are ignored. */
 HASHRING_API const hashring_node *hashring_bounded_acquire_untried(hashring_bounded *bounded,
                                                                    const void *key, size_t length,
                                                                    const char *const tried[],

@@ -28,22 +28,36 @@ Compile and link with *pkg-config --cflags --libs hashring*.
 
 # DESCRIPTION
 
-*hashring_new* makes a ring, which is empty and of the *ring* scheme if _config_ is
-NULL. *hashring_load* reads one from a ring file. *hashring_get_node* gives the node
-that owns a key, or NULL if none does; *hashring_get_replicas* gives its preference
-list, and *hashring_get_nodes* looks up a batch.
+A ring says which node owns each key. *hashring_load* reads one from a ring file,
+which *hashring*(5) describes. *hashring_new* builds one from _config_, or an empty
+one if _config_ is NULL. *hashring_add_node* and *hashring_remove_node* change it.
 
-In a *cassandra* ring, a new node that has _num_tokens_ in place of _tokens_ has its
-tokens chosen for it.
+*hashring_get_node* gives the node that owns a key, or NULL if none does.
+*hashring_get_nodes* does so for many keys at once. *hashring_get_replicas* writes
+the nodes that hold a key's copies, and returns how many it wrote. A node pointer
+stays valid until that node is removed or the ring is freed.
 
-A zeroed field of a struct means its default. A call that fails fills _error_,
-which may be NULL, and leaves the ring as it was. A node pointer stays valid until
-that node is removed or the ring is freed. Any number of threads may read one ring:
-lookups neither allocate nor write to it.
+Zero every struct that you pass in, since a zeroed field means its default. A call
+that fails leaves the ring as it was, and fills _error_ unless that is NULL.
 
-The header documents every call, including those for importing, pins, shares,
-plans, rebalancing, changing a ring under running threads, and bounded loads.
-_hashring-fleet.h_ documents the separate library that follows a ring in etcd.
+Any number of threads may look up keys in one ring, provided that none changes it.
+
+These are only the basic calls. _hashring.h_ documents them all. _hashring-fleet.h_
+documents the separate library that follows a ring in etcd.
+
+# EXAMPLES
+
+```
+hashring_error error;
+hashring *ring = hashring_load("ring.yaml", &error);
+if (!ring) {
+    fprintf(stderr, "%s\\n", error.message);
+    return 1;
+}
+const hashring_node *node = hashring_get_node(ring, "user:42", 7);
+puts(node ? node->name : "no owner");
+hashring_free(ring);
+```
 
 # SEE ALSO
 

@@ -6,9 +6,11 @@ hashring - the ring file
 
 # DESCRIPTION
 
-A ring file is YAML, and so may be JSON. Unknown, repeated or inapplicable keys are
-errors. The same file places every key on the same node on every platform and in
-every release.
+A ring file lists the nodes of a ring, and says how keys are placed on them. The
+same file places every key on the same node, on every platform and in every release.
+
+The file is YAML or JSON. Most rings need only *nodes*. It is an error to give a field
+that is unknown, that is repeated, or that the scheme does not use.
 
 ```
 scheme: ring
@@ -21,55 +23,71 @@ nodes:
   - {name: cache-3, zone: eu-1b, weight: 1.5}
 ```
 
-# RING KEYS
+# FIELDS OF THE RING
 
 *scheme*
-	*ring* by default; *hashring new --help* lists the others.
-
-*vnodes*
-	Points per unit of weight; 1024 by default.
-
-*replicas*
-	Copies of each key; 1 by default. *cassandra* also takes {dc1: 3, dc2: 2}.
-
-*hash_tag*
-	Two bytes. Only what lies between them in a key is hashed.
-
-*hash*, *label*, *tie*, *options*
-	Settings of particular schemes. *maglev* has the option *table_size*, a prime.
-	*rendezvous* needs the option *variant*: *go-redis* or *pymemcache*.
-
-*pins*
-	Single keys, each with the node that it goes to.
-
-*source*
-	What an importer saw: *redis_db* and *auto_eject_hosts*, for *migrate*, and a proxy's *key*.
+	The rule that places keys. The default is *ring*, and *hashring new --help* lists the others.
 
 *nodes*
-	A list of names, or of mappings with the keys below.
+	A list in which each node is a name, or a mapping with the fields in the next section.
 
-# NODE KEYS
+*replicas*
+	How many copies each key has. The default is 1. *cassandra* also takes a number for each
+	datacenter, as in {dc1: 3, dc2: 2}.
+
+*vnodes*
+	How many points a node gets for each unit of its weight. The default is 1024.
+
+*hash_tag*
+	An opening and a closing byte. If a key has text between them, only that text is hashed.
+
+*pins*
+	Keys that are placed by hand, each with the name of its node.
+
+*hash*, *label*, *tie*, *options*
+	Settings that only some schemes take. *hashring import* writes them for you. Among the
+	options, *maglev* takes a prime *table_size*. *rendezvous* needs a *variant*, which is *go-redis*
+	or *pymemcache*.
+
+*source*
+	Settings that *hashring import* saw, and that do not affect placement. *migrate* reads
+	*redis_db* and *auto_eject_hosts* there. *key* records what a proxy hashes.
+
+# FIELDS OF A NODE
 
 *name*
-	What placement uses: 1 to 255 bytes of UTF-8 with no control characters.
+	The name that keys are placed by, so renaming a node can move its keys. It is 1 to 255 bytes
+	of UTF-8, with no control characters.
 
 *address*
-	Where to connect. It affects placement only under *haproxy*'s *hash_key*.
+	Where to connect, if not to the name. You can change it without moving any key, except under
+	*haproxy*'s option *hash_key*.
 
 *weight*
-	1 by default. 0 keeps a member that owns nothing.
+	How much the node should hold, relative to the others. The default is 1. A node of weight 0 is
+	drained: it stays in the ring and holds nothing.
 
 *zone*
-	Copies are spread over zones. Every node has one, or none does.
+	A group of nodes that may fail together. A key's copies are spread over the zones. Give every
+	node a zone, or none.
 
-*datacenter*, *tokens*, *partitions*, *starts*
-	What the node owns, in the schemes that list it.
+*datacenter*, *tokens*
+	In *cassandra*, the node's datacenter and its positions on the ring.
+
+*partitions*
+	In *balanced*, *redis-cluster* and *riak*, the partitions or slots that the node holds.
+
+*starts*
+	In *range*, the first key of each range that the node holds.
 
 *id*
-	In *haproxy*, the server's id. Without it, a node is numbered by its place.
+	In *haproxy*, the server's id. Without one, a node is numbered by its place in the list.
+
+*down*
+	In *nginx* and *haproxy*, true if the configuration gives the server no keys.
 
 *bytes*
-	In *cassandra*, how much the node stored when it was imported, from which *plan* estimates
+	In *cassandra*, how much the node stored when it was imported. *plan* uses it to estimate
 	what is streamed. It never affects placement.
 
 # SEE ALSO
