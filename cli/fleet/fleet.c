@@ -95,7 +95,7 @@ static void print_ring(const json_t *document, const char *side) {
     cli_print_table(&table);
 }
 
-static void print_clients(const json_t *clients) {
+static void print_clients(const json_t *clients, bool needs_repair) {
     cli_table table = {.alignment = "llrlrll"};
     hr_name_list lagging = {0};
     const char *last = NULL;
@@ -115,7 +115,7 @@ static void print_clients(const json_t *clients) {
         }
     }
     cli_print_table(&table);
-    if (lagging.count) {
+    if (lagging.count && !needs_repair) { // a repair needs their records
         printf("\nA change must wait for %s. If one is dead, remove it with --forget NAME.\n",
                lagging.text);
     }
@@ -138,18 +138,22 @@ static void print_text(const json_t *document, const hr_state *state) {
     print_ring(document, "old");
     print_ring(document, "new");
     if (json_array_size(clients)) {
-        print_clients(clients);
+        print_clients(clients, json_is_string(json_object_get(document, "problem")));
     }
 }
 
 static hashring_status act(hr_pool *pool, const cli_arguments *arguments, hashring_error *error) {
     double timeout = cli_positive(arguments, "--timeout", 30);
-    hr_state state;
+    hr_state state = {0};
     for (const char **name = cli_values(arguments, "forget", NULL); *name; name++) {
         HR_TRY(hr_forget(pool, *name, error));
     }
     HR_TRY(cli_flag(arguments, "repair") ? hr_repair(pool, &state, error) : HASHRING_OK);
-    return cli_flag(arguments, "undo") ? hr_undo(pool, timeout, &state, error) : HASHRING_OK;
+    HR_TRY(cli_flag(arguments, "undo") ? hr_undo(pool, timeout, &state, error) : HASHRING_OK);
+    if (state.serial) { // so that live clients are not shown as lagging
+        (void)hr_pool_await(pool, &state, 1.5, error);
+    }
+    return HASHRING_OK;
 }
 
 static int run(const cli_arguments *arguments) {

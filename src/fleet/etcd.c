@@ -286,8 +286,8 @@ hashring_status hr_etcd_transact(hr_etcd *etcd, json_t *request, bool large, jso
     }
 }
 
-// Whatever the watch sends counts, even the notice that it has begun: a change before that was
-// missed.
+// Anything that the watch sends counts as news. That includes the notice that it has begun, since
+// it may have missed a change before that.
 bool hr_etcd_watch(hr_etcd *etcd, const char *key, double seconds) {
     transfer *watch = &etcd->watch;
     if (!watch->handle) {

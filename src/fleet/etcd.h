@@ -13,9 +13,9 @@ typedef struct hr_etcd hr_etcd;
 hashring_status hr_etcd_new(const hr_url *url, hr_etcd **etcd, hashring_error *error);
 void hr_etcd_free(hr_etcd *etcd);
 
-// Takes the request, which may be NULL for lack of memory, and tries each endpoint in turn, for
-// some seconds if they lack a leader. So it may run more than once, and after HASHRING_IO it may
-// yet run. A `large` one is given more time.
+// Takes over the request, which may be NULL for lack of memory. It tries each endpoint in turn, and
+// goes on for some seconds if they lack a leader. So the request may run more than once, and after
+// HASHRING_IO it may yet run. A `large` request is given more time.
 hashring_status hr_etcd_transact(hr_etcd *etcd, json_t *request, bool large, json_t **reply,
                                  hashring_error *error);
 
@@ -28,7 +28,6 @@ void hr_etcd_wake(hr_etcd *etcd);
 
 // Keys and values travel in base64. These give NULL when memory runs out, which json_pack passes
 // on.
-json_t *hr_etcd_bytes(const char *bytes, size_t length);
 json_t *hr_etcd_text(const char *text);
 // One key or, if it ends in a slash, all that begin with it.
 json_t *hr_etcd_range(const char *key);

@@ -42,8 +42,8 @@ static hashring_status update_record(hr_follower *self, hashring_error *error) {
     return is_absent ? create_record(self, error) : HASHRING_OK;
 }
 
-// Removes the records of predecessors, and says whether its own is as it should be. While the state
-// is unusable they stay, as a repair may need them.
+// Removes the records of the processes that this one replaces, and says whether its own record is
+// right. While the state is unusable the others stay, as a repair may need them.
 static hashring_status tidy_records(hr_follower *self, const hr_snapshot *snapshot,
                                     bool *is_recorded, hashring_error *error) {
     bool is_successor = !self->state.serial && !self->is_forked;
@@ -62,7 +62,8 @@ static hashring_status tidy_records(hr_follower *self, const hr_snapshot *snapsh
     return HASHRING_OK;
 }
 
-// A state that was read without a record in place may have been left behind already.
+// A state is adopted only if our record was in place when it was read. Without the record, the pool
+// may already have moved on.
 static hashring_status read_and_adopt(hr_follower *self, hashring_error *error) {
     for (bool is_recorded = false;;) {
         hr_snapshot snapshot;
@@ -105,7 +106,7 @@ static double end_of_hold(const hr_follower *self) {
                                               : INFINITY;
 }
 
-// Either this or the commit succeeds, never both.
+// Ends a hold that has passed its limit. Either this or the commit succeeds, never both.
 static hashring_status call_off_hold(hr_follower *self, hashring_error *error) {
     hr_state state = self->state;
     hashring_status status = hr_now() >= end_of_hold(self)

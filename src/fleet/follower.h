@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 typedef struct {
-    hashring_shared *shared; // in which every request waits, until there is a state
+    hashring_shared *shared; // every request waits in it until there is a state
     hashring_follow_options options;
     bool is_forked; // so it replaces no predecessor, and never gives up
     pthread_t thread;

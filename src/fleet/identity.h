@@ -15,7 +15,7 @@ typedef struct {
 hr_identity hr_own_identity(void);
 // All zero, if it is not one of ours.
 hr_identity hr_parse_identity(const char *text);
-// Its follower has ended and could not remove its record, although the process goes on.
+// Notes that a follower has ended and could not remove its record, although its process goes on.
 void hr_abandon(const hr_identity *own);
 // Whether the other is known to have ended. One on another machine never is.
 bool hr_has_died(const hr_identity *own, const hr_identity *other);

@@ -2,7 +2,7 @@
 #include "fleet/etcd.h"
 #include "format/document.h"
 
-json_t *hr_etcd_bytes(const char *bytes, size_t length) {
+static json_t *encode(const char *bytes, size_t length) {
     hr_text text = {0};
     hr_base64_append(&text, (hashring_key){bytes, length});
     json_t *encoded =
@@ -12,7 +12,7 @@ json_t *hr_etcd_bytes(const char *bytes, size_t length) {
 }
 
 json_t *hr_etcd_text(const char *text) {
-    return hr_etcd_bytes(text, strlen(text));
+    return encode(text, strlen(text));
 }
 
 json_t *hr_etcd_range(const char *key) {
@@ -30,7 +30,7 @@ json_t *hr_etcd_get(const char *key) {
 
 json_t *hr_etcd_put(const char *key, const char *bytes, size_t length) {
     return json_pack("{s{so so}}", "request_put", "key", hr_etcd_text(key), "value",
-                     hr_etcd_bytes(bytes, length));
+                     encode(bytes, length));
 }
 
 json_t *hr_etcd_delete(const char *key) {

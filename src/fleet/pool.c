@@ -104,7 +104,7 @@ static void read_records(const hr_pool *pool, const json_t *found, hr_text *scra
     }
 }
 
-// A restore under the old cluster token shows only in this.
+// A record that is ahead of the state is the only sign of a restore under the old cluster token.
 static void judge_records(const hr_pool *pool, hr_snapshot *snapshot) {
     for (size_t i = 0; i < snapshot->record_count && !snapshot->fault.status; i++) {
         const char *text = snapshot->records[i].text;
@@ -112,6 +112,19 @@ static void judge_records(const hr_pool *pool, hr_snapshot *snapshot) {
         if (!hr_equal(text, snapshot->state.text) && hr_parse_state(text, strlen(text), &held) &&
             held.serial >= snapshot->state.serial) {
             (void)hr_gone_back(pool, &snapshot->fault);
+        }
+    }
+}
+
+// Clients that have a state would never adopt a newly published one, whose serial is lower.
+static void judge_absence(const hr_pool *pool, hr_snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->record_count; i++) {
+        if (snapshot->fault.status == HASHRING_NOT_FOUND &&
+            !hr_equal(snapshot->records[i].text, HR_JOINING)) {
+            (void)hr_fail(&snapshot->fault, HASHRING_INVALID,
+                          "pool \"%s\" has clients, such as \"%s\", but its state is gone; "
+                          "`hashring fleet --repair` mends that",
+                          pool->url.pool, snapshot->records[i].name);
         }
     }
 }
@@ -144,6 +157,7 @@ hashring_status hr_pool_read(hr_pool *pool, const char *name, hr_snapshot *snaps
         judge_state(pool, found, &text, snapshot);
         read_records(pool, hr_etcd_found(reply, 1), &text, snapshot);
         judge_records(pool, snapshot);
+        judge_absence(pool, snapshot);
     }
     free(text.bytes);
     json_decref(reply);

@@ -49,9 +49,9 @@ typedef struct {
 
 typedef struct {
     hr_state state;
-    // Unless its status is HASHRING_OK, why the state must not be used: HASHRING_NOT_FOUND for
-    // none, HASHRING_INVALID if it is damaged, and HASHRING_STALE if it was written to another
-    // cluster or a record is ahead of it.
+    // Why the state must not be used, unless its status is HASHRING_OK. It is HASHRING_NOT_FOUND if
+    // nothing is published, and HASHRING_INVALID if the state is damaged or lost. It is
+    // HASHRING_STALE if the state was written to another cluster, or a record is ahead of it.
     hashring_error fault;
     uint64_t cluster, revision; // etcd's id, and its revision of the state's key
     hr_record *records;         // in order of name
@@ -59,8 +59,8 @@ typedef struct {
     hr_arena arena;
 } hr_snapshot;
 
-// With the records of one client's name, of all for "", or of none for NULL. Fails only if etcd
-// does. Free the arena either way.
+// Reads the state, and the records of the clients called `name`: all for "", and none for NULL.
+// Fails only if etcd does. Free the arena either way.
 hashring_status hr_pool_read(hr_pool *pool, const char *name, hr_snapshot *snapshot,
                              hashring_error *error);
 // Fails with HASHRING_STALE, and says that a client has a later state than etcd.
@@ -103,10 +103,10 @@ hashring_status hr_pool_advance(hr_pool *pool, hr_state *state, hr_state next, d
 // One phase back, which waits for the clients unless it undoes the latest step.
 hashring_status hr_pool_retreat(hr_pool *pool, hr_state *state, double timeout,
                                 hashring_error *error);
-// Without waiting for anyone. `*state` is zero if there is none yet.
+// Changes the state without waiting for any client. `*state` is zero if there is none yet.
 hashring_status hr_pool_switch(hr_pool *pool, hr_state *state, hr_state next,
                                hashring_error *error);
-// Whatever the snapshot's state is, if it still is that.
+// Replaces the state, even a damaged one, unless it has changed since the snapshot.
 hashring_status hr_pool_overwrite(hr_pool *pool, const hr_snapshot *snapshot, hr_state *next,
                                   hashring_error *error);
 

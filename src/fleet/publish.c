@@ -46,8 +46,10 @@ static hashring_status readdress(hashring *other, const hashring *was, const has
     return status;
 }
 
-hashring_status hr_correct(hr_pool *pool, hr_state *state, size_t side, const hashring *ring,
-                           hashring_error *error) {
+// Replaces the state's ring on one side with one that places keys alike, and gives the other
+// side's nodes their new addresses too. Waits for nobody.
+static hashring_status correct_addresses(hr_pool *pool, hr_state *state, size_t side,
+                                         const hashring *ring, hashring_error *error) {
     hr_state next = *state;
     HR_TRY(hr_pool_store(pool, ring, &next.rings[side], error));
     if (hr_equal(next.rings[side].text, state->rings[side].text)) {
@@ -83,8 +85,9 @@ static hashring_status load_rings(publication *it, hashring_error *error) {
     return HASHRING_OK;
 }
 
-// Old nodes may be retired only after this. A correction or a switch may overtake the commit, and
-// proves nothing; a change that is under way had to wait for every client.
+// Waits until every follower has the new ring, after which old nodes may be retired. A corrected
+// address or a --cache switch waits for nobody, so the wait goes on with that state. Any other
+// change has itself waited for every follower.
 static hashring_status await_commit(hr_pool *pool, hr_state state, double timeout,
                                     hashring_error *error) {
     while (hr_is_settled(&state)) {
@@ -146,7 +149,7 @@ static hashring_status publish_during_change(publication *it, const char *origin
     if (is_new != places_alike(it->ring, it->rings[HR_OLD_RING])) {
         size_t side = is_new ? HR_NEW_RING : HR_OLD_RING;
         HR_TRY(hr_check_origins(it->rings[side], it->ring, origins, error));
-        HR_TRY(hr_correct(it->pool, state, side, it->ring, error));
+        HR_TRY(correct_addresses(it->pool, state, side, it->ring, error));
     }
     return state->serial != serial ? HASHRING_OK
                                    : hr_fail(error, HASHRING_EXISTS,
@@ -154,7 +157,8 @@ static hashring_status publish_during_change(publication *it, const char *origin
                                              it->pool->url.pool, hashring_phase_name(state->phase));
 }
 
-// Storing a ring again mends it. Failing that, a cache can do without the one that it had.
+// If the damaged ring is the one being published, storing it again mends it. Otherwise only a cache
+// can go on, since it does not need the ring that it had.
 static hashring_status publish_over_damage(publication *it, hashring_error *error) {
     hr_digest digest;
     HR_TRY(hr_pool_store(it->pool, it->ring, &digest, error));
@@ -179,7 +183,7 @@ static hashring_status publish_change(publication *it, const char *origins, hash
     HR_TRY(hr_check_origins(it->rings[side], it->ring, origins, error));
     if (places_alike(it->ring, it->rings[side])) {
         uint64_t serial = state->serial;
-        HR_TRY(hr_correct(it->pool, state, side, it->ring, error));
+        HR_TRY(correct_addresses(it->pool, state, side, it->ring, error));
         if (it->options.stream && state->serial != serial) {
             hr_warn(&it->pool->warner, "every key stays on its nodes, so nothing is streamed; a "
                                        "server at a new address must have its node's data already");
@@ -202,17 +206,8 @@ static hashring_status publish_change(publication *it, const char *origins, hash
     return stream_and_commit(it, error);
 }
 
-// Clients that have a state would never adopt a first one, whose serial is lower.
 static hashring_status publish_first(publication *it, const hr_snapshot *snapshot,
                                      hashring_error *error) {
-    for (size_t i = 0; i < snapshot->record_count; i++) {
-        if (!hr_equal(snapshot->records[i].text, HR_JOINING)) {
-            return hr_fail(error, HASHRING_INVALID,
-                           "pool \"%s\" has clients, such as \"%s\", but its state is gone; "
-                           "`hashring fleet --repair` mends that",
-                           it->pool->url.pool, snapshot->records[i].name);
-        }
-    }
     hr_digest digest;
     HR_TRY(hr_pool_store(it->pool, it->ring, &digest, error));
     it->state->cluster = snapshot->cluster;

@@ -13,10 +13,6 @@ hashring_status hr_publish(hr_pool *pool, const hashring *ring,
 // Refuses a ring with `origins` unless it is, or was made from, the ring in use.
 hashring_status hr_check_origins(const hashring *in_use, const hashring *ring, const char *origins,
                                  hashring_error *error);
-// Replaces the state's ring on one side with one that places keys alike, and gives the other
-// side's nodes their new addresses too. Waits for nobody.
-hashring_status hr_correct(hr_pool *pool, hr_state *state, size_t side, const hashring *ring,
-                           hashring_error *error);
 
 // repair.c
 // Takes a change that is not committed back to the old ring.

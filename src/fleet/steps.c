@@ -92,7 +92,8 @@ static json_t *delete_between(hr_pool_key first, hr_pool_key end) {
                      "range_end", hr_etcd_text(end.text));
 }
 
-// Whoever has stored one of the others read an earlier state, and so cannot publish it now.
+// Deletes every ring that the new state does not name. Whoever stored such a ring read an earlier
+// state, and so can no longer publish it.
 static json_t *put_and_delete_other_rings(const hr_pool *pool, const hr_state *next, json_t *put) {
     bool is_rising = strcmp(next->rings[0].text, next->rings[1].text) < 0;
     const char *low = next->rings[!is_rising].text;
@@ -106,7 +107,8 @@ static json_t *put_and_delete_other_rings(const hr_pool *pool, const hr_state *n
                      delete_between(hr_key_in(pool, "rings/%s0", high), hr_key_in(pool, "rings0")));
 }
 
-// Takes the conditions. Gives HASHRING_EXISTS if they failed although the state is still `*state`.
+// Takes over `conditions`. Gives HASHRING_EXISTS if they failed although the state is still
+// `*state`.
 static hashring_status write_state(hr_pool *pool, json_t *conditions, hr_state *state,
                                    hr_state next, hashring_error *error) {
     hr_pool_key key = hr_key_in(pool, "state");

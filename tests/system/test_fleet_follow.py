@@ -99,7 +99,10 @@ def test_a_damaged_state_is_refused_and_can_be_repaired(etcd, url, damage):
         error_of("lookup", url, "key")
         assert "repair" in error_of("publish", "five.yaml", url, "--cache")
         assert [each["name"] for each in json_of("fleet", url, status=1)["clients"]] == ["web"]
-        run("fleet", url, "--repair")
+        shown = run("fleet", url, status=1)
+        assert "--repair" in shown.stderr and "--forget" not in shown.stdout
+        web.wait_to_say("fleet --repair")
+        assert [each["current"] for each in json_of("fleet", url, "--repair")["clients"]] == [True]
         assert nodes_in(url) == nodes_in("four.yaml")
         run("publish", "five.yaml", url, "--stream", ":")
         assert nodes_in(web.file) == nodes_in("five.yaml")
