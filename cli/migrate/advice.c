@@ -124,8 +124,8 @@ static const char *fix_for(const migration *run, migrate_cause cause) {
     case CAUSE_CLIENTS:
         return run->url ? "the pool has no followers, so have those clients follow it, stop them, "
                           "or name any that never write these keys with --allow-client"
-                        : "stop those clients, or name any that never write these keys with "
-                          "--allow-client";
+                        : "see that the listed clients are stopped for the commit, or name any "
+                          "that never write these keys with --allow-client";
     case CAUSE_NOT_DURABLE:
         return "give that server working replicas and a working disk";
     default:

@@ -53,6 +53,11 @@ migrate_hook run_stop_command, run_start_command, run_restart_command;
 migrate_callbacks reporting_callbacks(migration *run);
 bool report_problem(migration *run, const char *format, ...) CLI_PRINTF(2);
 void print_held_tables(migration *run);
+typedef struct {
+    char text[64];
+} quantity;
+// Such as "1 copy" or "2,000 copies".
+quantity counted(uint64_t number, const char *one, const char *many);
 // For JSON. It overwrites what is not UTF-8.
 json_t *printable(char *message);
 

@@ -7,19 +7,20 @@ static void print_summary(FILE *out, const migration *run, const migrate_result 
         fprintf(out, "Assumed %s. ", given->ring_names[given->assumed == RING_NEW]);
     }
     if (given->rescues) {
-        fprintf(out, "Rescued %s values. ", cli_count(result->copied).text);
+        fprintf(out, "Rescued %s. ", counted(result->copied, "value", "values").text);
     }
     if (given->dry_run) {
-        fprintf(out, "A cleanup would delete %s old copies. Nothing was changed.",
-                cli_count(run->removable).text);
-    } else if (given->discards || given->mode == MODE_CLEANUP || given->mode == MODE_ABORT) {
-        fprintf(out, "Deleted %s %s.", cli_count(result->removed).text,
-                given->discards               ? "values"
-                : given->mode == MODE_CLEANUP ? "old copies"
-                                              : "copies");
+        fprintf(out, "A cleanup would delete %s. Nothing was changed.",
+                counted(run->removable, "old copy", "old copies").text);
+    } else if (given->discards) {
+        fprintf(out, "Deleted %s.", counted(result->removed, "value", "values").text);
+    } else if (given->mode == MODE_CLEANUP) {
+        fprintf(out, "Deleted %s.", counted(result->removed, "old copy", "old copies").text);
+    } else if (given->mode == MODE_ABORT) {
+        fprintf(out, "Deleted %s.", counted(result->removed, "copy", "copies").text);
     } else if (given->mode == MODE_APPLY && result->committed) {
-        fprintf(out, "Committed, after %s copies in %.1f s", cli_count(result->copied).text,
-                result->seconds);
+        fprintf(out, "Committed, after copying %s in %.1f s",
+                counted(result->copied, "value", "values").text, result->seconds);
         fprintf(out,
                 run->url                     ? "; the moving keys were held for %.0f ms."
                 : result->outage_seconds > 0 ? "; %.0f ms passed from stop to start."
@@ -50,15 +51,15 @@ static void print_summary(FILE *out, const migration *run, const migrate_result 
 
 static void print_kept(FILE *out, const migration *run, const migrate_result *result) {
     static const char *const reasons[] = {
-        [KIND_OLD] = "old copies that the new owners cannot be shown to have",
-        [KIND_EARLY] = "early values: stale copies from a run that was cut short, or writes by the "
-                       "new ring before the commit",
-        [KIND_LATE] = "late values: writes by the old ring after the commit, or old copies that "
-                      "were never sealed"};
+        [KIND_OLD] = "old: the new owner cannot be shown to have its copy",
+        [KIND_EARLY] = "early: written by the new ring before the commit, or left by a run that "
+                       "was cut short",
+        [KIND_LATE] = "late: written by the old ring after the commit, or left by a run that was "
+                      "cut short"};
     for (migrate_kind kind = KIND_OLD; kind < KIND_COUNT; kind++) {
         if (result->kept[kind]) {
-            fprintf(out, "%s %s %s.\n", run->options.dry_run ? "It would keep" : "Kept",
-                    cli_count(result->kept[kind]).text, reasons[kind]);
+            fprintf(out, "%s %s as %s.\n", run->options.dry_run ? "It would keep" : "Kept",
+                    counted(result->kept[kind], "value", "values").text, reasons[kind]);
         }
     }
 }
@@ -91,22 +92,23 @@ static void print_client_ring(FILE *out, const migration *run, const migrate_res
 static void print_slots(FILE *out, const migration *run, const migrate_result *result) {
     const migrate_slots *slots = &result->slots;
     if (slots->moved || result->copied) {
-        fprintf(out, "Moved %s slots and %s keys in %.1f s. ", cli_count(slots->moved).text,
-                cli_count(result->copied).text, result->seconds);
+        fprintf(out, "Moved %s and %s in %.1f s. ", counted(slots->moved, "slot", "slots").text,
+                counted(result->copied, "key", "keys").text, result->seconds);
     } else if (result->outcome == OUTCOME_OK && run->options.mode == MODE_FORECAST) {
         fputs("The checks passed, and nothing was changed. ", out);
     }
     if (result->phase == DONE) {
         fprintf(out, "The cluster matches %s.\n", run->options.ring_names[NEW]);
     } else if (result->phase == COPYING) {
-        fprintf(out, "%s slots have yet to move, of which %s are open.\n",
-                cli_count(slots->left).text, slots->open ? cli_count(slots->open).text : "none");
+        fprintf(out, "%s yet to move, of which %s open.\n",
+                counted(slots->left, "slot has", "slots have").text,
+                slots->open ? counted(slots->open, "is", "are").text : "none are");
     }
     if (result->kept[KIND_EARLY]) {
         fprintf(out,
-                "Kept %s values of keys that were on both nodes, as after a failover. Clients have "
+                "Kept %s of keys that were on both nodes, as after a failover. Clients have "
                 "the old owner's.\n",
-                cli_count(result->kept[KIND_EARLY]).text);
+                counted(result->kept[KIND_EARLY], "value", "values").text);
     }
 }
 

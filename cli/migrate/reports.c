@@ -2,7 +2,15 @@
 #include "command.h"
 #include "keys.h"
 
+#include <hashring-fleet.h>
 #include <math.h>
+
+quantity counted(uint64_t number, const char *one, const char *many) {
+    quantity result;
+    snprintf(result.text, sizeof result.text, "%.30s %s", cli_count(number).text,
+             number == 1 ? one : many);
+    return result;
+}
 
 json_t *printable(char *message) {
     json_t *text = json_string(message);
@@ -126,19 +134,22 @@ static void on_forecast(void *context, const migrate_forecast *forecast) {
     uint64_t keys = forecast->keys - forecast->copies;
     uint64_t strays = forecast->strays - forecast->copies;
     if (run->options.is_cluster) {
-        printf("The cluster is healthy, and each slot is where %s or %s puts it.\n%s slots and ",
+        printf("The cluster is healthy, and each slot is where %s or %s puts it.\n%s and ",
                run->options.ring_names[OLD], run->options.ring_names[NEW],
-               cli_count(forecast->moving_slots).text);
+               counted(forecast->moving_slots, "slot", "slots").text);
     } else {
-        printf("%s %s the data: %s keys on %zu servers, %s strays.\n", run->options.ring_names[OLD],
-               strays ? "does not match" : "matches", cli_count(keys).text, forecast->server_count,
-               cli_count(strays).text);
+        printf("%s %s the data: %s on %s, %s.\n",
+               hashring_is_url(run->arguments->operands[OLD]) ? "The pool's old ring"
+                                                              : run->options.ring_names[OLD],
+               strays ? "does not match" : "matches", counted(keys, "key", "keys").text,
+               counted(forecast->server_count, "server", "servers").text,
+               counted(strays, "stray", "strays").text);
     }
     if (forecast->copies) {
-        printf("An earlier attempt left %s copies, which --apply and --abort sweep away.\n",
-               cli_count(forecast->copies).text);
+        printf("An earlier attempt left %s, which --apply and --abort clear away.\n",
+               counted(forecast->copies, "copy", "copies").text);
     }
-    printf("%s keys move (%s), taking %s.\n", cli_count(forecast->moving_keys).text,
+    printf("%s (%s), taking %s.\n", counted(forecast->moving_keys, "key moves", "keys move").text,
            cli_percent(keys ? (double)forecast->moving_keys / (double)keys : 0).text,
            cli_bytes((double)forecast->moving_bytes).text);
     if (forecast->transfer_count) {

@@ -28,6 +28,14 @@ def follow_advice(result, ending, status=0):
     run(*shlex.split(command), status=status)
 
 
+def test_a_single_value_is_reported_in_the_singular(pool):
+    key, old_owner, _ = pool.moving()[0]
+    migrate(*OFFLINE)
+    pool.ask(old_owner, "SET", key, "stale")
+    assert "Kept 1 value as late: " in migrate("--cleanup", status=NEEDS_ATTENTION).stderr
+    assert "Deleted 1 value." in migrate("--discard", "late").stdout
+
+
 def test_an_abort_that_is_overtaken_by_a_commit(pool):
     kill_at_the_stop()
     with Background("--abort", *CRAWL) as abort:
