@@ -24,7 +24,8 @@ bool note_changes(server *at, const hashring_key *names, size_t count) {
     route(at, OLD, names, count, owners[OLD]);
     route(at, NEW, names, count, owners[NEW]);
     ring_side in_use = at->pool->in_use;
-    // A client that has heard of the commit before this run did has not outdated the old copy.
+    // Once etcd may have committed, a write to the new owner can be a follower's rightful one.
+    // Copying the key again would overwrite it.
     bool counts_destination = !at->pool->may_be_committed;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {

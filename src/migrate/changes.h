@@ -1,4 +1,8 @@
-// What others change on a server while a run tracks it.
+// What others change on a server while a run tracks it. Redis reports the name of each such key.
+//
+// A key is *dirty* if it moves and its copy may be out of date, so it must be copied again. It is
+// *touched* if someone else wrote it where only our copy should be, so it must not be deleted or
+// overwritten without a comparison.
 #ifndef MIGRATE_CHANGES_H
 #define MIGRATE_CHANGES_H
 
@@ -22,8 +26,8 @@ bool note_dirty(server *source, hashring_key key);
 // Removes and returns the dirty keys, so that a change from now on is noted afresh.
 key_list take_dirty(server *at, bool is_final);
 uint64_t count_dirty(server *at);
-// For a final sync that no commit followed. Once every server has undone it, the second makes the
-// keys that have changed since then dirty, as they would have been.
+// These two undo a final sync that no commit followed. Call undo_final on every server first.
+// note_touched_again then makes dirty the keys that have changed since that sync.
 void undo_final(server *at);
 bool note_touched_again(server *at);
 

@@ -10,7 +10,8 @@
 bool check_servers(pool *all);
 // After a survey that measured: whether the keys can go where they have to.
 bool check_transfers(pool *all);
-// memcached cannot keep a stray, so a sweep deletes it. This refuses those that nothing explains.
+// memcached cannot rename a stray, so a sweep has to delete it. This refuses unless an earlier
+// attempt explains the strays, or the operator has allowed it.
 bool check_purge(pool *all, const migration_state *state);
 
 // ---- clients.c. These pass over the clients that the operator has allowed.

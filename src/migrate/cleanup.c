@@ -99,8 +99,8 @@ void free_plans(pool *all, cleanup_plan *plans) {
     free(plans);
 }
 
-// What the sources that rely on a destination have, or had when the migration began. False if none
-// does.
+// The replicas and persistence that a destination needs: the most that any of its sources has, or
+// had when the migration began. False if no deletion relies on it.
 static bool find_need(const server *to, const cleanup_plan *plans, durability *needed) {
     bool is_relied_on = false;
     *needed = (durability){0};
@@ -160,7 +160,8 @@ static bool delete_equal(void *context, key_batch slice) {
     return confirm_owners(at, slice) && at->pool->protocol->sweep(at, slice, true);
 }
 
-// The sealed ones go first, which makes room on a server too full to be guarded.
+// The sealed keys go first. Deleting them needs no transaction, and so makes room on a server that
+// is too full to accept one.
 static bool delete_on(server *at, void *plans) {
     const cleanup_plan *plan = (cleanup_plan *)plans + at->index;
     return list_in_slices(at, &plan->sealed,

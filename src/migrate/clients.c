@@ -46,8 +46,8 @@ static int by_id_and_address(const void *one, const void *other) {
     return order ? order : strcmp(first->address, second->address);
 }
 
-// An idle proxy that was forgotten shows up only here. A client counts if it is there twice, which
-// spares health checks.
+// This is the only check that finds a forgotten proxy that is idle. A client counts only if two
+// listings both have it, so that a passing health check does not block the commit.
 bool expect_no_clients_on(server *at) {
     const protocol *ops = at->pool->protocol;
     client_list first = {0};

@@ -33,7 +33,7 @@ bool copy_moving_keys(pool *all) {
     return on_each_server(all, copy_from);
 }
 
-// The keys join the outgoing ones, since some are new and will have to be sealed too.
+// The keys are added to the outgoing list, since some are new and will have to be sealed too.
 static bool sync_slice(void *context, key_batch slice) {
     server *from = context;
     key_list *outgoing = &from->found.lists[OUTGOING];
@@ -99,7 +99,7 @@ static bool gather_changes(server *at) {
            at->pool->protocol->barrier(at);
 }
 
-// In the marker, so that whichever run commits on this server has it.
+// The CAS number is stored in the marker, so that whichever run commits on this server has it.
 static bool note_last_cas(server *at) {
     return marker_confirm(at) && at->pool->protocol->read_last_cas(at, &at->marker.cas) &&
            marker_write(at, COPYING) == STORED;
@@ -120,8 +120,8 @@ bool resume_copying(pool *all) {
     return on_each_server(all, all->protocol->barrier) && on_each_server(all, note_touched_again);
 }
 
-// The marker comes after the barrier: had the connection that asked for the reports closed, they
-// would have stopped in silence.
+// Reports stop silently if the main connection closes. Reading the marker after the barrier proves
+// that it was still open.
 static bool confirm_server(server *at) {
     const protocol *ops = at->pool->protocol;
     usage now;
@@ -161,7 +161,7 @@ bool seal_old_copies(pool *all) {
     return on_each_server(all, seal_on);
 }
 
-// A destination that fails is passed over. It ends the walk at the first key that was not sent.
+// A destination that fails is passed over. The walk ends at the first key that was never sent.
 static bool withdraw_slice(void *context, key_batch slice) {
     server *from = context;
     server *targets[BATCH_KEYS];

@@ -31,10 +31,6 @@ static bool has_one_owner_per_arc(const hashring *ring) {
     return found;
 }
 
-static server *owner_of(const pool *all, const hashring_node *node) {
-    return all->owners[OLD][hashring_node_index(all->options->rings[OLD], node)];
-}
-
 void plan_samples(pool *all) {
     const hashring *ring = all->options->rings[OLD];
     uint64_t wanted =
@@ -132,7 +128,7 @@ static bool has_gaps(pool *all, hashring_arcs *arcs, stretch stretches[]) {
         double start = value_of(arc->start);
         double end = value_of(arc->end);
         if (arc->node_count && start < end) {
-            const server *owner = owner_of(all, arc->nodes[0]);
+            const server *owner = server_of(all, OLD, arc->nodes[0]);
             add_arc(&stretches[owner->index], &edges, &owner->found.sample, start, end);
         }
     }

@@ -2,7 +2,7 @@
 
 #include "migrate/pool.h"
 
-static const double prompt_seconds = 1; // in which a live client takes up a state
+static const double prompt_seconds = 1; // long enough for a live follower to acknowledge
 
 static migrate_gate *gate_of(const pool *all) {
     return all->options->gate;
@@ -76,7 +76,8 @@ bool gate_has_followers(pool *all) {
     return !was_read || snapshot.record_count;
 }
 
-// Either this or a commit that is still on its way succeeds, and the state then tells which.
+// Ends the attempt's hold, if there is one. A commit may still be on its way to etcd. Only one of
+// the two can succeed, and the state then tells which.
 static hashring_status call_off(pool *all, const char *attempt_name, hashring_error *error) {
     migrate_gate *gate = gate_of(all);
     for (;;) {
@@ -134,7 +135,7 @@ bool gate_claim(pool *all) {
     return true;
 }
 
-// After a step that did not go as planned, and a fresh look at the state.
+// Judges the state, which was just read again because a step did not go as planned.
 static gate_outcome find_outcome(pool *all) {
     const migrate_gate *gate = gate_of(all);
     if (!is_ours(all)) {

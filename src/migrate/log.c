@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <time.h>
 
 enum { MOST_PROBLEMS = 50 };
 

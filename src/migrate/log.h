@@ -44,7 +44,8 @@ bool log_refusal(run_log *log, migrate_cause cause, const char *format, ...) HR_
 bool log_no_memory(run_log *log);
 void log_warning(run_log *log, const char *format, ...) HR_PRINTF(2, 3);
 
-// These two drop or report the problems that are held. The second also ends the holding.
+// While `holds_problems` is set, problems wait in a list. log_forget drops them. log_release
+// reports them, and clears the flag.
 void log_forget(run_log *log);
 void log_release(run_log *log);
 

@@ -17,13 +17,13 @@ typedef struct {
 
 durability higher_durability(durability one, durability other);
 
-// One try at a migration. Each has a higher serial than any before it, and so fences them: a run
-// stops when it meets a newer marker.
+// One try at a migration. Each has a higher serial than any before it. A run stops when it meets
+// the marker of a newer attempt, and is then said to be *fenced*.
 typedef struct {
     char name[ATTEMPT_SIZE]; // the serial, a hyphen and a random part
     uint64_t serial;
     bool is_assumed; // the operator said that clients use the new ring, and nothing was copied
-    // Where etcd decides the commit: the serial of the state that began the attempt; or else 0.
+    // Under a pool, the serial of the pool's state that began the attempt. Otherwise 0.
     uint64_t etcd_serial;
     char etcd_pool[HR_LONGEST_POOL + 1];
 } attempt;
@@ -43,11 +43,11 @@ typedef struct {
 
 typedef enum { STORED, NOT_STORED, MAYBE_STORED } write_outcome;
 
-// Into at->marker, which every later change to the server then expects to find there.
+// Reads it into at->marker. Every later change to the server checks that it is still there.
 bool marker_read(server *at);
 // Whether it is for this run's rings and nodes; with `from` NEW, for the opposite direction.
 bool marker_matches(const server *at, ring_side from);
-// Whether its marker names the pool's attempt.
+// Whether the server's marker is of the latest attempt.
 bool is_current_attempt(const server *at);
 // A `copying` marker on a server that has neither restarted nor failed over since it was written.
 // Clients start only after every marker is committed, so it proves that they use the old ring.
@@ -58,7 +58,8 @@ bool is_left_in_use(const server *at);
 // `committed` marker, which is written only after those copies.
 bool has_receipt(const server *at);
 
-// For the pool's attempt. After the commit, a `copying` marker is no witness.
+// Writes the marker for the latest attempt. A `copying` marker that is written after the commit
+// does not count as a witness.
 write_outcome marker_write(server *at, migrate_phase phase);
 // Fails unless the marker is still the one that this run knows.
 bool marker_confirm(server *at);

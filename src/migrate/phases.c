@@ -1,12 +1,17 @@
 // The procedure, from top to bottom.
 //
-// A key *moves* when the two rings give it different servers, and a *stray* is a key on a server
-// that the ring in use does not give it to. Clients use the old ring until the *commit*, and the
-// new one after it. A value is deleted or overwritten only with proof that it is a copy: either a
-// run has watched it unchanged since copying it, or it equals its owner's value. Any other is
-// renamed, and listed as *kept*.
+// A key *moves* when the two rings give it different servers. A *stray* is a key on a server that
+// the ring in use does not give it to. Clients use the old ring until the *commit*, and the new one
+// after it. They are either stopped for the commit, or follow a pool in etcd and wait through a
+// hold (gate.h).
 //
-// Clients are either stopped for the commit, or follow a pool in etcd and are held by its gate.
+// A value is deleted or overwritten only with proof that it is a copy. Either a run has watched it
+// stay unchanged since copying it, or it equals its owner's value. Any other value is renamed, and
+// listed as *kept*.
+//
+// To *sweep* strays is to apply that rule to them. To *seal* an old copy is to rename it after the
+// commit, which records that it was unchanged until then. marker.h explains *witness* and
+// *receipt*, and changes.h explains *dirty* and *touched*.
 #include "migrate/checks.h"
 #include "migrate/copy.h"
 #include "migrate/gate.h"
@@ -39,7 +44,7 @@ static bool track(pool *all) {
     return on_each_server(all, all->protocol->track);
 }
 
-// It scans only if the markers do not tell.
+// Finds out which ring the clients use. It scans the keys only if the markers do not tell.
 static bool find_client_ring(run *self) {
     return self->state.client_ring != RING_UNKNOWN ||
            (survey(&self->all, false) && settle_by_data(&self->all, &self->state));
@@ -84,8 +89,8 @@ static bool expect_receipts(run *self) {
     return is_clear(&self->log);
 }
 
-// A server cannot tell a pool's followers from other clients. So its clients are known to be
-// strangers only if the pool has none. Otherwise a stranger's writes are kept as `late`.
+// A server cannot tell a pool's followers from other clients. So connected clients block the commit
+// only if the pool has no followers. Otherwise, what the others write is kept as `late`.
 static bool has_followers(run *self) {
     return self->options->gate && gate_has_followers(&self->all);
 }
@@ -93,7 +98,7 @@ static bool has_followers(run *self) {
 // ---- Status and forecast: these change nothing
 
 static void show_status(run *self) {
-    has_followers(self); // which names those that lag
+    has_followers(self); // called for its warning about followers that lag
     if (self->state.phase == COMMITTED) {
         expect_receipts(self);
     } else if (find_client_ring(self) && self->state.phase != COPYING &&
@@ -159,8 +164,12 @@ static bool copy(pool *all) {
     return wait_for_replicas(all) && copy_moving_keys(all) && copy_changes(all);
 }
 
-// The outage. Without reports, a copy made before the switch would serve stale values. So a
-// best-effort run makes none, and asks nothing of the clients.
+static bool sync_and_confirm(pool *all) {
+    return sync_remainder(all) && confirm_servers(all);
+}
+
+// The outage. A best-effort run has copied nothing so far: memcached reports no changes, so such
+// copies would go stale. That run also lets clients stay connected.
 static bool stop_and_commit(run *self) {
     pool *all = &self->all;
     if (!confirm_servers(all)) { // which spares a pointless outage
@@ -171,19 +180,15 @@ static bool stop_and_commit(run *self) {
         return false;
     }
     double stopped = hr_now();
-    bool ok = (self->options->best_effort || expect_no_clients(all)) && sync_remainder(all) &&
-              confirm_servers(all) && commit(all, &self->state);
+    bool ok = (self->options->best_effort || expect_no_clients(all)) && sync_and_confirm(all) &&
+              commit(all, &self->state);
     self->result.committed = ok;
     self->result.outage_seconds = ok && self->callbacks->stop ? hr_now() - stopped : 0;
     return ok;
 }
 
-static bool sync_and_confirm(pool *all) {
-    return sync_remainder(all) && confirm_servers(all);
-}
-
-// One try. All that can be done before the hold is, and the roll call comes last but for the keys
-// that were written during it.
+// One try at a hold. The slow checks come first, so that the hold is short. The followers are
+// checked last, and then only the keys written meanwhile are left to copy.
 static gate_outcome hold(run *self) {
     pool *all = &self->all;
     gate_outcome outcome = confirm_servers(all) ? gate_call_roll(all) : GATE_FAILED;
@@ -224,7 +229,8 @@ static void start_clients(run *self) {
     self->result.left_stopped = !run_hook(self, self->callbacks->start);
 }
 
-// A stale client's write now lands on a name that the cleanup does not trust.
+// Once an old copy is renamed, a stale client's write makes a new key. The cleanup keeps that key
+// instead of taking it for the old copy.
 static void seal(run *self) {
     pool *all = &self->all;
     double began = hr_now();
@@ -235,7 +241,8 @@ static void seal(run *self) {
     self->needs_attention = count_kept(all, KIND_LATE) > late_before;
 }
 
-// Before the commit. The service comes back first, unless a newer run has taken it to the new ring.
+// Undoes a run that has not committed. The clients are restarted on the old ring before the copies
+// are removed, unless a newer run may have moved them to the new one.
 static void give_up(run *self) {
     pool *all = &self->all;
     log_resume(&self->log, IS_IGNORED);

@@ -1,4 +1,5 @@
-// The servers of both rings, and which of them owns a key.
+// The servers of both rings, and which of them owns a key. `pool` here is that set of servers. The
+// ring in etcd is an `hr_pool`, which gate.h deals with.
 #ifndef MIGRATE_POOL_H
 #define MIGRATE_POOL_H
 
@@ -38,7 +39,7 @@ struct server {
     uint64_t stream_count, stream_bytes; // as forecast
     uint64_t sent;                       // how many of the outgoing keys may have been copied
     uint64_t removable;
-    bool has_unlisted_seals; // of this attempt, which were reported during the run
+    bool has_unlisted_seals; // another run of this attempt sealed keys after our scan
     key_list kept[KIND_COUNT];
 };
 
@@ -56,7 +57,7 @@ struct pool {
     server **owners[2]; // by a node's index; NULL for one that owns nothing
 
     attempt attempt;
-    _Atomic ring_side in_use; // by which a key is a stray or not
+    _Atomic ring_side in_use; // the ring that decides which keys are strays
     // etcd has been asked to commit, so its clients may use the new ring before `in_use` says so.
     atomic_bool may_be_committed;
     bool surveyed;
@@ -78,7 +79,8 @@ server *pool_server_at(pool *all, const char *address);
 bool pool_connect(server *at);
 void pool_disconnect(pool *all);
 void pool_close(pool *all);
-// On either. An address also matches itself, although the brackets of IPv6 are special in a glob.
+// Whether the glob matches the address or the name. An address always matches itself, although the
+// brackets of IPv6 are special in a glob.
 bool glob_matches(const char *glob, const char *address, const char *name);
 
 static inline bool is_in_ring(const server *at, ring_side side) {
@@ -102,6 +104,8 @@ void report_pool(pool *all, migrate_result *result);
 bool check_rings(pool *all);
 // Sets a flag for each node that has, or may have, keys.
 bool find_owning_nodes(const hashring *ring, bool owns[]);
+// The server of a node of that ring; NULL for no node.
+server *server_of(const pool *all, ring_side side, const hashring_node *node);
 // The owners of at most BATCH_KEYS keys that are stored on `at`; NULL for none. A renamed key has
 // the owner of the key that it was.
 void route(const server *at, ring_side side, const hashring_key *names, size_t count,

@@ -38,8 +38,8 @@ struct protocol {
     // Sets the sizes, with 0 for a key that is gone. NULL if the scan gives them.
     bool (*measure)(server *at, key_batch batch);
 
-    // May be repeated. From now on, others' changes go to note_changes. If they cannot be named,
-    // the barrier fails.
+    // From now on, the keys that others change go to note_changes. A server that cannot name them
+    // fails the barrier instead if there are any. It may be called again.
     bool (*track)(server *at);
     // Waits until every change made so far has been reported.
     bool (*barrier)(server *at);
@@ -55,7 +55,8 @@ struct protocol {
     // Only for servers that report changes, and can rename.
     // Makes each key on its target what it is on `from` now.
     bool (*sync)(server *from, key_batch batch, server *const targets[]);
-    // These two act on the keys that nobody has touched: the first renames, the second deletes.
+    // These two skip the keys that others have touched. `seal` renames the rest, and `withdraw`
+    // deletes them.
     bool (*seal)(server *at, key_batch batch);
     bool (*withdraw)(server *at, key_batch batch);
     // These two wait for all that the server has been given so far.

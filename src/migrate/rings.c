@@ -16,7 +16,7 @@ static const char *source_value(const hashring *ring, const char *name) {
     return NULL;
 }
 
-// Weight 0 does not settle it: a drain may be partial, and libmemcached reads 0 as 1.
+// A node of weight 0 may still own keys. A drain may be partial, and libmemcached reads 0 as 1.
 bool find_owning_nodes(const hashring *ring, bool owns[]) {
     bool all_own = true;
     for (size_t i = 0; i < hashring_node_count(ring); i++) {
@@ -106,7 +106,7 @@ bool check_rings(pool *all) {
     return is_clear(all->log) || all->options->mode == MODE_FORECAST;
 }
 
-static server *server_of(const pool *all, ring_side side, const hashring_node *node) {
+server *server_of(const pool *all, ring_side side, const hashring_node *node) {
     return node ? all->owners[side][hashring_node_index(all->options->rings[side], node)] : NULL;
 }
 

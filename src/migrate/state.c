@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-// By serial, then phase. Markers of version 0.1.0 have serial 0; one that cannot be read tops all.
+// Markers rank by serial, and then by phase. Those of version 0.1.0 have serial 0. One that cannot
+// be read outranks all others, so that the run refuses it.
 static bool outranks(const marker *one, const marker *other) {
     if ((one->format == UNKNOWN_FORMAT) != (other->format == UNKNOWN_FORMAT)) {
         return one->format == UNKNOWN_FORMAT;
@@ -75,8 +76,9 @@ static bool is_in_pool(const attempt *marked, const migrate_gate *gate) {
     return gate && hr_equal(marked->etcd_pool, gate->etcd.url.pool);
 }
 
-// etcd decides where it began the attempt, and witnesses then prove nothing. It is read after the
-// markers, so that they can be ahead of it only if it has gone back.
+// If an attempt began under a pool, only etcd knows whether it is committed, and witnesses prove
+// nothing. etcd is read after the markers, so a marker can be ahead of it only if etcd has gone
+// back.
 migration_state read_state(pool *all) {
     migration_state state = read_markers(all);
     const migrate_gate *gate = all->options->gate;
@@ -224,7 +226,8 @@ bool accept_state(pool *all, migration_state *state) {
     return true;
 }
 
-// A ring that lacks a later one's servers sees no strays, so the data alone would pass it.
+// An outdated ring may lack servers that were added since. The servers that it does have then hold
+// no strays, so only the last migration's markers can expose it.
 static bool accept_unless_superseded(pool *all, migration_state *state, ring_side side) {
     const server *last = NULL;
     FOR_EACH_SERVER(at, all) {
@@ -328,8 +331,8 @@ static bool commit_on(server *at) {
     return at->marker.phase == COMMITTED || marker_write(at, COMMITTED) == STORED;
 }
 
-// This run's connections have lasted since it marked, so each of its markers is as good as a
-// witness.
+// This run has stayed connected to every server since it marked them, so none has restarted, and
+// each of its markers is as good as a witness.
 bool commit(pool *all, migration_state *state) {
     write_outcome first = marker_write(all->servers[0], COMMITTED);
     if (first != STORED) {

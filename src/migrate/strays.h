@@ -17,9 +17,10 @@ bool list_renamed(pool *all);
 bool rescue(pool *all);
 bool discard(pool *all);
 
-// The strays and the renamed keys of a server.
+// Visits the server's strays and renamed keys.
 bool for_unreachable(server *at, key_visitor *visit, void *context);
-// What each is kept as, if it is. KIND_NONE is for a stray that has yet to be judged, or is gone.
+// Finds the kind that each key is kept as. It is KIND_NONE for a stray that has yet to be judged,
+// or is gone.
 bool classify(server *at, key_batch batch, migrate_kind kinds[]);
 // For a key of KIND_OLD: whether the pool's attempt sealed it.
 bool is_of_attempt(const pool *all, hashring_key name);

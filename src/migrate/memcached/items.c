@@ -96,8 +96,9 @@ static bool receive_item(stream *conn, item *read, byte_queue *values) {
     return value && (!values || !values->failed || log_no_memory(conn->net->log));
 }
 
-// Reading an invalidated item wins the right to refresh it. Invalidating it again gives that back
-// to the clients, who use the item for as long as there is no commit.
+// The first reader of an invalidated item is given the right to refresh it, which memcached calls a
+// token. Before the commit the clients still need that, so invalidating the item again gives it
+// back.
 static bool return_tokens(server *at, key_batch batch, const item items[]) {
     stream *conn = &link_of(at)->main;
     bool ok = true;

@@ -59,8 +59,9 @@ static void ping(server *at) {
     unlock_server(at, true);
 }
 
-// There is no run id, and containers started together share a pid and a start time. But only one
-// server's count of bytes read rises at every step when it is asked through each name in turn.
+// memcached has no run id, and containers started together share a pid and a start time. So ask
+// through each address in turn. The count of bytes read rises at every step only if both lead to
+// one server.
 static bool is_same_server(server *one, server *other) {
     static const char order[] = "ABBAABBA";
     bool same = strcmp(one->at_start.replication_id, other->at_start.replication_id) == 0;

@@ -74,8 +74,9 @@ static bool delete_unchanged(server *at, key_batch batch, item items[]) {
     return ok;
 }
 
-// Before the commit a stray would come to be served, so it has to go whatever it holds. The marker
-// is checked after the CAS numbers are read, so no write that follows a newer run's commit is hit.
+// Before the commit, a stray must go whatever it holds, or the new ring would serve it. The marker
+// is checked after the CAS numbers are read. A write that follows a newer run's commit has another
+// number, and so survives.
 static bool purge(server *at, key_batch batch) {
     item items[BATCH_KEYS];
     bool ok = true;

@@ -96,7 +96,7 @@ bool redis_dump(server *from, key_batch batch, dump dumps[], hr_arena *replies) 
     connection *conn = redis_lock(from);
     bool asks_expiry = may_have_expiries(conn, batch.count);
     for (size_t i = 0; i < batch.count; i++) {
-        // Ahead of DUMP, which counts as a use.
+        // Before DUMP, which would reset the idle time and raise the frequency.
         redis_queue_on(conn, "OBJECT", link->counts_frequency ? "FREQ" : "IDLETIME", batch.keys[i]);
         if (asks_expiry) {
             redis_queue_expiry(conn, batch.keys[i]);

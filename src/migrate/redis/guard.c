@@ -76,8 +76,8 @@ static migrate_kind kind_of(const server *at, key_action action) {
     return action == SEAL ? KIND_OLD : at->pool->in_use == OLD ? KIND_EARLY : KIND_LATE;
 }
 
-// Only one run of an attempt seals, so a counter will do. Any run may keep a key, so those numbers
-// come from the clock.
+// The number that makes a renamed key's name unique. Only one run of an attempt seals, so a counter
+// will do there. Any run may keep a key, so those numbers come from the clock.
 static uint64_t next_number(server *at, migrate_kind kind) {
     uint64_t *last = &link_of(at)->last_numbers[kind];
     struct timespec now = {0};
@@ -188,8 +188,9 @@ static bool watch(connection *conn, const key_edit edits[], step steps[], size_t
            (!watched || redis_barrier_after_reply(conn->at));
 }
 
-// Each retry follows a report, and so watches fewer keys than the one before. The exception is a
-// key that has expired and awaits its removal.
+// A transaction fails when a watched key is written. That key is then touched and no longer
+// watched, so the retries come to an end. An expired key that Redis has yet to remove is the
+// exception, hence the deadline.
 static bool transact(connection *conn, key_edit edits[], size_t count, uint32_t since_epoch) {
     server *at = conn->at;
     step steps[BATCH_KEYS];

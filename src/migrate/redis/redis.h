@@ -7,7 +7,7 @@
 #include "migrate/protocol.h"
 #include "migrate/redis/connection.h"
 
-// Of all our connections. Runs fence each other through the marker, so they are not clients.
+// The name of all our connections. They do not block a commit, since the marker keeps runs apart.
 #define CLIENT_NAME "hashring-migrate"
 #define CHANNEL "__redis__:invalidate"
 // A key that never exists, on which commands are tried without changing anything.

@@ -24,7 +24,7 @@ static bool pass_on(server *at, const reply *names) {
     return ok;
 }
 
-// Returns whether it answers a ping.
+// Returns whether the message is the answer to a ping.
 static bool handle(server *at, const reply *received) {
     redis_link *link = link_of(at);
     const char *kind = reply_item(received, 0)->text;
@@ -109,7 +109,7 @@ static bool wait_for_reports(server *at, int round_trips) {
     while (round_trips--) {
         round_trip(at);
     }
-    handle_what_came(at); // which would not wake the tracker
+    handle_what_came(at); // what is already buffered would not wake the tracker
     pthread_mutex_unlock(&link->tracking_lock);
     return link->is_tracking;
 }
