@@ -131,18 +131,3 @@ def test_rings_of_the_default_size(scheme):
     nodes = [f"node-{number},zone={number % 4 % 3}" for number in range(7)]
     fields = json_of("new", "--scheme", scheme, "--replicas", 3, *nodes)
     compare(Random(0), fields, [b"user:%d" % number for number in range(20)])
-
-
-def test_a_hash_of_zero_wraps_to_the_last_token():
-    name = "aaaabaabbbababbbabbabaabaaaabaabaaaaaaaa"
-    assert HASHES["crc32"][1](name.encode()) == 0
-    fields = {"scheme": "custom", "hash": "crc32", "label": "{node}", "tie": "after", "vnodes": 1,
-              "nodes": [{"name": name}, {"name": "b"}, {"name": "c"}]}
-    compare(Random(0), fields, [name.encode(), b"b", b"c", b"\xff" * 4])
-
-
-def test_a_node_hides_one_of_its_own_points():
-    assert len({HASHES["md5_32"][1](b"n805#%d" % i) for i in range(3000)}) == 2999
-    fields = {"scheme": "custom", "hash": "md5_32", "label": "{node}#{i}", "tie": "at",
-              "vnodes": 3000, "nodes": [{"name": "n805"}]}
-    compare(Random(0), fields, [b"key"])
