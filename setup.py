@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).resolve().parent
+HAS_STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 def version() -> str:
@@ -35,11 +37,13 @@ class BuildWithCMake(build_ext):  # type: ignore[misc]
 
 # By default setuptools works in the checkout, and in the same `build` folder as CMake.
 with tempfile.TemporaryDirectory(prefix="libhashring-") as scratch:
-    options = {"build": {"build_base": scratch}, "bdist_wheel": {"py_limited_api": "cp311"}}
+    options = {"build": {"build_base": scratch}}
+    if HAS_STABLE_ABI:
+        options["bdist_wheel"] = {"py_limited_api": "cp311"}
     if "sdist" not in sys.argv:  # an sdist takes its metadata from inside the tree
         options["egg_info"] = {"egg_base": scratch}
     setup(version=version(), options=options, cmdclass={"build_ext": BuildWithCMake},
-          ext_modules=[Extension("hashring._hashring", sources=[], py_limited_api=True),
+          ext_modules=[Extension("hashring._hashring", sources=[], py_limited_api=HAS_STABLE_ABI),
                        # Left out, with a warning, where libcurl's or jansson's headers are missing.
-                       Extension("hashring._fleet", sources=[], py_limited_api=True,
+                       Extension("hashring._fleet", sources=[], py_limited_api=HAS_STABLE_ABI,
                                  optional=True)])

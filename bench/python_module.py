@@ -1,8 +1,10 @@
 """The Python module beside uhashring, and in every feature and scheme."""
+import random
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from rings import (IMPORTS, SCHEMES, SIZES, SURVEY_LEGEND, ConsistentHashRing, m
 
 # `measuring` has put these on the path.
 from etcd import Etcd
-from hashring import PymemcacheHasher, follow, publish
+from hashring import BoundedLoads, PymemcacheHasher, follow, publish
 from servers import Servers
 
 
@@ -59,6 +61,23 @@ def compare_with_pymemcache(names: list[str], keys: list[str]) -> None:
                 baseline / len(few), faster=50)
 
 
+def compare_ids(ours: ConsistentHashRing, theirs: uhashring.HashRing) -> None:
+    def one_by_one(ids: Sequence[int]) -> None:
+        for each in ids:
+            theirs.get_node(each)
+
+    generator, count = random.Random(1), 1_000_000
+    for kind, ids in [("consecutive", array("q", range(count))),
+                      ("random 64-bit", array("Q", generator.randbytes(8 * count)))]:
+        sample = ids[::50]
+        indexed, named, baseline = race([partial(ours.get_node_indexes, ids),
+                                         partial(ours.get_nodes, ids),
+                                         partial(one_by_one, sample)], 10)
+        for method, taken, target in ("get_node_indexes", indexed, 100), ("get_nodes", named, 40):
+            print_times(f"`{method}` of a million {kind} ids, per id", taken / count, "uhashring",
+                        baseline / len(sample), faster=target)
+
+
 def compare_with_uhashring() -> None:
     names, keys = node_names(100), make_keys(20_000, 21, 21)
     theirs = uhashring.HashRing(names)
@@ -77,6 +96,11 @@ def compare_with_uhashring() -> None:
     print_heading(TARGET_TITLES)
     for (title, _, target), taken in zip(measures, times):
         print_times(title, taken, "uhashring", baseline, faster=target)
+    compare_ids(ours, theirs)
+    lease = "with subject.acquire(key) as lease: lease.node"
+    (taken,) = race([loop_of(lease, BoundedLoads(ours), keys)], 25)
+    print_times(f"`{lease.replace('subject', 'loads')}`", taken / len(keys),
+                "uhashring's `get_node`", baseline)
     compare_with_pymemcache(names, keys)
     compare_routes(ours, theirs, keys)
 

@@ -59,9 +59,10 @@ PyObject *hrpy_plan(PyObject *self, PyObject *args, PyObject *kwargs) {
 }
 
 static PyObject *report(PyObject *self, PyObject *scratch, PyObject *args, PyObject *kwargs) {
-    static const char *const names[] = {"new", NULL};
+    static const char *const names[] = {"new", "name", "new_name", NULL};
     PyObject *other = NULL;
-    if (!hrpy_parse(args, kwargs, "|O:report", names, &other)) {
+    const char *name = NULL, *new_name = NULL;
+    if (!hrpy_parse(args, kwargs, "|O$zz:report", names, &other, &name, &new_name)) {
         return NULL;
     }
     const hashring *ring = hrpy_frozen(scratch, self);
@@ -71,7 +72,7 @@ static PyObject *report(PyObject *self, PyObject *scratch, PyObject *args, PyObj
     }
     hashring_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    char *page = hashring_report(ring, after, &error);
+    char *page = hashring_named_report(ring, name, after, new_name, &error);
     PyEval_RestoreThread(thread);
     return hrpy_take_string(page, &error);
 }

@@ -18,6 +18,34 @@ bool hrpy_parse(PyObject *args, PyObject *kwargs, const char *format, const char
     return parsed;
 }
 
+// The stable ABI has no parser for METH_FASTCALL, and the others take longer than a lookup.
+bool hrpy_parse_fast(PyObject *const *args, Py_ssize_t positional, PyObject *names,
+                     Py_ssize_t required, const char *name, PyObject **optional) {
+    Py_ssize_t total = positional + (names ? PyTuple_Size(names) : 0);
+    if (positional < required || total > required + 1 ||
+        (total > positional &&
+         PyUnicode_CompareWithASCIIString(PyTuple_GetItem(names, 0), name) != 0)) {
+        return PyErr_Format(PyExc_TypeError, "the arguments are %s an optional `%s`",
+                            required ? "what to look up, such as a key, and then" : "only", name);
+    }
+    *optional = total > required ? args[required] : NULL;
+    return true;
+}
+
+PyObject *hrpy_call_module(const char *module, const char *function, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    PyObject *args = Py_VaBuildValue(format, values);
+    va_end(values);
+    PyObject *imported = args ? PyImport_ImportModule(module) : NULL;
+    PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
+    PyObject *result = callable ? PyObject_CallObject(callable, args) : NULL;
+    Py_XDECREF(callable);
+    Py_XDECREF(imported);
+    Py_XDECREF(args);
+    return result;
+}
+
 PyObject *hrpy_keep(PyObject *scratch, PyObject *object) {
     bool kept = object && PyList_Append(scratch, object) == 0;
     Py_XDECREF(object);
@@ -47,10 +75,11 @@ bool hrpy_is_mapping(PyObject *object) {
         return PyDict_Check(object);
     }
     // Having `keys` is not enough: a Redis client's would list its whole server.
-    static PyObject *mapping;
+    static PyObject *HRPY_ATOMIC known;
+    PyObject *mapping = known;
     if (!mapping) {
         PyObject *module = PyImport_ImportModule("collections.abc");
-        mapping = module ? PyObject_GetAttrString(module, "Mapping") : NULL;
+        known = mapping = module ? PyObject_GetAttrString(module, "Mapping") : NULL;
         Py_XDECREF(module);
     }
     int found = mapping ? PyObject_IsInstance(object, mapping) : -1;
@@ -66,7 +95,8 @@ bool hrpy_check_collection(PyObject *object, const char *requirement) {
     PyTypeObject *type = Py_TYPE(object);
     bool iterable = PyType_GetSlot(type, Py_tp_iter) ||
                     (PySequence_Check(object) && PyType_GetSlot(type, Py_sq_length));
-    if (!iterable || PyUnicode_Check(object) || PyBytes_Check(object)) {
+    if (!iterable || PyUnicode_Check(object) || PyBytes_Check(object) ||
+        PyByteArray_Check(object)) {
         return hrpy_wrong_type(requirement, object);
     }
     return true;
@@ -126,4 +156,16 @@ void *hrpy_read_array(PyObject *scratch, PyObject *collection, const hrpy_array_
         }
     }
     return array;
+}
+
+static bool read_name(PyObject *Py_UNUSED(scratch), PyObject *object, void *result) {
+    const char **name = result;
+    *name = hrpy_text(object, HRPY_NAME_REQUIREMENT);
+    return *name != NULL;
+}
+
+const char **hrpy_read_names(PyObject *scratch, PyObject *names, const char *requirement,
+                             size_t *count) {
+    hrpy_array_kind kind = {requirement, sizeof(const char *), read_name, false};
+    return hrpy_read_array(scratch, names, &kind, count);
 }

@@ -51,7 +51,7 @@ static PyObject *describe_start(const void *start) {
 #define LIST_OR_ABSENT(items, count, describe)                                                     \
     ((count) ? HRPY_LIST(items, count, describe) : hrpy_absent())
 
-static PyObject *describe_node(const hashring_node *node) {
+PyObject *hrpy_describe_node(const hashring_node *node) {
     static hrpy_layout layout = {
         .names = "weight zone address datacenter bytes id down tokens partitions starts"};
     return hrpy_record(&layout, "(dNNNNNNNNN)", node->weight, hrpy_text_or_absent(node->zone),
@@ -68,7 +68,7 @@ PyObject *hrpy_describe_nodes(const hashring *ring) {
     PyObject *nodes = PyDict_New();
     for (size_t i = 0; nodes && i < hashring_node_count(ring); i++) {
         const hashring_node *node = hashring_node_at(ring, i);
-        hrpy_put(&nodes, hrpy_new_name(node), describe_node(node));
+        hrpy_put(&nodes, hrpy_new_name(node), hrpy_describe_node(node));
     }
     return nodes;
 }
@@ -84,6 +84,13 @@ PyObject *hrpy_describe_pins(const hashring *ring) {
     PyObject *pins = PyDict_New();
     hashring_each_pin(ring, put_pin, &pins);
     return pins;
+}
+
+PyObject *hrpy_describe_all(const hashring *ring) {
+    PyObject *nodes = hrpy_describe_nodes(ring);
+    PyObject *settings = nodes ? hrpy_describe_settings(ring) : NULL;
+    PyObject *pins = settings ? hrpy_describe_pins(ring) : NULL;
+    return Py_BuildValue("(N)NN", nodes, settings, pins);
 }
 
 PyObject *hrpy_describe_fingerprint(const hashring *ring) {

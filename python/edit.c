@@ -1,6 +1,8 @@
 // The methods that change a ring. The ring holds one reference to the name of each member.
 #include "binding.h"
 
+#include "base/text.h"
+
 static bool give_names(PyObject *scratch, hashring_node *nodes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         nodes[i].user_data = hrpy_keep(scratch, PyUnicode_FromString(nodes[i].name));
@@ -11,40 +13,33 @@ static bool give_names(PyObject *scratch, hashring_node *nodes, size_t count) {
     return true;
 }
 
-static bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 // pymemcache adds a server twice if threads revive it together, or if the user does so first.
 static bool is_already_there(const hashring *ring, const hashring_node *node) {
     const double half_a_millionth = 5e-7;
     const hashring_node *member = hashring_find_node(ring, node->name);
     return member && fabs(member->weight - node->weight) <= half_a_millionth &&
            member->drained == node->drained && member->down == node->down &&
-           member->id == node->id && same_text(member->zone, node->zone) &&
-           same_text(member->address, node->address) &&
-           same_text(member->datacenter, node->datacenter) && !node->tokens && !node->partitions &&
+           member->id == node->id && hr_equal(member->zone, node->zone) &&
+           hr_equal(member->address, node->address) &&
+           hr_equal(member->datacenter, node->datacenter) && !node->tokens && !node->partitions &&
            !node->starts;
 }
 
 static PyObject *add_node(PyObject *self, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     hashring_node node;
-    if (!hrpy_read_node(scratch, args, kwargs, &node) || !give_names(scratch, &node, 1)) {
+    hrpy_change change;
+    if (!hrpy_read_node(scratch, args, kwargs, &node) || !give_names(scratch, &node, 1) ||
+        !hrpy_begin_change(self, &change)) {
         return NULL;
     }
-    if (is_already_there(hrpy_current(self), &node)) {
-        return Py_NewRef(Py_None);
+    if (is_already_there(change.ring, &node)) {
+        return hrpy_end_change(self, &change, HASHRING_OK);
     }
-    hashring *ring = hrpy_writable(self);
-    if (!ring) {
-        return NULL;
-    }
-    hashring_error error;
-    hashring_status status = hashring_add_node(ring, &node, &error);
+    hashring_status status = hashring_add_node(change.ring, &node, &change.error);
     if (status == HASHRING_OK) {
         Py_INCREF(hrpy_name(&node));
     }
-    return hrpy_outcome_of_change(status, &error);
+    return hrpy_end_change(self, &change, status);
 }
 
 PyObject *hrpy_add_node(PyObject *self, PyObject *args, PyObject *kwargs) {
@@ -60,41 +55,43 @@ static void keep_warning(void *context, const char *message) {
     snprintf(((warning *)context)->text, sizeof(warning), "%s", message);
 }
 
-// `leaving` is room for the names of the removed nodes.
-static PyObject *make_change(PyObject *self, hashring_change change, PyObject **leaving) {
-    hashring *ring = hrpy_writable(self);
-    if (!ring) {
-        return NULL;
+// Ends the change. `leaving` is room for the names of the removed nodes.
+static PyObject *make_change(PyObject *self, hrpy_change *change, hashring_change wanted,
+                             PyObject **leaving) {
+    hashring *ring = change->ring;
+    for (size_t i = 0; i < wanted.remove_count; i++) {
+        leaving[i] = hrpy_name(hashring_find_node(ring, wanted.remove[i]));
     }
-    for (size_t i = 0; i < change.remove_count; i++) {
-        leaving[i] = hrpy_name(hashring_find_node(ring, change.remove[i]));
-    }
-    hashring_error error;
     warning said;
     said.text[0] = '\0';
-    change.warn = keep_warning;
-    change.context = &said;
-    bool is_local =
-        change.remove_count == 1 && !change.add_count && hashring_can(ring, HASHRING_LOCAL_EDITS);
-    hashring_status status = is_local ? hashring_remove_node(ring, *change.remove, &error)
-                                      : hashring_apply(ring, &change, &error);
-    for (size_t i = 0; status == HASHRING_OK && i < change.add_count; i++) {
-        Py_INCREF(hrpy_name(&change.add[i]));
+    wanted.warn = keep_warning;
+    wanted.context = &said;
+    bool is_local = wanted.remove_count == 1 && !wanted.add_count && !wanted.update_count &&
+                    !wanted.config && hashring_can(ring, HASHRING_LOCAL_EDITS);
+    hashring_status status = is_local ? hashring_remove_node(ring, *wanted.remove, &change->error)
+                                      : hashring_apply(ring, &wanted, &change->error);
+    for (size_t i = 0; status == HASHRING_OK && i < wanted.add_count; i++) {
+        Py_INCREF(hrpy_name(&wanted.add[i]));
     }
-    for (size_t i = 0; status == HASHRING_OK && i < change.remove_count; i++) {
+    PyObject *outcome = hrpy_end_change(self, change, status);
+    for (size_t i = 0; outcome && i < wanted.remove_count; i++) {
         Py_DECREF(leaving[i]);
     }
-    return said.text[0] && PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", said.text) < 0
-               ? NULL
-               : hrpy_outcome_of_change(status, &error);
+    if (outcome && said.text[0] && PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", said.text) < 0) {
+        Py_CLEAR(outcome);
+    }
+    return outcome;
 }
 
 PyObject *hrpy_remove_node(PyObject *self, PyObject *args, PyObject *kwargs) {
     static const char *const names[] = {"name", NULL};
     const char *name;
     PyObject *leaving;
-    return hrpy_parse(args, kwargs, "s:remove_node", names, &name)
-               ? make_change(self, (hashring_change){.remove = &name, .remove_count = 1}, &leaving)
+    hrpy_change change;
+    return hrpy_parse(args, kwargs, "s:remove_node", names, &name) &&
+                   hrpy_begin_change(self, &change)
+               ? make_change(self, &change, (hashring_change){.remove = &name, .remove_count = 1},
+                             &leaving)
                : NULL;
 }
 
@@ -102,51 +99,125 @@ PyObject *hrpy_set_weight(PyObject *self, PyObject *args, PyObject *kwargs) {
     static const char *const names[] = {"name", "weight", NULL};
     const char *name;
     double weight;
-    if (!hrpy_parse(args, kwargs, "sd:set_weight", names, &name, &weight)) {
+    hrpy_change change;
+    if (!hrpy_parse(args, kwargs, "sd:set_weight", names, &name, &weight) ||
+        !hrpy_begin_change(self, &change)) {
         return NULL;
     }
-    hashring_error error;
-    hashring *ring = hrpy_writable(self);
-    return ring ? hrpy_outcome_of_change(hashring_set_weight(ring, name, weight, &error), &error)
-                : NULL;
+    return hrpy_end_change(self, &change,
+                           hashring_set_weight(change.ring, name, weight, &change.error));
 }
 
-bool hrpy_read_name(PyObject *Py_UNUSED(scratch), PyObject *object, void *result) {
-    const char **name = result;
-    *name = hrpy_text(object, HRPY_NAME_REQUIREMENT);
-    return *name != NULL;
-}
-
-static bool read_change(PyObject *scratch, PyObject *args, PyObject *kwargs,
-                        hashring_change *change) {
-    static const char *const names[] = {"add", "remove", NULL};
-    static const hrpy_array_kind name_list = {"remove must be an iterable of names",
-                                              sizeof(const char *), hrpy_read_name, false};
-    PyObject *add = NULL, *remove = NULL;
-    if (!hrpy_parse(args, kwargs, "|$OO:apply", names, &add, &remove)) {
-        return false;
-    }
+static bool read_members(PyObject *scratch, PyObject *add, PyObject *remove,
+                         hashring_change *wanted) {
     if (hrpy_is_given(add)) {
-        hashring_node *nodes = hrpy_read_nodes(scratch, add, &change->add_count);
-        if (!nodes || !give_names(scratch, nodes, change->add_count)) {
+        hashring_node *nodes = hrpy_read_nodes(scratch, add, &wanted->add_count);
+        if (!nodes || !give_names(scratch, nodes, wanted->add_count)) {
             return false;
         }
-        change->add = nodes;
+        wanted->add = nodes;
     }
     if (hrpy_is_given(remove)) {
-        change->remove = hrpy_read_array(scratch, remove, &name_list, &change->remove_count);
-        return change->remove != NULL;
+        wanted->remove = hrpy_read_names(scratch, remove, "remove must be an iterable of names",
+                                         &wanted->remove_count);
+        return wanted->remove != NULL;
     }
     return true;
 }
 
-static PyObject *apply(PyObject *self, PyObject *scratch, PyObject *args, PyObject *kwargs) {
-    hashring_change change = {0};
-    if (!read_change(scratch, args, kwargs, &change)) {
+// Takes `present`, a new dict or NULL, and lends it back with what is given laid over it.
+static PyObject *overlay(PyObject *scratch, PyObject *present, PyObject *given,
+                         const char *requirement) {
+    if (!hrpy_keep(scratch, present)) {
         return NULL;
     }
-    PyObject **leaving = hrpy_allocate(scratch, change.remove_count, sizeof(PyObject *));
-    return leaving ? make_change(self, change, leaving) : NULL;
+    if (!hrpy_is_mapping(given)) {
+        return hrpy_wrong_type(requirement, given);
+    }
+    return PyDict_Update(present, given) == 0 ? present : NULL;
+}
+
+static bool read_update(PyObject *scratch, const hashring *ring, PyObject *name, PyObject *given,
+                        hashring_node *node) {
+    const char *text = hrpy_text(name, HRPY_NAME_REQUIREMENT);
+    const hashring_node *member = text ? hashring_find_node(ring, text) : NULL;
+    if (!member) {
+        return text && PyErr_Format(PyExc_KeyError, "there is no node \"%s\" to update", text);
+    }
+    PyObject *fields = overlay(scratch, hrpy_describe_node(member), given,
+                               "a node's update must be a mapping of its fields");
+    PyObject *args = fields ? hrpy_keep(scratch, PyTuple_Pack(1, name)) : NULL;
+    if (!args || !hrpy_read_node(scratch, args, fields, node)) {
+        return false;
+    }
+    node->user_data = member->user_data;
+    return true;
+}
+
+static bool read_updates(PyObject *scratch, const hashring *ring, PyObject *given,
+                         hashring_change *wanted) {
+    PyObject *updates = overlay(scratch, PyDict_New(), given, "update must be a mapping");
+    hashring_node *nodes =
+        updates ? hrpy_allocate(scratch, (size_t)PyDict_Size(updates), sizeof *nodes) : NULL;
+    wanted->update = nodes;
+    wanted->update_count = 0;
+    PyObject *name, *fields;
+    for (Py_ssize_t place = 0; nodes && PyDict_Next(updates, &place, &name, &fields);) {
+        if (!read_update(scratch, ring, name, fields, &nodes[wanted->update_count++])) {
+            return false;
+        }
+    }
+    return nodes != NULL;
+}
+
+static bool read_settings(PyObject *scratch, const hashring *ring, PyObject *given,
+                          hashring_change *wanted) {
+    PyObject *settings =
+        overlay(scratch, hrpy_describe_settings(ring), given, "settings must be a mapping");
+    // None takes the place of `nodes`, so that the settings cannot give any.
+    PyObject *args = settings ? hrpy_keep(scratch, PyTuple_Pack(1, Py_None)) : NULL;
+    hashring_config *config = args ? hrpy_allocate(scratch, 1, sizeof *config) : NULL;
+    wanted->config = config;
+    return config && hrpy_read_config(scratch, args, settings, config);
+}
+
+// Updates and settings keep the fields that they do not name. Reading them runs other code, so
+// if the ring has changed by the end of that, they are read again.
+static bool begin_revision(PyObject *self, PyObject *scratch, PyObject *update, PyObject *settings,
+                           hashring_change *wanted, hrpy_change *change) {
+    for (;;) {
+        const hashring *basis = hrpy_frozen(scratch, self);
+        if (!basis || (hrpy_is_given(update) && !read_updates(scratch, basis, update, wanted)) ||
+            (hrpy_is_given(settings) && !read_settings(scratch, basis, settings, wanted)) ||
+            !hrpy_begin_change(self, change)) {
+            return false;
+        }
+        if (change->replaced && change->replaced->ring == basis) {
+            return true;
+        }
+        Py_DECREF(hrpy_end_change(self, change, HASHRING_OK));
+        if (PyList_SetSlice(scratch, 0, PY_SSIZE_T_MAX, NULL) < 0 || PyErr_CheckSignals() < 0) {
+            return false;
+        }
+    }
+}
+
+static PyObject *apply(PyObject *self, PyObject *scratch, PyObject *args, PyObject *kwargs) {
+    static const char *const names[] = {"add", "remove", "update", "settings", NULL};
+    PyObject *add = NULL, *remove = NULL, *update = NULL, *settings = NULL;
+    hashring_change wanted = {0};
+    if (!hrpy_parse(args, kwargs, "|$OOOO:apply", names, &add, &remove, &update, &settings) ||
+        !read_members(scratch, add, remove, &wanted)) {
+        return NULL;
+    }
+    PyObject **leaving = hrpy_allocate(scratch, wanted.remove_count, sizeof(PyObject *));
+    PyObject *own_scratch = leaving ? hrpy_keep(scratch, PyList_New(0)) : NULL;
+    hrpy_change change;
+    bool has_begun =
+        own_scratch && (hrpy_is_given(update) || hrpy_is_given(settings)
+                            ? begin_revision(self, own_scratch, update, settings, &wanted, &change)
+                            : hrpy_begin_change(self, &change));
+    return has_begun ? make_change(self, &change, wanted, leaving) : NULL;
 }
 
 PyObject *hrpy_apply(PyObject *self, PyObject *args, PyObject *kwargs) {
@@ -162,45 +233,54 @@ PyObject *hrpy_rebalance(PyObject *self, PyObject *args, PyObject *kwargs) {
     if (max_move == 0) { // which the library reads as no limit
         return PyErr_Format(PyExc_ValueError, "max_move must be above 0");
     }
-    hashring_error error;
-    hashring *ring = hrpy_writable(self);
     max_move = max_move == 1 ? 0 : max_move;
-    return ring ? hrpy_outcome_of_change(hashring_rebalance(ring, max_move, &error), &error) : NULL;
+    hrpy_change change;
+    return hrpy_begin_change(self, &change)
+               ? hrpy_end_change(self, &change,
+                                 hashring_rebalance(change.ring, max_move, &change.error))
+               : NULL;
 }
 
 static PyObject *split_ranges(PyObject *self, PyObject *scratch, PyObject *keys,
                               PyObject *Py_UNUSED(kwargs)) {
     const hashring_key_source *sample = hrpy_read_sample(scratch, keys);
-    hashring_error error;
-    hashring *ring = sample ? hrpy_writable(self) : NULL;
-    return ring ? hrpy_outcome_of_change(hashring_split_ranges(ring, sample, &error), &error)
-                : NULL;
+    hrpy_change change;
+    return sample && hrpy_begin_change(self, &change)
+               ? hrpy_end_change(self, &change,
+                                 hashring_split_ranges(change.ring, sample, &change.error))
+               : NULL;
 }
 
 PyObject *hrpy_split_ranges(PyObject *self, PyObject *keys) {
     return hrpy_with_scratch(split_ranges, self, keys, NULL);
 }
 
-PyObject *hrpy_pin(PyObject *self, PyObject *args, PyObject *kwargs) {
-    static const char *const names[] = {"", "name", NULL};
-    PyObject *key_object;
-    hashring_key key;
-    const char *name;
-    if (!hrpy_parse(args, kwargs, "Os:pin", names, &key_object, &name) ||
-        !hrpy_read_key(key_object, &key)) {
+// Without a name, it removes the pin.
+static PyObject *set_pin(PyObject *self, PyObject *key_object, const char *name) {
+    hrpy_key key;
+    if (!hrpy_read_key(key_object, &key)) {
         return NULL;
     }
-    hashring_error error;
-    hashring *ring = hrpy_writable(self);
-    return ring ? hrpy_outcome_of_change(hashring_pin(ring, key.data, key.length, name, &error),
-                                         &error)
-                : NULL;
+    hrpy_change change;
+    PyObject *outcome = NULL;
+    if (hrpy_begin_change(self, &change)) {
+        hashring_key bytes = key.bytes;
+        outcome = hrpy_end_change(
+            self, &change,
+            name ? hashring_pin(change.ring, bytes.data, bytes.length, name, &change.error)
+                 : hashring_unpin(change.ring, bytes.data, bytes.length, &change.error));
+    }
+    hrpy_drop_key(&key);
+    return outcome;
 }
 
-PyObject *hrpy_unpin(PyObject *self, PyObject *key_object) {
-    hashring_key key;
-    hashring_error error;
-    hashring *ring = hrpy_read_key(key_object, &key) ? hrpy_writable(self) : NULL;
-    return ring ? hrpy_outcome_of_change(hashring_unpin(ring, key.data, key.length, &error), &error)
-                : NULL;
+PyObject *hrpy_pin(PyObject *self, PyObject *args, PyObject *kwargs) {
+    static const char *const names[] = {"", "name", NULL};
+    PyObject *key;
+    const char *name;
+    return hrpy_parse(args, kwargs, "Os:pin", names, &key, &name) ? set_pin(self, key, name) : NULL;
+}
+
+PyObject *hrpy_unpin(PyObject *self, PyObject *key) {
+    return set_pin(self, key, NULL);
 }

@@ -94,7 +94,7 @@ static hashring *read_file(const hashring_read_options *options, hashring_error 
 
 static PyObject *parse(PyObject *type, reading *read) {
     hashring_key text;
-    if (!hrpy_read_key(read->source, &text)) {
+    if (!hrpy_view_key(read->source, &text, NULL)) { // which is a str or bytes
         return NULL;
     }
     hashring_error error;
@@ -106,11 +106,8 @@ static PyObject *parse(PyObject *type, reading *read) {
 
 // The fleet is another extension, which may be absent.
 static PyObject *load_from_etcd(PyObject *type, PyObject *scratch, reading *read) {
-    PyObject *package = hrpy_keep(scratch, PyImport_ImportModule("hashring"));
     read->source =
-        package
-            ? hrpy_keep(scratch, PyObject_CallMethod(package, "_fetch", "s", read->options.name))
-            : NULL;
+        hrpy_keep(scratch, hrpy_call_module("hashring", "_fetch", "(s)", read->options.name));
     return read->source ? parse(type, read) : NULL;
 }
 

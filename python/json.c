@@ -4,7 +4,7 @@
 // Borrowed. Names are literals, so their addresses find the strings that were made before.
 static PyObject *name_object(const char *name) {
     enum { MOST_NAMES = 256 };
-    static struct {
+    static HRPY_PER_THREAD struct {
         const char *name;
         PyObject *object;
     } known[MOST_NAMES];

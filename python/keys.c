@@ -1,74 +1,82 @@
-// Keys, between str or bytes and the library's form.
+// A key, between Python's types and the library's form.
 #include "binding.h"
 
-bool hrpy_read_other_key(PyObject *object, hashring_key *key) {
-    if (PyBytes_CheckExact(object) || PyBytes_Check(object)) {
+// True is an int, but prints as a word. Whichever we chose, some callers would expect the other.
+static bool is_int(PyObject *object) {
+    return PyLong_CheckExact(object) || (PyLong_Check(object) && !PyBool_Check(object));
+}
+
+static bool view_int(PyObject *number, hashring_key *key, hrpy_digits *digits) {
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    uint64_t bits = (uint64_t)value;
+    if (overflow) {
+        // Comparing, unlike converting, has no exception to make and clear.
+        bits = PyLong_AsUnsignedLongLongMask(number);
+        PyObject *low = PyLong_FromUnsignedLongLong(bits);
+        bool fits =
+            low && PyLong_CheckExact(number) && PyObject_RichCompareBool(low, number, Py_EQ) > 0;
+        Py_XDECREF(low);
+        if (!fits) {
+            return false;
+        }
+    }
+    *key = hrpy_decimal(bits, !overflow, digits);
+    return true;
+}
+
+bool hrpy_view_other_key(PyObject *object, hashring_key *key, hrpy_digits *digits) {
+    if (PyBytes_CheckExact(object) || (!PyLong_CheckExact(object) && PyBytes_Check(object))) {
         char *data;
         Py_ssize_t length;
         PyBytes_AsStringAndSize(object, &data, &length);
         *key = (hashring_key){data, (size_t)length};
         return true;
     }
-    if (PyUnicode_Check(object)) {
-        return hrpy_read_str_key(object, key);
-    }
-    hrpy_wrong_type("a key must be str or bytes", object);
-    return false;
+    return is_int(object) ? view_int(object, key, digits)
+                          : PyUnicode_Check(object) && hrpy_view_str(object, key);
 }
 
-static bool read_key(PyObject *Py_UNUSED(scratch), PyObject *object, void *key) {
-    return hrpy_read_key(object, key);
+static PyObject *decimal_text(PyObject *number) {
+    PyObject *text = PyNumber_ToBase(number, 10);
+    if (text || !PyErr_ExceptionMatches(PyExc_ValueError)) {
+        return text;
+    }
+    // A Decimal has no limit on its digits, so that a key is valid however Python was started.
+    PyErr_Clear();
+    PyObject *decimal = hrpy_call_module("decimal", "Decimal", "(O)", number);
+    text = decimal ? PyObject_Str(decimal) : NULL;
+    Py_XDECREF(decimal);
+    return text;
 }
 
-hashring_key *hrpy_read_keys(PyObject *scratch, PyObject *keys, size_t *count) {
-    static const hrpy_array_kind kind = {HRPY_KEYS_REQUIREMENT, sizeof(hashring_key), read_key,
-                                         false};
-    return hrpy_read_array(scratch, keys, &kind, count);
+PyObject *hrpy_plain_key(PyObject *object) {
+    if (PyUnicode_Check(object) || PyBytes_Check(object)) {
+        return Py_NewRef(object);
+    }
+    if (PyByteArray_Check(object) || PyMemoryView_Check(object)) {
+        return PyBytes_FromObject(object); // a copy, which no other code can change
+    }
+    if (!PyIndex_Check(object) || PyBool_Check(object)) {
+        return hrpy_wrong_type("a key must be a str, int, bytes, bytearray or memoryview", object);
+    }
+    PyObject *number = PyNumber_Index(object);
+    hashring_key key;
+    hrpy_digits digits;
+    if (!number || view_int(number, &key, &digits)) {
+        return number;
+    }
+    PyObject *text = PyErr_Occurred() ? NULL : decimal_text(number);
+    Py_DECREF(number);
+    return text;
 }
 
-static bool read_size(PyObject *Py_UNUSED(scratch), PyObject *pair, void *result) {
-    double size = *(double *)result = PyFloat_AsDouble(PyTuple_GetItem(pair, 1));
-    if (size >= 0 && isfinite(size)) {
-        return true;
+bool hrpy_convert_key(PyObject *object, hrpy_key *key) {
+    key->converted = PyErr_Occurred() ? NULL : hrpy_plain_key(object);
+    if (key->converted && !hrpy_view_key(key->converted, &key->bytes, &key->digits)) {
+        Py_CLEAR(key->converted);
     }
-    if (!PyErr_Occurred()) {
-        PyErr_SetString(PyExc_ValueError, "a key's size must be a number, 0 or more");
-    }
-    return false;
-}
-
-typedef struct {
-    hashring_key_source source;
-    const hashring_key *keys;
-    const double *sizes;
-    size_t count; // not yet given
-} key_sample;
-
-static size_t give_all(void *context, const hashring_key **keys, const double **loads) {
-    key_sample *sample = context;
-    size_t count = sample->count;
-    *keys = sample->keys;
-    *loads = sample->sizes;
-    sample->count = 0;
-    return count;
-}
-
-const hashring_key_source *hrpy_read_sample(PyObject *scratch, PyObject *keys) {
-    static const hrpy_array_kind sizes = {HRPY_KEYS_REQUIREMENT, sizeof(double), read_size, true};
-    key_sample *sample = hrpy_allocate(scratch, 1, sizeof *sample);
-    if (!sample) {
-        return NULL;
-    }
-    if (hrpy_is_mapping(keys)) {
-        keys = hrpy_copy_mapping(scratch, keys); // so that keys and sizes stay in step
-        sample->sizes = keys ? hrpy_read_array(scratch, keys, &sizes, &sample->count) : NULL;
-        if (!sample->sizes) {
-            return NULL;
-        }
-    }
-    sample->source = (hashring_key_source){.next = give_all, .context = sample};
-    sample->keys = hrpy_read_keys(scratch, keys, &sample->count);
-    return sample->keys ? &sample->source : NULL;
+    return key->converted != NULL;
 }
 
 PyObject *hrpy_key_object(hashring_key key) {

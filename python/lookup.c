@@ -1,97 +1,37 @@
-// get_node, get_nodes and get_replicas. They keep the GIL, which costs more to release than they
-// do.
+// get_node and get_replicas. They keep the GIL, which costs more to release than they do.
 #include "binding.h"
 
-enum { BATCH = 192, SHORT_LIST = 32 };
+enum { SHORT_LIST = 32 };
 
-PyObject *hrpy_get_node(PyObject *self, PyObject *key_object) {
-    hashring_key key;
-    if (!hrpy_read_key(key_object, &key)) {
-        return NULL;
-    }
-    return hrpy_new_name(hashring_get_node(hrpy_current(self), key.data, key.length));
+static inline PyObject *owner_of(PyObject *self, hashring_key key) {
+    PyObject *name =
+        hrpy_new_name(hashring_get_node(hrpy_begin_reading(self), key.data, key.length));
+    hrpy_end_reading(self);
+    return name;
 }
 
-static void set_names(PyObject *list, size_t first, const hashring_node *const *nodes,
-                      size_t count) {
+HR_NOINLINE static PyObject *owner_of_any_key(PyObject *self, PyObject *object) {
+    hrpy_key key;
+    if (!hrpy_read_key(object, &key)) {
+        return NULL;
+    }
+    PyObject *name = owner_of(self, key.bytes);
+    hrpy_drop_key(&key);
+    return name;
+}
+
+PyObject *hrpy_get_node(PyObject *self, PyObject *object) {
+    if (!PyUnicode_CheckExact(object)) {
+        return owner_of_any_key(self, object);
+    }
+    hashring_key key;
+    return hrpy_view_str(object, &key) ? owner_of(self, key) : NULL;
+}
+
+void hrpy_set_names(PyObject *list, size_t first, const hashring_node *const *nodes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         PyList_SetItem(list, (Py_ssize_t)(first + i), hrpy_new_name(nodes[i]));
     }
-}
-
-// No other code runs in here, so neither the ring nor the list of keys can change.
-static bool fill_owners(const hashring *ring, PyObject *keys, PyObject *owners) {
-    size_t total = (size_t)PyList_Size(keys);
-    for (size_t done = 0; done < total; done += BATCH) {
-        size_t count = total - done < BATCH ? total - done : BATCH;
-        hashring_key batch[BATCH];
-        const hashring_node *nodes[BATCH];
-        for (size_t i = 0; i < count; i++) {
-            if (!hrpy_read_key(PyList_GetItem(keys, (Py_ssize_t)(done + i)), &batch[i])) {
-                return false;
-            }
-        }
-        hashring_get_nodes(ring, batch, count, nodes);
-        set_names(owners, done, nodes, count);
-    }
-    return true;
-}
-
-static PyObject *list_as_long_as(PyObject *other) {
-    PyObject *list = PyList_New(PyList_Size(other));
-    // Allocating may collect garbage, and a finalizer may resize `other`.
-    while (list && PyList_Size(list) != PyList_Size(other)) {
-        Py_DECREF(list);
-        list = PyList_New(PyList_Size(other));
-    }
-    return list;
-}
-
-PyObject *hrpy_get_nodes(PyObject *self, PyObject *iterable) {
-    if (!hrpy_check_collection(iterable, HRPY_KEYS_REQUIREMENT)) {
-        return NULL;
-    }
-    PyObject *keys = PyList_CheckExact(iterable) ? Py_NewRef(iterable) : PySequence_List(iterable);
-    PyObject *owners = keys ? list_as_long_as(keys) : NULL;
-    if (owners && !fill_owners(hrpy_current(self), keys, owners)) {
-        Py_CLEAR(owners);
-    }
-    Py_XDECREF(keys);
-    return owners;
-}
-
-static void fill_packed_owners(const hashring *ring, const char *keys, size_t width,
-                               PyObject *owners) {
-    size_t total = (size_t)PyList_Size(owners);
-    for (size_t done = 0; done < total; done += BATCH) {
-        size_t count = Py_MIN(total - done, (size_t)BATCH);
-        hashring_key batch[BATCH];
-        const hashring_node *nodes[BATCH];
-        for (size_t i = 0; i < count; i++) {
-            batch[i] = (hashring_key){keys + (done + i) * width, width};
-        }
-        hashring_get_nodes(ring, batch, count, nodes);
-        set_names(owners, done, nodes, count);
-    }
-}
-
-PyObject *hrpy_get_nodes_packed(PyObject *self, PyObject *args, PyObject *kwargs) {
-    static const char *const names[] = {"", "width", NULL};
-    Py_buffer keys;
-    Py_ssize_t width;
-    if (!hrpy_parse(args, kwargs, "y*n:get_nodes_packed", names, &keys, &width)) {
-        return NULL;
-    }
-    PyObject *owners = width > 0 && keys.len % width == 0
-                           ? PyList_New(keys.len / width)
-                           : PyErr_Format(PyExc_ValueError,
-                                          "%zd bytes are not a whole number of keys of width %zd",
-                                          keys.len, width);
-    if (owners) {
-        fill_packed_owners(hrpy_current(self), keys.buf, (size_t)width, owners);
-    }
-    PyBuffer_Release(&keys);
-    return owners;
 }
 
 static PyObject *list_replicas(const hashring *ring, hrpy_lister *list, const void *place,
@@ -107,7 +47,7 @@ static PyObject *list_replicas(const hashring *ring, hrpy_lister *list, const vo
     size_t found = list(ring, place, nodes, count);
     PyObject *names = PyList_New((Py_ssize_t)found);
     if (names) {
-        set_names(names, 0, nodes, found);
+        hrpy_set_names(names, 0, nodes, found);
     }
     if (nodes != few) {
         PyMem_Free(nodes);
@@ -115,41 +55,40 @@ static PyObject *list_replicas(const hashring *ring, hrpy_lister *list, const vo
     return names;
 }
 
-// The stable ABI has no parser for METH_FASTCALL, and the others take longer than the lookup.
-PyObject *hrpy_count_argument(PyObject *const *args, Py_ssize_t positional, PyObject *names) {
-    Py_ssize_t total = positional + (names ? PyTuple_Size(names) : 0);
-    if (positional == 0 || total > 2 ||
-        (total > positional &&
-         PyUnicode_CompareWithASCIIString(PyTuple_GetItem(names, 0), "count") != 0)) {
-        PyErr_SetString(PyExc_TypeError,
-                        "the arguments are a key, position or hash, and then count=None");
-        return NULL;
+bool hrpy_read_count(PyObject *given, size_t *count) {
+    *count = HRPY_COPIES;
+    if (!given || given == Py_None) {
+        return true;
     }
-    return total == 2 ? args[1] : Py_None;
-}
-
-bool hrpy_read_count(PyObject *self, PyObject *given, size_t *count) {
-    Py_ssize_t number = given == Py_None ? (Py_ssize_t)hashring_copies(hrpy_current(self))
-                                         : PyNumber_AsSsize_t(given, NULL);
+    Py_ssize_t number = PyNumber_AsSsize_t(given, NULL);
     if (number < 0 && !PyErr_Occurred()) {
         PyErr_SetString(PyExc_ValueError, "count must be 0 or more");
     }
-    const hashring *ring = hrpy_current(self);
     *count = (size_t)number;
-    if (*count > SHORT_LIST) { // a list can name a node twice
-        *count = Py_MIN(*count, Py_MAX(hashring_node_count(ring), hashring_copies(ring)));
-    }
     return number >= 0;
 }
 
-PyObject *hrpy_list_replicas(PyObject *self, hrpy_lister *list, const void *place,
-                             PyObject *given) {
-    size_t count;
-    if (!hrpy_read_count(self, given, &count)) {
-        return NULL;
+bool hrpy_parse_count(PyObject *const *args, Py_ssize_t positional, PyObject *names,
+                      size_t *count) {
+    PyObject *given = NULL;
+    return ((positional == 1 && !names) ||
+            hrpy_parse_fast(args, positional, names, 1, "count", &given)) &&
+           hrpy_read_count(given, count);
+}
+
+size_t hrpy_count_in(const hashring *ring, size_t count) {
+    if (count == HRPY_COPIES) {
+        return hashring_copies(ring);
     }
+    return count <= SHORT_LIST // a list can name a node twice
+               ? count
+               : Py_MIN(count, Py_MAX(hashring_node_count(ring), hashring_copies(ring)));
+}
+
+PyObject *hrpy_list_replicas(PyObject *self, hrpy_lister *list, const void *place, size_t count) {
     hrpy_snapshot *snapshot = hrpy_hold(self);
-    PyObject *replicas = list_replicas(snapshot->ring, list, place, count);
+    PyObject *replicas =
+        list_replicas(snapshot->ring, list, place, hrpy_count_in(snapshot->ring, count));
     hrpy_release(snapshot);
     return replicas;
 }
@@ -162,9 +101,12 @@ static size_t list_by_key(const hashring *ring, const void *place, const hashrin
 
 PyObject *hrpy_get_replicas(PyObject *self, PyObject *const *args, Py_ssize_t positional,
                             PyObject *names) {
-    PyObject *count = hrpy_count_argument(args, positional, names);
-    hashring_key key;
-    return count && hrpy_read_key(args[0], &key)
-               ? hrpy_list_replicas(self, list_by_key, &key, count)
-               : NULL;
+    size_t count;
+    hrpy_key key;
+    if (!hrpy_parse_count(args, positional, names, &count) || !hrpy_read_key(args[0], &key)) {
+        return NULL;
+    }
+    PyObject *replicas = hrpy_list_replicas(self, list_by_key, &key.bytes, count);
+    hrpy_drop_key(&key);
+    return replicas;
 }

@@ -39,25 +39,37 @@ bool hrpy_read_hash(PyObject *object, uint64_t *hash) {
     return *hash != UINT64_MAX || !PyErr_Occurred();
 }
 
-PyObject *hrpy_get_position(PyObject *self, PyObject *key_object) {
-    hashring_key key;
-    return hrpy_read_key(key_object, &key) ? hrpy_position_object(hashring_get_position(
-                                                 hrpy_current(self), key.data, key.length))
-                                           : NULL;
+PyObject *hrpy_get_position(PyObject *self, PyObject *object) {
+    hrpy_key key;
+    if (!hrpy_read_key(object, &key)) {
+        return NULL;
+    }
+    hashring_position position =
+        hashring_get_position(hrpy_begin_reading(self), key.bytes.data, key.bytes.length);
+    hrpy_end_reading(self);
+    hrpy_drop_key(&key);
+    return hrpy_position_object(position);
 }
 
 PyObject *hrpy_get_node_by_position(PyObject *self, PyObject *object) {
     hashring_position position;
-    return hrpy_read_position(object, &position)
-               ? hrpy_new_name(hashring_get_node_by_position(hrpy_current(self), position))
-               : NULL;
+    if (!hrpy_read_position(object, &position)) {
+        return NULL;
+    }
+    PyObject *name =
+        hrpy_new_name(hashring_get_node_by_position(hrpy_begin_reading(self), position));
+    hrpy_end_reading(self);
+    return name;
 }
 
 PyObject *hrpy_get_node_by_hash(PyObject *self, PyObject *object) {
     uint64_t hash;
-    return hrpy_read_hash(object, &hash)
-               ? hrpy_new_name(hashring_get_node_by_hash(hrpy_current(self), hash))
-               : NULL;
+    if (!hrpy_read_hash(object, &hash)) {
+        return NULL;
+    }
+    PyObject *name = hrpy_new_name(hashring_get_node_by_hash(hrpy_begin_reading(self), hash));
+    hrpy_end_reading(self);
+    return name;
 }
 
 static size_t list_by_position(const hashring *ring, const void *position,
@@ -73,18 +85,19 @@ static size_t list_by_hash(const hashring *ring, const void *hash, const hashrin
 
 PyObject *hrpy_get_replicas_by_position(PyObject *self, PyObject *const *args,
                                         Py_ssize_t positional, PyObject *names) {
-    PyObject *count = hrpy_count_argument(args, positional, names);
+    size_t count;
     hashring_position position;
-    return count && hrpy_read_position(args[0], &position)
+    return hrpy_parse_count(args, positional, names, &count) &&
+                   hrpy_read_position(args[0], &position)
                ? hrpy_list_replicas(self, list_by_position, &position, count)
                : NULL;
 }
 
 PyObject *hrpy_get_replicas_by_hash(PyObject *self, PyObject *const *args, Py_ssize_t positional,
                                     PyObject *names) {
-    PyObject *count = hrpy_count_argument(args, positional, names);
+    size_t count;
     uint64_t hash;
-    return count && hrpy_read_hash(args[0], &hash)
+    return hrpy_parse_count(args, positional, names, &count) && hrpy_read_hash(args[0], &hash)
                ? hrpy_list_replicas(self, list_by_hash, &hash, count)
                : NULL;
 }
@@ -102,15 +115,14 @@ static PyObject *describe_arc(const hashring *ring, hashring_position position, 
 
 PyObject *hrpy_get_arc(PyObject *self, PyObject *const *args, Py_ssize_t positional,
                        PyObject *names) {
-    PyObject *given = hrpy_count_argument(args, positional, names);
     hashring_position position;
     size_t count;
-    if (!given || !hrpy_read_position(args[0], &position) ||
-        !hrpy_read_count(self, given, &count)) {
+    if (!hrpy_parse_count(args, positional, names, &count) ||
+        !hrpy_read_position(args[0], &position)) {
         return NULL;
     }
     hrpy_snapshot *snapshot = hrpy_hold(self);
-    PyObject *arc = describe_arc(snapshot->ring, position, count);
+    PyObject *arc = describe_arc(snapshot->ring, position, hrpy_count_in(snapshot->ring, count));
     hrpy_release(snapshot);
     return arc;
 }

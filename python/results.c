@@ -1,13 +1,15 @@
 // The dicts, lists and strings that methods return.
 #include "binding.h"
 
+// If threads race to make them, the spare list is never freed, which does no harm.
 static PyObject *keys_of(hrpy_layout *layout) {
-    if (!layout->keys) {
+    PyObject *keys = layout->keys;
+    if (!keys) {
         PyObject *names = PyUnicode_FromString(layout->names);
-        layout->keys = names ? PyUnicode_Split(names, NULL, -1) : NULL;
+        layout->keys = keys = names ? PyUnicode_Split(names, NULL, -1) : NULL;
         Py_XDECREF(names);
     }
-    return layout->keys;
+    return keys;
 }
 
 PyObject *hrpy_record(hrpy_layout *layout, const char *format, ...) {

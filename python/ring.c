@@ -7,10 +7,7 @@ PyTypeObject *hrpy_ring_type;
 static PyObject *new_ring(PyTypeObject *type, PyObject *Py_UNUSED(args),
                           PyObject *Py_UNUSED(kwargs)) {
     hashring_error error;
-    hrpy_snapshot *empty = hrpy_adopt(hashring_new(NULL, &error), &error);
-    PyObject *self = empty ? hrpy_with_snapshot(PyType_GenericNew(type, NULL, NULL), empty) : NULL;
-    hrpy_release(empty);
-    return self;
+    return hrpy_new_holder(type, hrpy_adopt(hashring_new(NULL, &error), &error));
 }
 
 static int init_ring(PyObject *self, PyObject *args, PyObject *kwargs) {
@@ -22,19 +19,18 @@ static int init_ring(PyObject *self, PyObject *args, PyObject *kwargs) {
     return 0;
 }
 
-static void free_ring(PyObject *self) {
-    hrpy_replace_snapshot(self, NULL);
-    hrpy_free_object(self);
-}
-
 static Py_ssize_t count_nodes(PyObject *self) {
-    return (Py_ssize_t)hashring_node_count(hrpy_current(self));
+    size_t count = hashring_node_count(hrpy_begin_reading(self));
+    hrpy_end_reading(self);
+    return (Py_ssize_t)count;
 }
 
 static int has_node(PyObject *self, PyObject *object) {
     const char *name = hrpy_text(object, HRPY_NAME_REQUIREMENT);
     if (name) {
-        return hashring_find_node(hrpy_current(self), name) != NULL;
+        bool is_member = hashring_find_node(hrpy_begin_reading(self), name) != NULL;
+        hrpy_end_reading(self);
+        return is_member;
     }
     if (PyErr_ExceptionMatches(PyExc_MemoryError)) {
         return -1;
@@ -67,13 +63,54 @@ static PyObject *iterate(PyObject *self) {
 
 static PyObject *represent(PyObject *self) {
     PyObject *type = PyType_GetName(Py_TYPE(self));
-    Py_ssize_t count = count_nodes(self);
-    PyObject *text = type ? PyUnicode_FromFormat("<%U: scheme %s, %zd node%s>", type,
-                                                 hashring_get_config(hrpy_current(self))->scheme,
-                                                 count, count == 1 ? "" : "s")
+    hrpy_snapshot *snapshot = hrpy_hold(self);
+    size_t count = hashring_node_count(snapshot->ring);
+    PyObject *text = type ? PyUnicode_FromFormat("<%U: scheme %s, %zu node%s>", type,
+                                                 hashring_get_config(snapshot->ring)->scheme, count,
+                                                 count == 1 ? "" : "s")
                           : NULL;
+    hrpy_release(snapshot);
     Py_XDECREF(type);
     return text;
+}
+
+static PyObject *size_of(PyObject *self, PyObject *Py_UNUSED(none)) {
+    size_t bytes = hashring_memory(hrpy_begin_reading(self));
+    hrpy_end_reading(self);
+    return PyLong_FromSize_t(sizeof(hrpy_ring) + bytes);
+}
+
+// The ring file. A ring that owns no key has none, so it gives what the file would hold.
+static PyObject *contents_of(const hashring *ring) {
+    hashring_error error;
+    char *text = hashring_dump(ring, &error);
+    if (text || error.status == HASHRING_NO_MEMORY) {
+        return hrpy_take_string(text, &error);
+    }
+    PyObject *names = iterate_names(ring); // since dicts are equal in any order
+    PyObject *order = names ? PySequence_Tuple(names) : NULL;
+    Py_XDECREF(names);
+    return Py_BuildValue("NN", order, order ? hrpy_describe_all(ring) : NULL);
+}
+
+static PyObject *compare(PyObject *self, PyObject *other, int operation) {
+    if ((operation != Py_EQ && operation != Py_NE) || !PyObject_TypeCheck(other, hrpy_ring_type)) {
+        return Py_NewRef(Py_NotImplemented);
+    }
+    hrpy_snapshot *left = hrpy_hold(self), *right = hrpy_hold(other);
+    PyObject *result;
+    if (self == other || left == right ||
+        hashring_node_count(left->ring) != hashring_node_count(right->ring)) {
+        result = PyBool_FromLong((self == other || left == right) == (operation == Py_EQ));
+    } else {
+        PyObject *ours = contents_of(left->ring), *theirs = ours ? contents_of(right->ring) : NULL;
+        result = theirs ? PyObject_RichCompare(ours, theirs, operation) : NULL;
+        Py_XDECREF(ours);
+        Py_XDECREF(theirs);
+    }
+    hrpy_release(left);
+    hrpy_release(right);
+    return result;
 }
 
 static PyObject *from_snapshot(PyObject *type, PyObject *snapshot) {
@@ -81,21 +118,20 @@ static PyObject *from_snapshot(PyObject *type, PyObject *snapshot) {
         return hrpy_wrong_type("a pickled ring must hold a snapshot", snapshot);
     }
     return hrpy_with_snapshot(PyObject_CallMethod(type, "__new__", "O", type),
-                              (hrpy_snapshot *)snapshot);
+                              ((hrpy_ring *)snapshot)->snapshot);
 }
 
 // Serves the copy module too, whose copies thus share the snapshot. The state is a subclass's own.
 static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(none)) {
     PyObject *restore = PyObject_GetAttrString((PyObject *)Py_TYPE(self), "_from_snapshot");
     PyObject *state = restore ? PyObject_CallMethod(self, "__getstate__", NULL) : NULL;
-    return Py_BuildValue("N(N)N", restore, hrpy_hold(self), state);
+    return Py_BuildValue("N(N)N", restore,
+                         state ? hrpy_new_holder(hrpy_snapshot_type, hrpy_hold(self)) : NULL,
+                         state);
 }
 
 static PyObject *copy(PyObject *self, PyObject *Py_UNUSED(none)) {
-    PyObject *module = PyImport_ImportModule("copy");
-    PyObject *result = module ? PyObject_CallMethod(module, "copy", "O", self) : NULL;
-    Py_XDECREF(module);
-    return result;
+    return hrpy_call_module("copy", "copy", "(O)", self);
 }
 
 #define KEYWORDS (METH_VARARGS | METH_KEYWORDS)
@@ -103,17 +139,24 @@ static PyObject *copy(PyObject *self, PyObject *Py_UNUSED(none)) {
 
 static PyMethodDef methods[] = {
     METHOD("get_node", hrpy_get_node, METH_O, "($self, key, /)",
-           "The name of the node that owns the key (str or bytes), or None if no node does."),
-    METHOD("get_nodes", hrpy_get_nodes, METH_O, "($self, keys, /)",
-           "A list of what get_node gives for each key."),
+           "The name of the node that owns the key, or None. An int stands for its decimal text."),
+    METHOD(
+        "get_nodes", hrpy_get_nodes, METH_O, "($self, keys, /)",
+        "A list of what get_node gives for each key of an iterable, or of an array of integers."),
+    METHOD("get_node_indexes", hrpy_get_node_indexes, METH_O, "($self, keys, /)",
+           "An array('H') of each key's owner, as an index into list(ring), or NO_NODE."),
+    METHOD("get_replica_indexes", hrpy_get_replica_indexes, KEYWORDS, "($self, keys, /, count)",
+           "The same with `count` entries for each key: its replicas, and then NO_NODE."),
     METHOD("get_nodes_packed", hrpy_get_nodes_packed, KEYWORDS, "($self, keys, /, width)",
-           "The same for keys of `width` bytes each, laid end to end in a buffer."),
+           "Like get_nodes, for keys of `width` bytes each, laid end to end in a buffer."),
     METHOD("get_replicas", hrpy_get_replicas, METH_FASTCALL | METH_KEYWORDS,
            "($self, key, /, count=None)",
            "The key's nodes, primary first: at most `count`, or the ring's number of copies."),
     METHOD(
         "get_live_replicas", hrpy_get_live_replicas, KEYWORDS, "($self, key, /, down, count=None)",
         "The key's nodes while those named in `down` are out, as (name, stands_in_for or None)."),
+    METHOD("explain", hrpy_explain, METH_O, "($self, key, /)",
+           "What was hashed, where it fell and why each node was chosen, as a dict."),
     METHOD("get_position", hrpy_get_position, METH_O, "($self, key, /)",
            "Where the key falls, as an int in the scheme's own units."),
     METHOD("get_node_by_position", hrpy_get_node_by_position, METH_O, "($self, position, /)",
@@ -144,8 +187,9 @@ static PyMethodDef methods[] = {
            "Remove a node, or raise KeyError."),
     METHOD("set_weight", hrpy_set_weight, KEYWORDS, "($self, /, name, weight)",
            "Change a node's weight. Weight 0 drains it: it stays a member but owns nothing."),
-    METHOD("apply", hrpy_apply, KEYWORDS, "($self, /, *, add=None, remove=None)",
-           "Add and remove many nodes in one step, which happens wholly or not at all."),
+    METHOD("apply", hrpy_apply, KEYWORDS,
+           "($self, /, *, add=None, remove=None, update=None, settings=None)",
+           "Change many nodes, or the settings, in one step that happens wholly or not at all."),
     METHOD(
         "rebalance", hrpy_rebalance, KEYWORDS, "($self, /, max_move=1.0)",
         "Even out a balanced or redis-cluster ring, moving at most this fraction of the copies."),
@@ -157,8 +201,8 @@ static PyMethodDef methods[] = {
            "How evenly the ring spreads all keys, or the given ones, as a dict."),
     METHOD("plan", hrpy_plan, KEYWORDS, "($self, /, new, keys=None)",
            "What moves if `new` replaces this ring, as a dict."),
-    METHOD("report", hrpy_report, KEYWORDS, "($self, /, new=None)",
-           "An HTML page on this ring, or on the change to `new`."),
+    METHOD("report", hrpy_report, KEYWORDS, "($self, /, new=None, *, name=None, new_name=None)",
+           "An HTML page on this ring, or on the change to `new`. It shows the names if given."),
     METHOD("load", hrpy_load, KEYWORDS | METH_CLASS,
            "($type, path, /, format=None, *, pool=None, copies=None, rebalance=False, ignore=None, "
            "weights_from=None)",
@@ -171,6 +215,7 @@ static PyMethodDef methods[] = {
     METHOD("dumps", hrpy_dumps, METH_NOARGS, "($self, /)", "The ring file as a str."),
     METHOD("copy", copy, METH_NOARGS, "($self, /)", "An independent ring that places keys alike."),
     METHOD("__reduce__", reduce, METH_NOARGS, "($self, /)", "Support pickle and copy."),
+    METHOD("__sizeof__", size_of, METH_NOARGS, "($self, /)", "The bytes that the ring takes."),
     {"_from_snapshot", from_snapshot, METH_O | METH_CLASS, NULL},
     {0},
 };
@@ -197,7 +242,9 @@ static PyType_Slot slots[] = {
                 "other keywords are the fields of a ring file."},
     {Py_tp_new, new_ring},
     {Py_tp_init, init_ring},
-    {Py_tp_dealloc, free_ring},
+    {Py_tp_dealloc, hrpy_free_holder},
+    {Py_tp_richcompare, compare},
+    {Py_tp_hash, PyObject_HashNotImplemented}, // as for a list, since a ring can change
     {Py_tp_repr, represent},
     {Py_tp_iter, iterate},
     {Py_sq_length, count_nodes},

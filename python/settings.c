@@ -49,8 +49,8 @@ bool hrpy_read_copies(PyObject *scratch, PyObject *copies, hashring_config *conf
     return config->datacenters != NULL;
 }
 
-static bool read_config(PyObject *scratch, PyObject *args, PyObject *kwargs,
-                        hashring_config *config) {
+bool hrpy_read_config(PyObject *scratch, PyObject *args, PyObject *kwargs,
+                      hashring_config *config) {
     static const char *const names[] = {"nodes", "scheme",   "vnodes",  "copies", "hash", "label",
                                         "tie",   "hash_tag", "options", "source", NULL};
     if (kwargs && PyDict_GetItemString(kwargs, "replicas")) {
@@ -80,7 +80,7 @@ hrpy_snapshot *hrpy_build(PyObject *args, PyObject *kwargs) {
     hashring_config config = {0};
     hrpy_snapshot *snapshot = NULL;
     PyObject *scratch = PyList_New(0);
-    if (scratch && read_config(scratch, args, kwargs, &config)) {
+    if (scratch && hrpy_read_config(scratch, args, kwargs, &config)) {
         hashring_error error;
         PyThreadState *thread = PyEval_SaveThread();
         hashring *ring = hashring_new(&config, &error);

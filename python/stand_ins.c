@@ -19,23 +19,25 @@ static PyObject *describe_live_node(const void *item) {
 static PyObject *get_live_replicas(PyObject *self, PyObject *scratch, PyObject *args,
                                    PyObject *kwargs) {
     static const char *const keywords[] = {"", "down", "count", NULL};
-    static const hrpy_array_kind name_list = {"down must be an iterable of names",
-                                              sizeof(const char *), hrpy_read_name, false};
     PyObject *key_object, *down, *count_object = Py_None;
     if (!hrpy_parse(args, kwargs, "OO|O:get_live_replicas", keywords, &key_object, &down,
                     &count_object)) {
         return NULL;
     }
     size_t name_count, count;
-    const char **names = hrpy_read_array(scratch, down, &name_list, &name_count);
-    if (!names || !hrpy_read_count(self, count_object, &count)) {
+    const char **names =
+        hrpy_read_names(scratch, down, "down must be an iterable of names", &name_count);
+    if (!names || !hrpy_read_count(count_object, &count)) {
         return NULL;
     }
     outage out = {.ring = hrpy_frozen(scratch, self)};
-    out.is_down =
-        out.ring ? hrpy_allocate(scratch, hashring_node_count(out.ring), sizeof(bool)) : NULL;
+    if (!out.ring) {
+        return NULL;
+    }
+    count = hrpy_count_in(out.ring, count);
+    out.is_down = hrpy_allocate(scratch, hashring_node_count(out.ring), sizeof(bool));
     hashring_live_node *list = out.is_down ? hrpy_allocate(scratch, count, sizeof *list) : NULL;
-    hashring_key key;
+    hrpy_key key;
     if (!list || !hrpy_read_key(key_object, &key)) {
         return NULL;
     }
@@ -45,7 +47,9 @@ static PyObject *get_live_replicas(PyObject *self, PyObject *scratch, PyObject *
             out.is_down[hashring_node_index(out.ring, node)] = true;
         }
     }
-    count = hashring_get_live_replicas(out.ring, key.data, key.length, is_down, &out, list, count);
+    count = hashring_get_live_replicas(out.ring, key.bytes.data, key.bytes.length, is_down, &out,
+                                       list, count);
+    hrpy_drop_key(&key);
     return HRPY_LIST(list, count, describe_live_node);
 }
 

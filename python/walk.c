@@ -7,6 +7,7 @@ typedef struct {
     PyObject base;
     hrpy_snapshot *snapshot;
     hashring_walk *walk;
+    pthread_mutex_t lock;
 } walker;
 
 static walker *new_walker(PyObject *self) {
@@ -14,6 +15,7 @@ static walker *new_walker(PyObject *self) {
     if (!made) {
         return NULL;
     }
+    pthread_mutex_init(&made->lock, NULL);
     made->snapshot = hrpy_hold(self);
     made->walk = hashring_walk_new(made->snapshot->ring, NULL);
     if (!made->walk) {
@@ -24,11 +26,15 @@ static walker *new_walker(PyObject *self) {
 }
 
 PyObject *hrpy_walk(PyObject *self, PyObject *object) {
-    hashring_key key;
-    walker *made = hrpy_read_key(object, &key) ? new_walker(self) : NULL;
-    if (made) {
-        hashring_walk_start(made->walk, key.data, key.length);
+    hrpy_key key;
+    if (!hrpy_read_key(object, &key)) {
+        return NULL;
     }
+    walker *made = new_walker(self);
+    if (made) {
+        hashring_walk_start(made->walk, key.bytes.data, key.bytes.length);
+    }
+    hrpy_drop_key(&key);
     return (PyObject *)made;
 }
 
@@ -51,13 +57,16 @@ PyObject *hrpy_walk_by_hash(PyObject *self, PyObject *object) {
 }
 
 static PyObject *next_name(PyObject *self) {
+    hrpy_lock(&((walker *)self)->lock);
     const hashring_node *node = hashring_walk_next(((walker *)self)->walk);
+    hrpy_unlock(&((walker *)self)->lock);
     return node ? hrpy_new_name(node) : NULL;
 }
 
 static void free_walker(PyObject *self) {
     hashring_walk_free(((walker *)self)->walk);
     hrpy_release(((walker *)self)->snapshot);
+    pthread_mutex_destroy(&((walker *)self)->lock);
     hrpy_free_object(self);
 }
 

@@ -21,23 +21,16 @@ static void free_fleet(hrpy_fleet *self) {
         hrpy_free_follower(self);
     }
     hrpy_state_release(self->state);
-    PyObject_Free(self);
-    Py_DECREF((PyObject *)hrpy_fleet_type);
+    hrpy_free_object((PyObject *)self);
 }
 
-// The stable ABI has no parser for METH_FASTCALL, and the others take longer than the routing.
 static bool read_timeout(PyObject *const *args, Py_ssize_t positional, PyObject *names,
                          Py_ssize_t required, double *timeout) {
-    Py_ssize_t total = positional + (names ? PyTuple_Size(names) : 0);
-    if (positional < required || total > required + 1 ||
-        (total > positional &&
-         PyUnicode_CompareWithASCIIString(PyTuple_GetItem(names, 0), "timeout") != 0)) {
-        return PyErr_Format(PyExc_TypeError, "the arguments are %stimeout=10",
-                            required ? "the key or keys, and then " : "only ");
+    PyObject *given;
+    if (!hrpy_parse_fast(args, positional, names, required, "timeout", &given)) {
+        return false;
     }
-    *timeout = total == required           ? 10
-               : args[required] == Py_None ? INFINITY
-                                           : PyFloat_AsDouble(args[required]);
+    *timeout = !given ? 10 : given == Py_None ? INFINITY : PyFloat_AsDouble(given);
     if (!(*timeout >= 0) && !PyErr_Occurred()) {
         PyErr_SetString(PyExc_ValueError, "timeout must be 0 or more, or None");
     }
@@ -46,16 +39,23 @@ static bool read_timeout(PyObject *const *args, Py_ssize_t positional, PyObject 
 
 // The caller is a user of the result.
 static hrpy_state *state_of(hrpy_fleet *self, const hashring_transition *transition) {
-    if (!self->state || self->state->generation != transition->generation) {
-        hrpy_state *made = hrpy_state_new(transition);
-        if (!made) {
-            return NULL;
-        }
-        hrpy_state_release(self->state);
-        self->state = made;
+    hrpy_lock(&hrpy_fleet_lock);
+    hrpy_state *state = self->state;
+    bool is_known =
+        state && state->generation == transition->generation && state->forks == hrpy_forks;
+    if (is_known) {
+        state->users++;
     }
-    self->state->users++;
-    return self->state;
+    hrpy_unlock(&hrpy_fleet_lock);
+    if (!is_known && (state = hrpy_state_new(transition)) != NULL) {
+        state->users++;
+        hrpy_lock(&hrpy_fleet_lock);
+        hrpy_state *replaced = self->state;
+        self->state = state;
+        hrpy_unlock(&hrpy_fleet_lock);
+        hrpy_state_release(replaced);
+    }
+    return state;
 }
 
 static PyObject *begin(PyObject *self, const hrpy_request *request, bool is_several) {
@@ -74,13 +74,16 @@ static PyObject *begin(PyObject *self, const hrpy_request *request, bool is_seve
 
 static PyObject *route(PyObject *self, PyObject *const *args, Py_ssize_t positional,
                        PyObject *names) {
-    hashring_key key;
+    hrpy_key key;
     hashring_route found;
-    hrpy_request request = {.keys = &key, .count = 1, .routes = &found};
-    return read_timeout(args, positional, names, 1, &request.timeout) &&
-                   hrpy_read_key(args[0], &key)
-               ? begin(self, &request, false)
-               : NULL;
+    hrpy_request request = {.keys = &key.bytes, .count = 1, .routes = &found};
+    if (!read_timeout(args, positional, names, 1, &request.timeout) ||
+        !hrpy_read_key(args[0], &key)) {
+        return NULL;
+    }
+    PyObject *result = begin(self, &request, false);
+    hrpy_drop_key(&key);
+    return result;
 }
 
 static PyObject *route_keys(PyObject *self, PyObject *const *args, Py_ssize_t positional,

@@ -5,6 +5,7 @@
 //       └─────▶ state ◀──────────────────┘
 //
 // The follower's thread never takes the GIL, so no thread can delay it or deadlock with it.
+// On a free-threaded build, hrpy_fleet_lock guards whatever here can change and is not atomic.
 #ifndef HRPY_FLEET_H
 #define HRPY_FLEET_H
 
@@ -16,6 +17,7 @@
 extern PyTypeObject *hrpy_fleet_type, *hrpy_route_type, *hrpy_routes_type, *hrpy_node_type;
 extern PyType_Spec hrpy_fleet_spec, hrpy_route_spec, hrpy_routes_spec;
 extern PyStructSequence_Desc hrpy_node_description;
+extern pthread_mutex_t hrpy_fleet_lock;
 
 // ---- messages.c
 
@@ -36,11 +38,13 @@ enum { HRPY_OLD, HRPY_NEW, HRPY_SIDES };
 
 // The objects that the routes of one generation share.
 typedef struct {
-    size_t users;
+    HRPY_ATOMIC size_t users;
+    unsigned forks; // hrpy_forks when it was made; generations start again in a child
     uint64_t generation;
     hashring_phase phase;
     PyObject *nodes[HRPY_SIDES]; // tuples of Node, by index; empty for a ring that is not written
-    PyObject *rings[HRPY_SIDES], *nodes_by_name; // made when first asked for
+    PyObject *HRPY_ATOMIC rings[HRPY_SIDES],
+        *HRPY_ATOMIC nodes_by_name; // made when first asked for
 } hrpy_state;
 
 static inline const hashring *hrpy_ring_at(const hashring_transition *transition, size_t side) {
@@ -63,8 +67,8 @@ typedef struct hrpy_reader {
     hashring_fleet_reader *handle;
     const hashring_transition *transition;
     struct hrpy_fleet *fleet; // a reference, while it has users
-    size_t users;
-    unsigned long thread; // that runs the request
+    HRPY_ATOMIC size_t users;
+    HRPY_ATOMIC unsigned long thread; // that runs the request; 0 until it has a transition
     unsigned forks;
     struct hrpy_reader *next, *next_idle;
 } hrpy_reader;
@@ -72,7 +76,7 @@ typedef struct hrpy_reader {
 // Not part of the Fleet, since it may have to be closed after Python has freed its heap.
 typedef struct hrpy_follower {
     hashring_fleet *handle; // NULL once it has left
-    bool is_closed;
+    bool is_closed, is_closed_by_exit;
     unsigned forks; // hrpy_forks when the readers were made
     hrpy_reader *readers, *idle;
     size_t busy_count;

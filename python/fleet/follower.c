@@ -3,10 +3,9 @@
 
 #include "platform/clock.h"
 
-#include <pthread.h>
-
 static const double check_every = 0.05; // seconds, for signals and for close
 
+pthread_mutex_t hrpy_fleet_lock = PTHREAD_MUTEX_INITIALIZER;
 unsigned hrpy_forks;
 static hrpy_follower *followers;
 static atomic_uint calls_without_gil; // on a follower, which exit must not free under them
@@ -30,15 +29,19 @@ bool hrpy_start_following(hrpy_fleet *fleet, const char *url, hashring_follow_op
         return PyErr_NoMemory();
     }
     self->forks = hrpy_forks;
+    hrpy_lock(&hrpy_fleet_lock);
     self->next = followers;
     followers = self;
+    hrpy_unlock(&hrpy_fleet_lock);
     options.warn = hrpy_queue_warning;
     options.context = &self->warnings;
     hashring_error error;
     PyThreadState *thread = PyEval_SaveThread();
     hashring_fleet *handle = hashring_follow(url, &options, &error);
     PyEval_RestoreThread(thread);
+    hrpy_lock(&hrpy_fleet_lock);
     self->handle = handle;
+    hrpy_unlock(&hrpy_fleet_lock);
     return handle || hrpy_raise_for_pool(&error);
 }
 
@@ -66,10 +69,12 @@ static hashring_fleet *detach(hrpy_follower *self) {
 
 void hrpy_close(hrpy_fleet *fleet) {
     hrpy_follower *self = fleet->follower;
+    hrpy_lock(&hrpy_fleet_lock);
     forget_parent(self);
     self->is_closed = true;
-    if (self->handle && !self->busy_count) {
-        hashring_fleet *handle = detach(self);
+    hashring_fleet *handle = self->busy_count ? NULL : detach(self);
+    hrpy_unlock(&hrpy_fleet_lock);
+    if (handle) {
         PyThreadState *thread = release_gil();
         hashring_fleet_free(handle);
         take_gil(thread);
@@ -79,11 +84,13 @@ void hrpy_close(hrpy_fleet *fleet) {
 
 void hrpy_free_follower(hrpy_fleet *fleet) {
     hrpy_close(fleet);
+    hrpy_lock(&hrpy_fleet_lock);
     hrpy_follower **link = &followers;
     while (*link != fleet->follower) {
         link = &(*link)->next;
     }
     *link = fleet->follower->next;
+    hrpy_unlock(&hrpy_fleet_lock);
     free(fleet->follower);
 }
 
@@ -94,24 +101,26 @@ static void count_fork(void) {
     calls_without_gil = 0;
 }
 
-static bool is_exiting; // atexit also drops its functions when it is merely cleared
+// 0 until exit. atexit also drops its functions when it is merely cleared.
+static HRPY_ATOMIC unsigned long exiting_thread;
 
 static PyObject *note_exit(PyObject *Py_UNUSED(capsule), PyObject *Py_UNUSED(none)) {
-    is_exiting = true;
+    exiting_thread = PyThread_get_thread_ident();
     return Py_NewRef(Py_None);
 }
 
 // Runs when atexit drops note_exit. That is after all its functions, which may make requests, and
 // before Python removes its signal handlers, when a second SIGTERM would leave the record behind.
-// It keeps the GIL, so that daemon threads never find their fleet closed.
 static void leave_if_idle(PyObject *Py_UNUSED(capsule)) {
-    for (hrpy_follower *each = followers; each && is_exiting; each = each->next) {
+    hrpy_lock(&hrpy_fleet_lock);
+    for (hrpy_follower *each = followers; each && exiting_thread; each = each->next) {
         forget_parent(each);
         if (!each->busy_count) {
-            each->is_closed = true;
+            each->is_closed = each->is_closed_by_exit = true;
             hashring_fleet_free(detach(each));
         }
     }
+    hrpy_unlock(&hrpy_fleet_lock);
 }
 
 // By now no Python code can run, so even an open route is no longer in flight.
@@ -131,30 +140,22 @@ bool hrpy_watch_forks_and_exit(void) {
         return PyErr_Format(PyExc_ImportError, "cannot register a handler for fork or exit");
     }
     static PyMethodDef definition = {"note_exit", note_exit, METH_NOARGS, NULL};
-    PyObject *module = PyImport_ImportModule("atexit");
-    PyObject *capsule = module ? PyCapsule_New(&is_exiting, NULL, leave_if_idle) : NULL;
-    Py_XDECREF(capsule ? PyObject_CallMethod(module, "register", "N",
-                                             PyCFunction_New(&definition, capsule))
+    PyObject *capsule = PyCapsule_New(&followers, NULL, leave_if_idle);
+    Py_XDECREF(capsule ? hrpy_call_module("atexit", "register", "(N)",
+                                          PyCFunction_New(&definition, capsule))
                        : NULL);
     Py_XDECREF(capsule);
-    Py_XDECREF(module);
     return !PyErr_Occurred();
 }
 
 // ---- Requests
 
-static bool add_reader(hrpy_fleet *fleet) {
-    hrpy_follower *self = fleet->follower;
-    if (!self->readers) { // as after a fork, when generations start again
-        hrpy_state_release(fleet->state);
-        fleet->state = NULL;
-    }
-    hashring_error error = {.status = HASHRING_NO_MEMORY};
+static bool add_reader(hrpy_follower *self, hashring_error *error) {
+    error->status = HASHRING_NO_MEMORY;
     hrpy_reader *reader = malloc(sizeof *reader);
-    hashring_fleet_reader *handle = reader ? hashring_fleet_reader_new(self->handle, &error) : NULL;
+    hashring_fleet_reader *handle = reader ? hashring_fleet_reader_new(self->handle, error) : NULL;
     if (!handle) {
         free(reader);
-        hrpy_raise_for_pool(&error);
         return false;
     }
     *reader = (hrpy_reader){.handle = handle, .forks = hrpy_forks, .next = self->readers};
@@ -162,38 +163,56 @@ static bool add_reader(hrpy_fleet *fleet) {
     return true;
 }
 
+static void raise_closed(bool by_exit) {
+    // Without a GIL, a daemon thread runs on for a moment after the exit has closed its fleet.
+    if (by_exit && exiting_thread != PyThread_get_thread_ident()) {
+        PyErr_SetNone(PyExc_SystemExit); // which ends it quietly
+    } else {
+        PyErr_SetString(PyExc_ValueError, "the fleet is closed");
+    }
+}
+
 static hrpy_reader *take_reader(hrpy_fleet *fleet) {
     hrpy_follower *self = fleet->follower;
+    hashring_error error;
+    hrpy_lock(&hrpy_fleet_lock);
     forget_parent(self);
+    bool is_closed = self->is_closed, by_exit = self->is_closed_by_exit;
+    hrpy_reader *reader =
+        !is_closed && (self->idle || add_reader(self, &error)) ? self->idle : NULL;
+    if (reader) {
+        self->idle = reader->next_idle;
+        self->busy_count++;
+        reader->fleet = (hrpy_fleet *)Py_NewRef((PyObject *)fleet);
+        reader->users = 1;
+    }
+    hrpy_unlock(&hrpy_fleet_lock);
     if (atomic_load_explicit(&self->warnings, memory_order_relaxed)) {
         hrpy_log_warnings(&self->warnings);
     }
-    if (self->is_closed) {
-        return (hrpy_reader *)PyErr_Format(PyExc_ValueError, "the fleet is closed");
+    if (is_closed) {
+        raise_closed(by_exit);
+    } else if (!reader) {
+        hrpy_raise_for_pool(&error);
     }
-    if (!self->idle && !add_reader(fleet)) {
-        return NULL;
-    }
-    hrpy_reader *reader = self->idle;
-    self->idle = reader->next_idle;
-    self->busy_count++;
-    reader->fleet = (hrpy_fleet *)Py_NewRef((PyObject *)fleet);
-    reader->users = 1;
-    reader->thread = PyThread_get_thread_ident();
     return reader;
 }
 
 void hrpy_release_reader(hrpy_reader *reader) {
+    hrpy_lock(&hrpy_fleet_lock);
     if (--reader->users || reader->forks != hrpy_forks) {
+        hrpy_unlock(&hrpy_fleet_lock);
         return;
     }
     hrpy_fleet *fleet = reader->fleet;
     hrpy_follower *self = fleet->follower;
     hashring_fleet_release(reader->handle);
-    reader->transition = NULL;
+    reader->thread = 0;
     reader->next_idle = self->idle;
     self->idle = reader;
-    if (--self->busy_count == 0 && self->is_closed) {
+    bool is_last = --self->busy_count == 0 && self->is_closed;
+    hrpy_unlock(&hrpy_fleet_lock);
+    if (is_last) {
         hrpy_close(fleet);
     }
     Py_DECREF((PyObject *)fleet);
@@ -212,14 +231,17 @@ static bool can_route(hrpy_reader *reader, const hrpy_request *request, double t
 // A route that this thread opened before the hold keeps it from being acknowledged, so waiting
 // would be in vain. For the same reason its state is still safe to use.
 static hrpy_reader *join_outer_request(hrpy_follower *self, const hrpy_request *request) {
-    for (hrpy_reader *each = self->readers; each; each = each->next) {
-        if (each->transition && each->thread == PyThread_get_thread_ident() &&
-            can_route(each, request, 0)) {
-            each->users++;
-            return each;
-        }
+    unsigned long thread = PyThread_get_thread_ident();
+    hrpy_lock(&hrpy_fleet_lock);
+    hrpy_reader *outer = self->readers;
+    while (outer && !(outer->thread == thread && can_route(outer, request, 0))) {
+        outer = outer->next;
     }
-    return NULL;
+    if (outer) {
+        outer->users++;
+    }
+    hrpy_unlock(&hrpy_fleet_lock);
+    return outer;
 }
 
 // It pins nothing while it waits for the GIL, which another thread may keep for long.
@@ -229,12 +251,22 @@ static void wait_for_change(hrpy_reader *reader, const hrpy_request *request, do
     take_gil(thread);
 }
 
+// In this process, as opposed to its parent.
+static bool has_routed(hrpy_fleet *fleet) {
+    hrpy_lock(&hrpy_fleet_lock);
+    const hrpy_state *state = fleet->state;
+    bool is_own = state && state->forks == hrpy_forks;
+    hrpy_unlock(&hrpy_fleet_lock);
+    return is_own;
+}
+
 hrpy_reader *hrpy_begin_request(hrpy_fleet *fleet, const hrpy_request *request) {
     double deadline = 0;
     for (hrpy_reader *reader; (reader = take_reader(fleet)) != NULL;) {
         reader->transition = hashring_fleet_route_keys(reader->handle, request->keys,
                                                        request->count, 0, request->routes);
         if (reader->transition) {
+            reader->thread = PyThread_get_thread_ident();
             return reader;
         }
         deadline = deadline > 0 ? deadline : hr_now() + request->timeout;
@@ -250,9 +282,10 @@ hrpy_reader *hrpy_begin_request(hrpy_fleet *fleet, const hrpy_request *request) 
         }
         if (left <= 0) {
             PyErr_SetString(PyExc_TimeoutError,
-                            fleet->state ? "the pool is in a hold, and this request's keys move"
-                                         : "the pool is in a hold, or this process was forked and "
-                                           "has not reached etcd yet");
+                            has_routed(fleet)
+                                ? "the pool is in a hold, and this request's keys move"
+                                : "the pool is in a hold, or this process was forked and "
+                                  "has not reached etcd yet");
             break;
         }
         if (PyErr_CheckSignals() < 0) {

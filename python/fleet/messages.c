@@ -29,8 +29,7 @@ PyObject *hrpy_raise_for_pool(const hashring_error *error) {
 static bool give_to_logger(const char *message) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    PyObject *logging = PyImport_ImportModule("logging");
-    PyObject *logger = logging ? PyObject_CallMethod(logging, "getLogger", "s", "hashring") : NULL;
+    PyObject *logger = hrpy_call_module("logging", "getLogger", "(s)", "hashring");
     PyObject *result = logger ? PyObject_CallMethod(logger, "warning", "s", message) : NULL;
     bool is_logged = result;
     if (!is_logged && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
@@ -38,7 +37,6 @@ static bool give_to_logger(const char *message) {
     }
     Py_XDECREF(result);
     Py_XDECREF(logger);
-    Py_XDECREF(logging);
     PyErr_Restore(type, value, traceback);
     return is_logged;
 }

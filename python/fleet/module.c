@@ -26,7 +26,7 @@ static bool add_classes(PyObject *module) {
 }
 
 PyMODINIT_FUNC PyInit__fleet(void) {
-    PyObject *module = PyModule_Create(&definition);
+    PyObject *module = hrpy_new_module(&definition);
     if (module && !(add_classes(module) && hrpy_watch_forks_and_exit())) {
         Py_CLEAR(module);
     }

@@ -67,8 +67,10 @@ PyObject *hrpy_routes_new(hrpy_reader *reader, hrpy_state *state, const hrpy_req
 // ---- The request's life
 
 static void end_one(route *self) {
+    hrpy_lock(&hrpy_fleet_lock);
     hrpy_reader *reader = self->reader;
     self->reader = NULL;
+    hrpy_unlock(&hrpy_fleet_lock);
     if (reader) {
         hrpy_release_reader(reader);
     }
@@ -82,25 +84,34 @@ static void end(route *self) {
 }
 
 static void free_route(route *self) {
-    PyTypeObject *type = Py_TYPE((PyObject *)self);
     end(self);
     Py_XDECREF(self->parts);
     hrpy_state_release(self->state);
-    PyObject_Free(self);
-    Py_DECREF((PyObject *)type);
+    hrpy_free_object((PyObject *)self);
 }
 
-static bool check_in_flight(const route *self) {
-    return (self->reader && self->reader->forks == hrpy_forks) ||
-           PyErr_Format(PyExc_ValueError, "the request has ended; ask the fleet for another route");
+// The caller is a user of the result, since another thread may end the request.
+static hrpy_reader *reader_in_flight(const route *self) {
+    hrpy_lock(&hrpy_fleet_lock);
+    hrpy_reader *reader = self->reader && self->reader->forks == hrpy_forks ? self->reader : NULL;
+    if (reader) {
+        reader->users++;
+    }
+    hrpy_unlock(&hrpy_fleet_lock);
+    if (!reader) {
+        PyErr_SetString(PyExc_ValueError, "the request has ended; ask the fleet for another route");
+    }
+    return reader;
 }
 
 static PyObject *enter(PyObject *object, PyObject *Py_UNUSED(none)) {
     route *self = (route *)object;
-    if (!check_in_flight(self)) {
+    hrpy_reader *reader = reader_in_flight(self);
+    if (!reader) {
         return NULL;
     }
-    self->reader->thread = PyThread_get_thread_ident(); // another may have done the waiting
+    reader->thread = PyThread_get_thread_ident(); // another may have done the waiting
+    hrpy_release_reader(reader);
     return self->parts ? PySequence_List(self->parts) : Py_NewRef(object);
 }
 
@@ -155,9 +166,13 @@ static PyObject *get_generation(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyObject *get_ring(PyObject *object, void *side) {
     const route *self = (route *)object;
-    return check_in_flight(self)
-               ? hrpy_state_ring(self->state, self->reader->transition, *(const size_t *)side)
-               : NULL;
+    hrpy_reader *reader = reader_in_flight(self);
+    if (!reader) {
+        return NULL;
+    }
+    PyObject *ring = hrpy_state_ring(self->state, reader->transition, *(const size_t *)side);
+    hrpy_release_reader(reader);
+    return ring;
 }
 
 static PyObject *get_nodes(PyObject *self, void *Py_UNUSED(closure)) {

@@ -49,8 +49,10 @@ hrpy_state *hrpy_state_new(const hashring_transition *transition) {
     if (!state) {
         return (hrpy_state *)PyErr_NoMemory();
     }
-    *state =
-        (hrpy_state){.users = 1, .generation = transition->generation, .phase = transition->phase};
+    *state = (hrpy_state){.users = 1,
+                          .forks = hrpy_forks,
+                          .generation = transition->generation,
+                          .phase = transition->phase};
     for (size_t side = 0; side < HRPY_SIDES; side++) {
         state->nodes[side] = list_nodes(state, transition, side);
         if (!state->nodes[side]) {
@@ -65,9 +67,9 @@ void hrpy_state_release(hrpy_state *state) {
     if (state && --state->users == 0) {
         for (size_t side = 0; side < HRPY_SIDES; side++) {
             Py_XDECREF(state->nodes[side]);
-            Py_XDECREF(state->rings[side]);
+            Py_DecRef(state->rings[side]);
         }
-        Py_XDECREF(state->nodes_by_name);
+        Py_DecRef(state->nodes_by_name);
         PyMem_Free(state);
     }
 }
@@ -79,28 +81,28 @@ PyObject *hrpy_ring_text(const hashring *ring) {
 
 PyObject *hrpy_ring_object(const hashring *ring) {
     PyObject *text = hrpy_ring_text(ring);
-    PyObject *package = text ? PyImport_ImportModule("hashring") : NULL;
-    PyObject *object = package ? PyObject_CallMethod(package, "loads", "O", text) : NULL;
-    Py_XDECREF(package);
+    PyObject *object = text ? hrpy_call_module("hashring", "loads", "(O)", text) : NULL;
     Py_XDECREF(text);
     return object;
 }
 
 // Takes `made`. Another thread may have made one meanwhile.
-static PyObject *remember(PyObject **place, PyObject *made) {
-    if (made && *place) {
-        Py_DECREF(made);
-    } else if (made) {
+static bool remember(PyObject *HRPY_ATOMIC *place, PyObject *made) {
+    hrpy_lock(&hrpy_fleet_lock);
+    PyObject *spare = *place ? made : NULL;
+    if (!*place) {
         *place = made;
     }
-    return made ? *place : NULL;
+    hrpy_unlock(&hrpy_fleet_lock);
+    Py_XDECREF(spare);
+    return made != NULL;
 }
 
 PyObject *hrpy_state_ring(hrpy_state *state, const hashring_transition *transition, size_t side) {
     if (!is_written(state->phase, side)) {
         return Py_NewRef(Py_None);
     }
-    PyObject **ring = &state->rings[side];
+    PyObject *HRPY_ATOMIC *ring = &state->rings[side];
     return *ring || remember(ring, hrpy_ring_object(hrpy_ring_at(transition, side)))
                ? PyObject_CallMethod(*ring, "copy", NULL)
                : NULL;

@@ -4,10 +4,10 @@
 >>> ring.get_node("user:42") in ring
 True
 """
-from ._hashring import ConsistentHashRing, __version__, schemes
+from ._hashring import NO_NODE, BoundedLoads, ConsistentHashRing, Lease, __version__, schemes
 
-__all__ = ["ConsistentHashRing", "PymemcacheHasher", "__version__", "follow", "load", "loads",
-           "publish", "schemes"]
+__all__ = ["NO_NODE", "BoundedLoads", "ConsistentHashRing", "Lease", "PymemcacheHasher",
+           "__version__", "follow", "load", "loads", "publish", "schemes"]
 
 load = ConsistentHashRing.load
 loads = ConsistentHashRing.loads
@@ -37,8 +37,8 @@ class PymemcacheHasher:
     def remove_node(self, name: str) -> None:
         self.ring.remove_node(name)
 
-    def get_node(self, key: str | bytes) -> str | None:
-        return self.ring.get_node(str(key))  # pymemcache hashes bytes as they print: b'abc'
+    def get_node(self, key: object) -> str | None:
+        return self.ring.get_node(str(key))  # pymemcache hashes any key as it prints: b'abc'
 
 
 def _check_fleet(timeout: float = 1) -> None:

@@ -1,10 +1,12 @@
-"""The Python package, as CMake built it."""
+"""The Python package, as CMake built it, or as it is installed in HASHRING_PACKAGES."""
 import importlib
+import os
 import sys
+from pathlib import Path
 
 from command import BUILD
 
-PACKAGES = BUILD / "python"
+PACKAGES = Path(os.environ.get("HASHRING_PACKAGES", BUILD / "python"))
 sys.path.insert(0, str(PACKAGES))
 hashring = importlib.import_module("hashring")
 Ring = hashring.ConsistentHashRing

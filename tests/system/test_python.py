@@ -2,7 +2,7 @@
 import collections
 import copy
 import pickle
-import re
+import sys
 import types
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from module import KEYS, Ring, hashring
 
 def assert_alike(ring, other):
     assert ring.get_nodes(KEYS) == other.get_nodes(KEYS)
-    assert list(ring) == list(other)
+    assert list(ring) == list(other) and ring == other and not ring != other
     for part in "nodes", "settings", "pins", "fingerprint":
         assert getattr(ring, part) == getattr(other, part)
 
@@ -246,7 +246,7 @@ def test_stats_plan_and_report_are_the_commands(scheme):
     assert old.stats() == json_of("stats", "old.yaml")
     assert old.plan(new) == json_of("plan", "old.yaml", "new.yaml")
     page = run("report", "old.yaml", "new.yaml", "-o", "-").stdout
-    assert old.report(new) == re.sub(r"<code><bdi>\w+\.yaml</bdi></code>, ", "", page)
+    assert old.report(new, name="old.yaml", new_name="new.yaml") == page != old.report(new)
 
     sizes = {key: len(key) ** 3 for key in KEYS}
     write("keys", "".join(f"{key}\n" for key in KEYS))
@@ -294,3 +294,54 @@ def test_hashes():
     for wrong, error in (-1, OverflowError), (2**64, OverflowError), ("1", TypeError):
         with pytest.raises(error):
             ring.get_node_by_hash(wrong)
+
+
+def test_rings_are_equal_when_their_files_are():
+    def changed(change):
+        ring = Ring(["a", "b"])
+        change(ring)
+        return ring
+
+    rings = [Ring(["a", "b"]), Ring(["b", "a"]), Ring({"a": 1, "b": 1 + 1e-9}), Ring(["a"]),
+             Ring(["a", "b"], vnodes=1024), Ring(["a", "b"], vnodes=5), Ring({"a": 1, "b": 2}),
+             Ring({"a": {"address": "x:1"}, "b": 1}), Ring(["a", "b"], scheme="balanced"),
+             Named.loads("nodes: [a, b]"), changed(lambda ring: ring.pin(1, "a")),
+             changed(lambda ring: (ring.add_node("c"), ring.remove_node("c")))]
+    for left in rings:
+        for right in rings:
+            assert (left == right) is (left.dumps() == right.dumps()) is not (left != right)
+    assert rings[0] != rings[0].dumps() and rings.count(rings[0]) == 5
+
+
+def test_rings_that_have_no_file_are_compared_too():
+    makers = [*RINGS.values(), lambda: Ring({"a": 0, "b": 0}, vnodes=3), lambda: Ring(vnodes=8),
+              lambda: Ring({"b": 0, "a": 0}, vnodes=3)]
+    rings = [make() for make in makers]
+    assert [rings.index(make()) for make in makers] == list(range(len(rings)))
+
+
+@pytest.mark.parametrize("scheme", ["ring", "balanced"])
+def test_an_update_keeps_the_fields_that_it_does_not_name(scheme):
+    ring, before = with_history(scheme), with_history(scheme)
+    ring.apply(update={"late": {"address": "moved:1"}, "n2": {"address": None}})
+    assert ring.nodes["late"] == {**before.nodes["late"], "address": "moved:1"}
+    assert ring.nodes["n2"]["weight"] == 0 and "address" not in ring.nodes["n2"]
+    assert list(ring) == list(before) and ring.get_nodes(KEYS) == before.get_nodes(KEYS)
+    ring.apply(settings={"copies": 3}, update={"n2": {"weight": 1}}, remove=["n0"])
+    assert ring.settings == {**before.settings, "copies": 3} and ring.pins == before.pins
+    assert len(ring.get_replicas("key")) == 3 and "n2" in ring.get_nodes(KEYS) and "n0" not in ring
+
+
+@pytest.mark.parametrize("name", ["ring", "balanced", "range"])
+def test_explanations_are_the_commands(name):
+    ring = RINGS[name]()
+    ring.save("ring.yaml")
+    for key in KEYS[0], "a{tag}b":
+        printed = json_of("lookup", "ring.yaml", key, "--explain")
+        assert {"key": key, **ring.explain(key)} == {
+            field: int(value) if field in ("position", "token") else value
+            for field, value in printed.items()}
+
+
+def test_the_size_includes_the_table():
+    assert sys.getsizeof(Ring(["a"], vnodes=100_000)) > 800_000 > sys.getsizeof(Ring(["a"]))

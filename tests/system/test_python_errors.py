@@ -10,6 +10,7 @@ import pytest
 from command import ROOT, write
 from module import PACKAGES, Ring, hashring
 
+SCOPE = {"Ring": Ring, "BoundedLoads": hashring.BoundedLoads, "Path": Path}
 MISTAKES = [
     ("Ring(replicas=100)", TypeError, "`vnodes`.*`copies`"),
     ("Ring('abc')", TypeError, "iterable of names"),
@@ -35,13 +36,32 @@ MISTAKES = [
     ("Ring({'a': {'partitions': [(-1, 2)]}}, scheme='riak')", ValueError, "partition"),
     ("Ring({'a': {'tokens': [0.5]}}, scheme='cassandra')", TypeError, "integer"),
     ("Ring({'a': {'starts': 'abc'}}, scheme='range')", TypeError, "iterable of keys"),
-    ("ring.get_node(42)", TypeError, "str or bytes, not int"),
+    ("ring.get_node(4.2)", TypeError, "a key must be a str, int, bytes.*, not float"),
     ("ring.get_node('\\ud800')", UnicodeEncodeError, "surrogate"),
     ("ring.get_nodes('key')", TypeError, "iterable of keys, not str"),
     ("ring.get_nodes(b'')", TypeError, "iterable of keys, not bytes"),
     ("ring.get_nodes(None)", TypeError, "iterable of keys"),
-    ("ring.get_nodes(['a'] * 500 + [None])", TypeError, "str or bytes"),
+    ("ring.get_nodes(['a'] * 500 + [None])", TypeError, "not NoneType"),
     ("ring.get_nodes(str(1 / n) for n in (1, 0))", ZeroDivisionError, "zero"),
+    ("ring.get_nodes([2**70, '\\ud800'])", UnicodeEncodeError, "surrogate"),
+    ("ring.get_replica_indexes([1], 0)", ValueError, "count must be from 1"),
+    ("Ring(scheme='riak').explain(1)", ValueError, "bucket"),
+    ("BoundedLoads(ring, 0)", ValueError, "factor must be from 1"),
+    ("BoundedLoads(['a'])", TypeError, "ConsistentHashRing, not list"),
+    ("BoundedLoads(Ring(['a'], scheme='range'))", ValueError, "cannot be bounded"),
+    ("BoundedLoads(Ring()).acquire(1)", LookupError, "no node"),
+    ("BoundedLoads(ring).acquire(None)", TypeError, "a key must be"),
+    ("BoundedLoads(ring).acquire(1, 'a')", TypeError, "iterable of names"),
+    ("BoundedLoads(ring).set_down('c')", KeyError, '"c"'),
+    ("ring.apply(update={'c': {}})", KeyError, '"c"'),
+    ("ring.apply(update={'a': 2})", TypeError, "mapping of its fields"),
+    ("ring.apply(update={'a': {'name': 'c'}})", TypeError, "name"),
+    ("ring.apply(update={'a': {'weight': 0}})", ValueError, "pinned"),
+    ("ring.apply(update={'b': {}}, remove=['b'])", ValueError, "twice"),
+    ("ring.apply(settings={'nodes': ['c']})", TypeError, "nodes"),
+    ("ring.apply(settings={'replicas': 2})", TypeError, "`copies`"),
+    ("ring.apply(settings={'scheme': 'balanced'})", ValueError, "vnodes"),
+    ("hash(ring)", TypeError, "unhashable"),
     ("ring.get_replicas()", TypeError, "key"),
     ("ring.get_replicas('k', 1, 2)", TypeError, "count"),
     ("ring.get_replicas('k', size=1)", TypeError, "count"),
@@ -91,7 +111,7 @@ def test_mistake(code, exception, message):
     ring.pin("pinned", "a")
     before = ring.dumps()
     with pytest.raises(exception, match=message):
-        eval(code, {"Ring": Ring, "Path": Path, "ring": ring})
+        eval(code, {**SCOPE, "ring": ring})
     assert ring.dumps() == before
 
 

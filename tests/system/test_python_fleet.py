@@ -1,5 +1,7 @@
 """Following and publishing from Python, on a real etcd."""
+import array
 import asyncio
+import contextlib
 import ctypes
 import multiprocessing
 import os
@@ -148,6 +150,15 @@ def test_a_route_is_used_once_and_lends_only_copies(fleet):
             use()
 
 
+def test_routes_take_every_form_of_key(fleet):
+    keys = [*range(20), 2**70, bytearray(b"key"), memoryview(b"other")]
+    expected = [OLD.get_replicas(key) for key in keys]
+    assert [names(fleet.route(key).reads) for key in keys] == expected
+    for batch in keys, array.array("i", range(20)):
+        with fleet.route_keys(batch) as routes:
+            assert [names(route.reads) for route in routes] == expected[:len(batch)]
+
+
 def test_streaming_happens_while_both_rings_are_written(pool, fleet):
     seen = []
     pool.begin_change()
@@ -257,6 +268,45 @@ def test_no_thread_reads_where_another_does_not_write(pool, fleet):
         finally:
             stop.set()
         assert [each.exception() for each in running] == [None] * 8
+
+
+def test_busy_threads_share_routes_through_changes_and_a_close(pool, fleet):
+    latest, served = [fleet.route_all()], []
+    answers = [ring.get_replicas(MOVING) for ring in (OLD, NEW)]
+
+    def serve():
+        while True:
+            with fleet.route_keys([MOVING, 1]) as routes:
+                other, latest[0] = latest[0], routes[0]
+                assert names(routes[0].reads) in answers and "a" in other.nodes
+                with contextlib.suppress(ValueError), other:  # unless its own thread has ended it
+                    assert other.new_ring in (OLD, NEW)
+            served.append(None)
+
+    with ThreadPoolExecutor(4) as threads:
+        running = [threads.submit(serve) for _ in range(4)]
+        try:
+            for ring in NEW, OLD, NEW:
+                served.clear()
+                wait_for(lambda: len(served) > 2000 or any(each.done() for each in running))
+                hashring.publish(ring, pool.url, stream=lambda old, new: None)
+        finally:
+            fleet.close()
+        assert [str(each.exception()) for each in running] == ["the fleet is closed"] * 4
+    assert pool.records() == {}
+
+
+def test_exit_is_quiet_for_a_daemon_thread_between_requests(pool, start):
+    assert output_of(start("""
+        fleet, began = hashring.follow(url), threading.Event()
+        def serve():
+            while True:
+                fleet.route(1)
+                began.set()
+                threading.Event().wait(0.0005)
+        threading.Thread(target=serve, daemon=True).start()
+        began.wait()""")) == ""
+    assert pool.records() == {}
 
 
 def test_acknowledging_needs_no_gil(pool, start):

@@ -100,7 +100,10 @@ def test_a_typed_program_checks():
         twin = hashring.ConsistentHashRing(ring.nodes, **ring.settings)
         owner: str | None = ring.get_node(b"key")
         share: float = ring.plan(hashring.load("new.yaml"))["transfers"][0]["share"]
-        ring.get_node(42)  # type: ignore[arg-type]
+        ring.get_node(4.2)  # type: ignore[arg-type]
+        first: int = ring.get_node_indexes([1, "a", bytearray()])[0]
+        with hashring.BoundedLoads(ring).acquire(42) as lease:
+            owner = lease.node
         ring.stats()["peak"]  # type: ignore[typeddict-item]
         fleet: hashring.Fleet = hashring.follow("url")
         with fleet.route("key") as route, fleet.route_keys(["a", "b"]) as routes:

@@ -1,18 +1,22 @@
 """Threads, code that runs in the middle of a call, and reference counts."""
+import array
 import contextlib
 import gc
+import os
 import pickle
+import subprocess
 import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from module import KEYS, Ring
-from test_python_errors import MISTAKES
+from module import KEYS, PACKAGES, Ring, hashring
+from test_python_errors import MISTAKES, SCOPE
 
 NAMES = [f"node-{number}" for number in range(8)]
+IDS = array.array("q", range(5000))
 
 
 @pytest.fixture
@@ -35,6 +39,9 @@ def readings(ring):
     other = Ring(NAMES[:3], vnodes=20)
     return [lambda: ring.get_nodes(key for key in KEYS),
             lambda: ring.get_replicas("key", 100),
+            lambda: ring.get_nodes([*KEYS, bytearray(b"key"), 2**64 - 1, 2**70]),
+            lambda: ring.get_node_indexes(IDS),
+            lambda: list(ring.walk(1)),
             lambda: list(ring),
             lambda: ring.nodes,
             lambda: ring.fingerprint,
@@ -83,6 +90,104 @@ def test_writers_lose_no_change():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add, added))
     assert ring.get_nodes(KEYS) == Ring(NAMES + added, vnodes=20).get_nodes(KEYS)
+
+
+def in_threads(*functions, times):
+    """Calls each function that many times, in a thread of its own."""
+    barrier = threading.Barrier(len(functions))
+
+    def repeat(function):
+        barrier.wait()
+        for _ in range(times):
+            function()
+
+    with ThreadPoolExecutor(len(functions)) as pool:
+        list(pool.map(repeat, functions))
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="there is a GIL")
+def test_importing_leaves_the_gil_off():
+    script = "import sys, hashring._hashring, hashring._fleet; print(sys._is_gil_enabled())"
+    assert subprocess.check_output([sys.executable, "-Bc", script], cwd=PACKAGES) == b"False\n"
+    assert not sys._is_gil_enabled()
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_single_lookups_during_every_kind_of_change():
+    ring = Ring(NAMES, vnodes=20)
+    members = {*NAMES, "extra"}
+
+    def look_up():
+        for key in 1, "clé", bytearray(b"key"):
+            assert {ring.get_node(key), ring.get_node_by_hash(ring.get_position(key)),
+                    ring.get_node_by_position(1), *ring.get_replicas(key, 3),
+                    *ring.explain(key)["nodes"]} <= members
+        assert len(ring) in (8, 9) and "node-0" in ring and ring == ring
+        assert sys.getsizeof(ring) > 1000 and "scheme ring" in repr(ring)
+
+    def change():
+        with contextlib.suppress(KeyError):
+            toggle(ring)
+            ring.pin(1, "node-1")
+            ring.set_weight("node-2", 3)
+            ring.copy().remove_node("node-3")
+            ring.unpin(1)
+
+    in_threads(look_up, look_up, change, change, lambda: ring.__init__(NAMES, vnodes=20),
+               times=5000)
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_an_update_undoes_no_other_change():
+    ring = Ring(NAMES, vnodes=2)
+
+    def raise_field(field, text):
+        values = iter(range(2, 10**6))
+
+        def update():
+            value = text(next(values))
+            ring.apply(update={"node-0": {field: value}})
+            assert ring.nodes["node-0"][field] == value
+        return update
+
+    in_threads(raise_field("address", str), raise_field("weight", lambda n: n % 5 + 1), times=1000)
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_another_thread_may_change_the_keys():
+    ring, keys, key = Ring(["a"]), [], bytearray()
+
+    def change():
+        keys[:] = [f"new {number}" for number in range(500)] + [key]
+        key[:] = bytes(5000)
+        keys.clear()
+        key.clear()
+
+    def look_up():
+        assert {*ring.get_nodes(keys), ring.get_node(key)} == {"a"}
+
+    in_threads(change, look_up, look_up, times=1000)
+
+
+def test_threads_that_share_a_walk_get_each_node_once():
+    ring = Ring(map(str, range(8000)), vnodes=2)
+    walk, seen = ring.walk("key"), []
+    in_threads(*[lambda: seen.append(next(walk))] * 4, times=2000)
+    assert sorted(seen) == sorted(ring)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.usefixtures("eager_switching")
+def test_a_forked_child_finds_the_ring_whole():
+    ring = Ring(NAMES, vnodes=200)
+
+    def fork():
+        child = os.fork()
+        if not child:
+            os._exit(ring not in [Ring(names, vnodes=200) for names in (NAMES, [*NAMES, "extra"])])
+        assert os.waitpid(child, 0)[1] == 0
+
+    in_threads(fork, lambda: [toggle(ring) for _ in range(500)], times=10)
 
 
 @contextlib.contextmanager
@@ -147,6 +252,8 @@ def test_an_argument_may_replace_the_ring():
     assert len(outcome(ring.stats)["nodes"]) == 2
     outcome(ring.save)
     assert list(Ring.load("ring.yaml")) == ["x", "y"]
+    assert outcome(lambda key: ring.get_nodes(["x", key])) == Ring(["x", "y"]).get_nodes(["x", 2])
+    assert outcome(ring.get_node) == Ring(["x", "y"]).get_node("2")
     outcome(lambda weight: ring.add_node("z", weight))
     assert list(ring) == ["x", "y", "z"]
     outcome(lambda names: ring.apply(remove=names))
@@ -186,11 +293,17 @@ def use_everything(mistakes):
     Ring({"aa": {"tokens": [1 << 40], "datacenter": "dc"}}, scheme="cassandra",
          copies={"dc": 1}).__reduce__()[1][0].__reduce__()
     Ring().get_nodes(KEYS)
+    new.apply(update={"aa": {"address": "host:1"}}, settings={"vnodes": 5})
+    assert new != ring and Ring() == Ring()
+    loads = hashring.BoundedLoads(new)
+    for key in 2**63, 2**70, bytearray(b"key"):
+        with loads.acquire(key, ["aa"]):
+            new.explain(key), new.get_live_replicas(key, []), new.get_node(key), new.stats([key])
     ring = Ring(["a", "b"], vnodes=100)
     ring.pin("pinned", "a")
     for code in mistakes:
         with contextlib.suppress(Exception):
-            eval(code, {"Ring": Ring, "Path": Path, "ring": ring})
+            eval(code, {**SCOPE, "ring": ring})
 
 
 def test_nothing_leaks():
