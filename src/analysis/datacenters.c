@@ -1,12 +1,9 @@
 #include "analysis/datacenters.h"
 
+#include "analysis/ratio.h"
 #include "base/text.h"
 
 #include <math.h>
-
-static double part_of(double part, double whole) {
-    return whole > 0 ? part / whole : 0;
-}
 
 hr_evenness hr_evenness_of(const hashring_node_stats *nodes, size_t count) {
     hr_evenness result = {0};
@@ -20,7 +17,7 @@ hr_evenness hr_evenness_of(const hashring_node_stats *nodes, size_t count) {
             squares += (load - 1) * (load - 1);
         }
     }
-    result.spread = sqrt(part_of(squares, (double)weighted));
+    result.spread = sqrt(hr_ratio(squares, (double)weighted));
     return result;
 }
 
@@ -61,17 +58,17 @@ static void divide_stats(const hashring_stats *stats, stats_part *parts, hr_map 
     for (size_t i = 0; !arena->failed && i < stats->node_count; i++) {
         hashring_node_stats node = stats->nodes[i];
         stats_part *part = &parts[number_of(numbers, node.node->datacenter, arena)];
-        node.share = part_of(node.share, part->stats.share);
-        node.fair_share = part_of(node.fair_share, part->fair_share);
-        node.primary_share = part_of(node.primary_share, part->primary_share);
+        node.share = hr_ratio(node.share, part->stats.share);
+        node.fair_share = hr_ratio(node.fair_share, part->fair_share);
+        node.primary_share = hr_ratio(node.primary_share, part->primary_share);
         part->nodes[part->stats.node_count++] = node;
     }
     for (size_t i = 0; !arena->failed && i < stats->zone_count; i++) {
         hashring_zone_stats zone = stats->zones[i];
         stats_part *part = &parts[number_of(numbers, zone.datacenter, arena)];
-        zone.share = part_of(zone.share, part->stats.share);
-        zone.fair_share = part_of(zone.fair_share, part->fair_share);
-        zone.primary_share = part_of(zone.primary_share, part->primary_share);
+        zone.share = hr_ratio(zone.share, part->stats.share);
+        zone.fair_share = hr_ratio(zone.fair_share, part->fair_share);
+        zone.primary_share = hr_ratio(zone.primary_share, part->primary_share);
         part->zones[part->stats.zone_count++] = zone;
     }
 }
@@ -132,14 +129,14 @@ static void divide_plan(const hashring_plan *plan, const hashring_node_plan *ent
     for (size_t i = 0; !arena->failed && i < count; i++) {
         hashring_node_plan entry = entries[i];
         size_t number = number_of(numbers, datacenter_of(&entry), arena);
-        entry.share_before = part_of(entry.share_before, all[number].share_before);
-        entry.share_after = part_of(entry.share_after, all[number].share_after);
+        entry.share_before = hr_ratio(entry.share_before, all[number].share_before);
+        entry.share_after = hr_ratio(entry.share_after, all[number].share_after);
         *nodes[number]++ = entry;
     }
     for (size_t i = 0; i < plan->transfer_count; i++) {
         const hashring_transfer *transfer = &plan->transfers[i];
         hashring_datacenter_plan *own = &all[number_of(numbers, transfer->to->datacenter, arena)];
-        own->moved += part_of(transfer->share, own->share_after);
+        own->moved += hr_ratio(transfer->share, own->share_after);
     }
 }
 
@@ -158,8 +155,8 @@ void hr_add_datacenter_plans(hashring_plan *plan, const double *fair_before,
     hr_map numbers = {0};
     for (const hashring_node_plan *entry = entries; entry < entries + count; entry++) {
         hashring_datacenter_plan *own = &all[number_of(&numbers, datacenter_of(entry), arena)];
-        double before = part_of(entry->share_before, fair_before[hr_id_of(entry->before)]);
-        double after = part_of(entry->share_after, fair_after[hr_id_of(entry->after)]);
+        double before = hr_ratio(entry->share_before, fair_before[hr_id_of(entry->before)]);
+        double after = hr_ratio(entry->share_after, fair_after[hr_id_of(entry->after)]);
         own->name = datacenter_of(entry);
         own->node_count++;
         own->share_before += entry->share_before;

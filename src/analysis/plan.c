@@ -2,6 +2,7 @@
 #include "analysis/datacenters.h"
 #include "analysis/flows.h"
 #include "analysis/overlay.h"
+#include "analysis/ratio.h"
 #include "analysis/sample.h"
 #include "analysis/streams.h"
 #include "analysis/transfers.h"
@@ -31,11 +32,11 @@ static side describe_side(const hashring *ring, const double *held) {
 }
 
 static double share_of(const side *of, double copies) {
-    return of->copies > 0 ? copies / of->copies : 0;
+    return hr_ratio(copies, of->copies);
 }
 
 static double load_of(const side *of, uint16_t id) {
-    return of->fair[id] > 0 ? share_of(of, of->held[id]) / of->fair[id] : 0;
+    return hr_ratio(share_of(of, of->held[id]), of->fair[id]);
 }
 
 // Sums taken in different orders differ in their last bits, which must not count as a rise.

@@ -1,6 +1,7 @@
 // Each node's and zone's share beside its fair share, and what is wrong with them.
 #include "analysis/datacenters.h"
 #include "analysis/loads.h"
+#include "analysis/ratio.h"
 #include "analysis/sample.h"
 #include "analysis/warnings.h"
 #include "base/text.h"
@@ -13,10 +14,6 @@ typedef struct {
     hr_arena arena;
 } owned_stats;
 
-static double ratio(double part, double whole) {
-    return whole > 0 ? part / whole : 0;
-}
-
 static void describe_nodes(owned_stats *result, const hashring *ring, const hr_loads *loads,
                            const double *fair) {
     hashring_stats *stats = &result->stats;
@@ -26,9 +23,9 @@ static void describe_nodes(owned_stats *result, const hashring *ring, const hr_l
         *node = (hashring_node_stats){
             .node = &member->node,
             .points = member->points,
-            .share = ratio(loads->held[member->id], loads->copies),
+            .share = hr_ratio(loads->held[member->id], loads->copies),
             .fair_share = fair[member->id],
-            .primary_share = ratio(loads->primary[member->id], loads->keys - loads->unowned)};
+            .primary_share = hr_ratio(loads->primary[member->id], loads->keys - loads->unowned)};
     }
     hr_evenness evenness = hr_evenness_of(result->nodes, stats->node_count);
     stats->peak_to_mean = evenness.peak_to_mean;
@@ -142,7 +139,7 @@ static owned_stats *describe(const hashring *ring, hr_loads *loads, hashring_met
         result && fair &&
         (result->nodes = HR_ARENA_NEW(&result->arena, hashring_node_stats, count)) != NULL;
     if (described) {
-        result->stats = (hashring_stats){.unowned = ratio(loads->unowned, loads->keys),
+        result->stats = (hashring_stats){.unowned = hr_ratio(loads->unowned, loads->keys),
                                          .collisions = ring->placement.collisions,
                                          .key_count = loads->key_count,
                                          .nodes = result->nodes,

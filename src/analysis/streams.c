@@ -1,5 +1,6 @@
 #include "analysis/streams.h"
 
+#include "analysis/ratio.h"
 #include "base/text.h"
 
 // A node that owns nothing in this ring stores some other keyspace, which says nothing of this one.
@@ -17,7 +18,7 @@ static double estimate_total(const hashring_plan *plan) {
             share += plan->nodes[i].share_before;
         }
     }
-    return share > 0 ? bytes / share : 0;
+    return hr_ratio(bytes, share);
 }
 
 static int by_bytes_then_name(const void *left, const void *right) {

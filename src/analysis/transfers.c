@@ -2,6 +2,8 @@
 // then each node's rank by name.
 #include "analysis/transfers.h"
 
+#include "analysis/ratio.h"
+
 typedef struct {
     uint64_t share; // its bits, inverted, which puts the largest first
     uint16_t from, to;
@@ -88,7 +90,7 @@ static void list_pairs(const hr_flows *flows, ranking senders, ranking receivers
     for (size_t from = 0; from < flows->matching.before->roster.id_limit; from++) {
         hr_tally_row row = flows->transfers.rows[from];
         for (size_t i = 0; i < row.count; i++) {
-            double share = copies > 0 ? row.entries[i].amount / copies : 0;
+            double share = hr_ratio(row.entries[i].amount, copies);
             uint64_t bits;
             memcpy(&bits, &share, sizeof bits);
             *items++ =
