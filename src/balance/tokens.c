@@ -14,7 +14,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { OTHER_GAPS_TRIED = 16, FEWEST_SWEEPS = 8, MOST_SWEEPS = 1024 };
+enum { OTHER_GAPS_TRIED = 16, FEWEST_SWEEPS = 4, MOST_SWEEPS = 1024 };
 // Over all sweeps: how often one node's tokens are moved, and the work of moving all the tokens.
 enum { MOST_MOVES_PER_NODE = 1 << 14, MOST_WORK = 1 << 22 };
 
