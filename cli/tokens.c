@@ -45,10 +45,13 @@ static char *initial_token(const hashring_node *node) {
     return text;
 }
 
+static bool has_random_partitioner(const hashring *ring) {
+    return hr_equal(hashring_get_config(ring)->hash, "md5");
+}
+
 static const char *partitioner_of(const hashring *ring) {
-    return hr_equal(hashring_get_config(ring)->hash, "md5")
-               ? "org.apache.cassandra.dht.RandomPartitioner"
-               : "org.apache.cassandra.dht.Murmur3Partitioner";
+    return has_random_partitioner(ring) ? "org.apache.cassandra.dht.RandomPartitioner"
+                                        : "org.apache.cassandra.dht.Murmur3Partitioner";
 }
 
 // Quoted, since some characters of a name would end a YAML comment.
@@ -67,7 +70,7 @@ static void print_yaml(FILE *out, const hashring *ring, size_t first) {
         print_name(out, ", which must join datacenter ", node->datacenter);
         print_name(out, node->datacenter ? " in rack " : ", which must join in rack ", node->zone);
         fputc('\n', out);
-        if (hr_equal(hashring_get_config(ring)->hash, "md5")) {
+        if (has_random_partitioner(ring)) {
             fprintf(out, "partitioner: %s\n", partitioner_of(ring));
         }
         fprintf(out, "num_tokens: %zu\ninitial_token: %s\n", node->token_count, tokens);
@@ -87,6 +90,26 @@ static void print_json(const hashring *ring, const hashring_stats *stats, size_t
     }
     cli_json_print(cli_json("{ss sf so}", "partitioner", partitioner_of(ring), "peak_to_mean",
                             stats->peak_to_mean, "nodes", nodes));
+}
+
+// A mistyped rack would otherwise pass for a new one, and get tokens that do not suit the real one.
+static void warn_of_new_racks(const hashring_stats *stats, size_t first) {
+    for (size_t i = 0; i < stats->zone_count; i++) {
+        const hashring_zone_stats *rack = &stats->zones[i];
+        bool has_datacenter = false;
+        bool has_rack = false;
+        for (size_t old = 0; old < first && !has_rack; old++) {
+            const hashring_node *node = stats->nodes[old].node;
+            if (hr_equal(node->datacenter, rack->datacenter)) {
+                has_datacenter = true;
+                has_rack = hr_equal(node->zone, rack->zone);
+            }
+        }
+        if (has_datacenter && !has_rack && rack->zone) {
+            hr_warn(&(hr_warner){cli_warn, NULL}, "rack \"%s\" is new to datacenter \"%s\"",
+                    rack->zone, rack->datacenter);
+        }
+    }
 }
 
 // What the tokens cannot make up for, or were not chosen for.
@@ -130,7 +153,8 @@ int cli_write_ring_and_tokens(const cli_arguments *arguments, hashring *ring, si
     }
     hashring_error error;
     hashring *kept = hashring_clone(ring, &error);
-    hashring_stats *stats = kept ? hashring_stats_new(kept, NULL, &error) : NULL;
+    cli_require(kept, &error);
+    hashring_stats *stats = hashring_stats_new(kept, NULL, &error);
     cli_require(stats, &error);
     // Tokens that are in no saved ring must not be used, so the ring is written first.
     int status = cli_write_ring(arguments, ring);
@@ -141,6 +165,9 @@ int cli_write_ring_and_tokens(const cli_arguments *arguments, hashring *ring, si
         print_yaml(cli_output_path(arguments) ? stdout : stderr, kept, first_added);
     }
     cli_flush();
+    if (stats->datacenter_count) {
+        warn_of_new_racks(stats, first_added);
+    }
     warn_of_result(arguments, stats, first_added);
     hashring_stats_free(stats);
     hashring_free(kept);

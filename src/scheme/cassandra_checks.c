@@ -55,15 +55,14 @@ hashring_status hr_cassandra_check_change(const hr_build *build, hashring_error 
     return HASHRING_OK;
 }
 
-static void warn_of_nodes(const hr_settings *settings, hr_members members,
-                          const hr_warner *warner) {
+static void warn_of_nodes(hr_members members, const hr_warner *warner) {
     hr_map named = {0};
     hr_name_list rackless = {0};
     for (size_t i = 0; i < members.count; i++) {
         const hr_member *member = members.at[i];
         const char *datacenter = member->node.datacenter;
-        if (settings->config.datacenter_count && !member->points &&
-            !hr_map_get_name(&named, datacenter) && hr_map_put_name(&named, datacenter, 1)) {
+        if (!member->points && !hr_map_get_name(&named, datacenter) &&
+            hr_map_put_name(&named, datacenter, 1)) {
             hr_warn(warner,
                     "datacenter \"%s\" has no replicas, so its nodes, such as \"%s\", own nothing",
                     datacenter, member->name);
@@ -93,5 +92,7 @@ void hr_cassandra_warn(const hr_settings *settings, const hr_placement *placemen
                     listed.replicas, nodes);
         }
     }
-    warn_of_nodes(settings, members, warner);
+    if (settings->config.datacenter_count) { // SimpleStrategy ignores datacenters and racks
+        warn_of_nodes(members, warner);
+    }
 }

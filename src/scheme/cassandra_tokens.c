@@ -6,11 +6,12 @@
 #include "base/text.h"
 #include "placement/digest.h"
 
-// For a datacenter that has none yet. It is the default of Cassandra's own allocator.
+// For a datacenter that is given no copies yet. It is the default of Cassandra's own allocator.
 enum { USUAL_COPIES = 3 };
 
 typedef struct {
     const hr_settings *settings;
+    bool is_simple;   // SimpleStrategy, which ignores datacenters and racks
     hr_token *tokens; // room for all
     hr_map taken;     // the top 64 bits of every position, in any datacenter
 } token_choice;
@@ -42,7 +43,6 @@ static bool take_position(token_choice *choice, uint64_t position) {
 }
 
 static bool list_tokens(token_choice *choice, hr_members members) {
-    bool has_racks = choice->settings->config.datacenter_count > 0;
     hr_token *token = choice->tokens;
     // Cassandra keeps the lowest token for itself.
     bool listed = take_position(choice, 0);
@@ -54,8 +54,9 @@ static bool list_tokens(token_choice *choice, hr_members members) {
                 hr_cassandra_parse_token(choice->settings, member->node.tokens[n], &position);
                 listed = take_position(choice, hr_high(position));
             }
-            *token++ = (hr_token){hr_high(position), member->id, has_racks ? member->zone : 0,
-                                  member->node.num_tokens > 0};
+            *token++ =
+                (hr_token){hr_high(position), member->id, choice->is_simple ? 0 : member->zone,
+                           member->node.num_tokens > 0};
         }
     }
     return listed;
@@ -87,6 +88,21 @@ static bool give_tokens(token_choice *choice, hr_member *member, hr_token *token
     return !member->fields.failed;
 }
 
+// A running node always has a rack, so tokens that were chosen without it would not suit the
+// cluster. `members` are one datacenter's, sorted by rack.
+static hashring_status require_racks(hr_members members, hashring_error *error) {
+    const char *example = members.at[members.count - 1]->node.zone;
+    for (size_t i = 0; example && !members.at[i]->node.zone; i++) {
+        if (members.at[i]->node.num_tokens) {
+            return hr_fail_member(error, HASHRING_INVALID, members.at[i], "zone",
+                                  "node \"%.255s\" needs a rack (`zone`), such as \"%.64s\", since "
+                                  "its tokens depend on it",
+                                  members.at[i]->name, example);
+        }
+    }
+    return HASHRING_OK;
+}
+
 // `members` are those of one datacenter, or all under SimpleStrategy, and `tokens` are theirs.
 static hashring_status choose_for(token_choice *choice, hr_members members, hr_token *tokens,
                                   uint32_t count, hashring_error *error) {
@@ -97,6 +113,7 @@ static hashring_status choose_for(token_choice *choice, hr_members members, hr_t
                              "tokens are chosen for at most %d copies in a datacenter, not %u",
                              HASHRING_MAX_CHOICE_COPIES, copies);
     }
+    HR_TRY(choice->is_simple ? HASHRING_OK : require_racks(members, error));
     bool chosen = hr_choose_tokens(tokens, count, copies, hr_digest_string(datacenter));
     for (size_t i = 0; chosen && i < members.count; tokens += members.at[i++]->points) {
         chosen = !members.at[i]->node.num_tokens || give_tokens(choice, members.at[i], tokens);
@@ -106,14 +123,13 @@ static hashring_status choose_for(token_choice *choice, hr_members members, hr_t
 
 static hashring_status choose_by_datacenter(token_choice *choice, hr_members sorted,
                                             hashring_error *error) {
-    bool is_simple = choice->settings->config.datacenter_count == 0;
     hr_token *tokens = choice->tokens;
     for (size_t first = 0, end = 0; first < sorted.count; first = end) {
         const char *datacenter = sorted.at[first]->node.datacenter;
         uint32_t count = 0;
         bool has_new = false;
         for (; end < sorted.count &&
-               (is_simple || hr_equal(sorted.at[end]->node.datacenter, datacenter));
+               (choice->is_simple || hr_equal(sorted.at[end]->node.datacenter, datacenter));
              end++) {
             count += (uint32_t)sorted.at[end]->points;
             has_new |= sorted.at[end]->node.num_tokens > 0;
@@ -141,7 +157,9 @@ hashring_status hr_cassandra_choose_tokens(const hr_build *build, hashring_error
                              "tokens are chosen in rings of at most %d, and this would have %llu",
                              HASHRING_MAX_CHOICE_TOKENS, (unsigned long long)all);
     }
-    token_choice choice = {.settings = build->settings, .tokens = HR_NEW(hr_token, (size_t)all)};
+    token_choice choice = {.settings = build->settings,
+                           .is_simple = build->settings->config.datacenter_count == 0,
+                           .tokens = HR_NEW(hr_token, (size_t)all)};
     members.at = hr_members_sorted(members, by_datacenter_rack_and_name);
     hashring_status status = members.at && choice.tokens && list_tokens(&choice, members)
                                  ? choose_by_datacenter(&choice, members, error)

@@ -101,7 +101,17 @@ def test_new_nodes_get_an_equal_share_whatever_the_others_token_counts():
 def test_a_new_rack_is_warned_of_if_it_must_hold_too_much():
     new(*nodes(0, 8, 2))
     assert "too few nodes: x" in add("x,datacenter=dc1,zone=r2").stderr
-    assert add(*(f"x{n},datacenter=dc1,zone=r2" for n in range(4))).stderr == ""
+    assert add(*(f"x{n},datacenter=dc1,zone=r2" for n in range(4))).stderr == (
+        'warning: rack "r2" is new to datacenter "dc1"\n')
+    assert add(*nodes(8, 10, 2)).stderr == ""
+
+
+def test_a_node_needs_a_rack_where_racks_count():
+    new(*nodes(0, 4))
+    assert 'node "x" needs a rack (`zone`), such as "r0"' in error_of(
+        "add", "old.yaml", "x,datacenter=dc1", "--num-tokens", 8)
+    new(*nodes(0, 4), replicas=3)
+    assert "no rack" not in add("x").stderr
 
 
 def test_each_datacenter_is_evened_for_its_own_copies():
