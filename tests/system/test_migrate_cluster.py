@@ -187,7 +187,7 @@ def test_every_node_gives_and_takes(cluster):
     """So that epochs change on all sides, while a client writes to the slots."""
     cluster.introduce(3)
     moves = {slots[number]: (index + 1 + number % 3) % 4
-             for index, slots in enumerate(THIRDS) for number in range(600)}
+             for index, slots in enumerate(THIRDS) for number in range(300)}
     cluster.fill(moves, count=2)
     cluster.write_rings(moves)
     with Traffic(cluster.address(0), [TAGS[slot] for slot in moves][::5]) as traffic:

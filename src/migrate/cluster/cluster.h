@@ -4,11 +4,14 @@
 
 #include "migrate/cluster/view.h"
 
+enum { SETSLOT_CONNECTIONS = 16 };
+
 typedef struct {
     server *at;
-    char id[ID_LENGTH + 1]; // "" until it has answered
-    char migrate_port[8];   // "" unless MIGRATE needs another port than the one that is listed
-    view view;              // empty unless it is a member that answers
+    connection setslot_connections[SETSLOT_CONNECTIONS]; // each is opened when first needed
+    char id[ID_LENGTH + 1];                              // "" until it has answered
+    char migrate_port[8]; // "" unless MIGRATE needs another port than the one that is listed
+    view view;            // empty unless it is a member that answers
     bool was_warned_of_replica, was_warned_of_name;
     size_t outgoing, incoming; // slots that have yet to move
 
@@ -118,6 +121,13 @@ bool move_round(cluster *self);
 bool clear_finished_flags(cluster *self);
 // Closes the round's slots of which no key has reached the destination.
 void close_untouched_slots(cluster *self);
+
+// ---- setslot.c
+
+// With the node's server locked, queue any number, and then accept each in the same order.
+void queue_setslot(cluster_node *node, uint32_t slot, const char *state, const char *id);
+bool accept_setslot(cluster_node *node, uint32_t slot);
+void close_setslot_connections(cluster_node *node);
 
 // ---- keys.c, replicas.c
 

@@ -20,35 +20,38 @@ static bool takes(const cluster_node *node) {
     return node->taking > 0;
 }
 
-static bool accept_replies(connection *conn, size_t count) {
-    bool ok = true;
-    for (size_t i = 0; i < count; i++) {
-        const reply *answer = redis_receive(conn);
-        ok = ok && redis_accept(conn, answer, "CLUSTER SETSLOT");
-    }
-    return ok;
+static bool has_missed_failover(const slot_move *move) {
+    const peer *owner = find_owner(&move->to->view, move->slot);
+    return !owner || !hr_equal(owner->id, move->from->id);
 }
 
 // Setting a flag again is harmless, and restores one that a failover has lost or outdated.
 static bool open_slots(server *at, void *context) {
     const cluster *self = context;
-    const cluster_node *node = self->nodes[at->index];
-    size_t count = node->giving + node->taking;
-    connection *conn = redis_lock(at);
+    cluster_node *node = self->nodes[at->index];
+    redis_lock(at);
     for (size_t i = 0; i < self->round_count; i++) {
         const slot_move *move = self->round[i];
         if (move->to == node) {
-            const peer *owner = find_owner(&node->view, move->slot);
-            if (!owner || !hr_equal(owner->id, move->from->id)) { // it has missed a failover
-                queue_on_slot(conn, "SETSLOT", move->slot, "NODE", move->from->id);
-                count++;
+            if (has_missed_failover(move)) {
+                queue_setslot(node, move->slot, "NODE", move->from->id);
             }
-            queue_on_slot(conn, "SETSLOT", move->slot, "IMPORTING", move->from->id);
+            queue_setslot(node, move->slot, "IMPORTING", move->from->id);
         } else if (move->from == node) {
-            queue_on_slot(conn, "SETSLOT", move->slot, "MIGRATING", move->to->id);
+            queue_setslot(node, move->slot, "MIGRATING", move->to->id);
         }
     }
-    return redis_unlock(at, accept_replies(conn, count));
+    bool ok = true;
+    for (size_t i = 0; i < self->round_count; i++) {
+        const slot_move *move = self->round[i];
+        if (move->to == node && has_missed_failover(move)) {
+            ok = accept_setslot(node, move->slot) && ok;
+        }
+        if (move->to == node || move->from == node) {
+            ok = accept_setslot(node, move->slot) && ok;
+        }
+    }
+    return redis_unlock(at, ok);
 }
 
 static bool open_and_drain(server *at, void *context) {
@@ -149,16 +152,16 @@ static bool hand_over(cluster *self, cluster_node *to) {
             ok = move->is_drained = false;
         }
     }
-    connection *conn = redis_lock(to->at);
+    redis_lock(to->at);
     for (size_t i = 0; i < self->round_count; i++) {
         if (is_due(self->round[i], NULL, to)) {
-            queue_on_slot(conn, "SETSLOT", self->round[i]->slot, "NODE", to->id);
+            queue_setslot(to, self->round[i]->slot, "NODE", to->id);
         }
     }
     for (size_t i = 0; i < self->round_count; i++) {
         slot_move *move = self->round[i];
         if (is_due(move, NULL, to)) {
-            move->is_open = !accept_replies(conn, 1);
+            move->is_open = !accept_setslot(to, move->slot);
             ok = ok && !move->is_open;
         }
     }
@@ -189,26 +192,31 @@ static bool has_flags(const cluster_node *node) {
 
 static bool clear_flags(server *at, void *context) {
     const cluster *self = context;
-    const view *seen = &self->nodes[at->index]->view;
-    connection *conn = redis_lock(at);
-    size_t count = 0;
+    cluster_node *node = self->nodes[at->index];
+    const view *seen = &node->view;
+    redis_lock(at);
     for (size_t i = 0; i < seen->flag_count; i++) {
         if (!self->moves[seen->flags[i].slot].from) {
-            queue_on_slot(conn, "SETSLOT", seen->flags[i].slot, "STABLE", NULL);
-            count++;
+            queue_setslot(node, seen->flags[i].slot, "STABLE", NULL);
         }
     }
-    return redis_unlock(at, accept_replies(conn, count));
+    bool ok = true;
+    for (size_t i = 0; i < seen->flag_count; i++) {
+        if (!self->moves[seen->flags[i].slot].from) {
+            ok = accept_setslot(node, seen->flags[i].slot) && ok;
+        }
+    }
+    return redis_unlock(at, ok);
 }
 
 bool clear_finished_flags(cluster *self) {
     return on_nodes(self, has_flags, clear_flags);
 }
 
-static bool set_slot(server *at, uint32_t slot, const char *state, const char *id) {
-    connection *conn = redis_lock(at);
-    queue_on_slot(conn, "SETSLOT", slot, state, id);
-    return redis_unlock(at, accept_replies(conn, 1));
+static bool set_slot(cluster_node *node, uint32_t slot, const char *state, const char *id) {
+    redis_lock(node->at);
+    queue_setslot(node, slot, state, id);
+    return redis_unlock(node->at, accept_setslot(node, slot));
 }
 
 // With `closes`, the flag is cleared straight after the count. It cannot come first, since Redis 8
@@ -220,7 +228,8 @@ static bool lacks_keys(cluster_node *node, uint32_t slot, bool closes) {
         queue_on_slot(conn, "SETSLOT", slot, "STABLE", NULL);
     }
     const reply *count = redis_receive(conn);
-    bool ok = accept_replies(conn, closes) && !is_error(count) && count->number == 0;
+    bool ok = (!closes || redis_accept(conn, redis_receive(conn), "CLUSTER SETSLOT")) &&
+              !is_error(count) && count->number == 0;
     return redis_unlock(node->at, ok) && read_view(node->at, &node->view) &&
            !node->view.last_database;
 }
@@ -233,10 +242,10 @@ void close_untouched_slots(cluster *self) {
         }
         // A client may have added a key meanwhile.
         if (lacks_keys(move->to, move->slot, true) &&
-            set_slot(move->from->at, move->slot, "STABLE", NULL)) {
+            set_slot(move->from, move->slot, "STABLE", NULL)) {
             move->is_open = false;
         } else {
-            set_slot(move->to->at, move->slot, "IMPORTING", move->from->id);
+            set_slot(move->to, move->slot, "IMPORTING", move->from->id);
         }
     }
 }

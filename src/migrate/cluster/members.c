@@ -173,6 +173,7 @@ bool read_members(cluster *self) {
     stop_pinging(&self->all); // which uses the list of servers, their links and the timeout
     bool ok = connect_to(self, list_known) && connect_to(self, list_announced);
     FOR_EACH_NODE(node, self) {
+        close_setslot_connections(node);
         if (node->view.self) {
             read_settings(self, node);
         }
@@ -185,6 +186,7 @@ bool read_members(cluster *self) {
 
 void free_members(cluster *self) {
     FOR_EACH_NODE(node, self) {
+        close_setslot_connections(node);
         clear_view(&node->view);
         free(node);
     }

@@ -6,13 +6,13 @@
 enum {
     SLOT_WORK = 32,
     BYTES_A_KEY = 4096,
-    LEAST_WORK = 128, // that a source is allowed in a round
+    LEAST_WORK = 512, // that a source is allowed in a round
     MOST_WORK = 4096,
     SOURCES_A_DESTINATION = 4,
     ROUNDS_A_SECOND = 20, // under a rate
     GROWTH_DIVISOR = 4
 };
-static const double longest_round = 0.05; // seconds
+static const double longest_round = 0.07; // seconds; redis-py gives up after 0.1
 
 // In order of precedence. A round has slots of one kind, so that a large one holds no small one
 // open. A slow start begins with slots that have keys, since clients may never ask for the others.
