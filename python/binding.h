@@ -232,7 +232,7 @@ bool hrpy_view_batch(const hrpy_batch *batch, size_t first, size_t count, hashri
                      hrpy_digits digits[]);
 // Gives the batch a list of its own, in which every key is plain.
 bool hrpy_convert_batch(hrpy_batch *batch);
-hashring_key *hrpy_read_keys(PyObject *scratch, PyObject *keys, size_t *count);
+hashring_key *hrpy_read_keys(PyObject *scratch, PyObject *given, size_t *count);
 // Keys, or a mapping from key to size, as a source that needs no GIL.
 const hashring_key_source *hrpy_read_sample(PyObject *scratch, PyObject *keys);
 

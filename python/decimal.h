@@ -11,18 +11,18 @@ typedef struct {
     char text[24]; // twenty digits and a sign, in three words
 } hrpy_digits;
 
+// "0000", "0001" and so on to "9999", end to end.
+extern const char hrpy_four_digits[];
+
 // Writes a number below 10^8 with leading zeros, and returns how many those are, up to 7.
 HR_INLINE size_t hrpy_write_eight_digits(uint64_t number, char *text) {
-    // The lanes of the word hold four digits each, then two, then one. The products and shifts
-    // divide each lane by 100, and then by 10.
-    uint64_t fours = (uint32_t)number / 10000 | (uint64_t)((uint32_t)number % 10000) << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
-    uint64_t digits = tens | (twos - 10 * tens) << 8;
-    uint64_t word = HR_LITTLE_ENDIAN(64, digits | 0x3030303030303030);
+    uint32_t first, second;
+    memcpy(&first, hrpy_four_digits + (size_t)((uint32_t)number / 10000) * 4, 4);
+    memcpy(&second, hrpy_four_digits + (size_t)((uint32_t)number % 10000) * 4, 4);
+    uint64_t digits = HR_LITTLE_ENDIAN(32, first) | (uint64_t)HR_LITTLE_ENDIAN(32, second) << 32;
+    uint64_t word = HR_LITTLE_ENDIAN(64, digits);
     memcpy(text, &word, sizeof word);
-    return (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    return (size_t)__builtin_ctzll((digits & 0x0F0F0F0F0F0F0F0F) | UINT64_C(1) << 56) / 8;
 }
 
 // `bits` is in two's complement if `is_signed`. The key points into `room`.

@@ -1,6 +1,17 @@
 // A key, between Python's types and the library's form.
 #include "binding.h"
 
+// Each puts every string of that many digits after the prefix.
+// clang-format off
+#define ONE(p) p "0" p "1" p "2" p "3" p "4" p "5" p "6" p "7" p "8" p "9"
+#define TWO(p) ONE(p "0") ONE(p "1") ONE(p "2") ONE(p "3") ONE(p "4") \
+               ONE(p "5") ONE(p "6") ONE(p "7") ONE(p "8") ONE(p "9")
+#define THREE(p) TWO(p "0") TWO(p "1") TWO(p "2") TWO(p "3") TWO(p "4") \
+                 TWO(p "5") TWO(p "6") TWO(p "7") TWO(p "8") TWO(p "9")
+const char hrpy_four_digits[] = THREE("0") THREE("1") THREE("2") THREE("3") THREE("4")
+                                THREE("5") THREE("6") THREE("7") THREE("8") THREE("9");
+// clang-format on
+
 // True is an int, but prints as a word. Whichever we chose, some callers would expect the other.
 static bool is_int(PyObject *object) {
     return PyLong_CheckExact(object) || (PyLong_Check(object) && !PyBool_Check(object));

@@ -26,6 +26,18 @@ extern char **environ;
 #define HR_CURL_LIBRARY "libcurl.so.4"
 #endif
 
+// For the Python wheels, which run on glibc 2.17.
+#if defined(__GLIBC__) && __GLIBC__ == 2 && __GLIBC_MINOR__ < 25
+static inline int getentropy(void *bytes, size_t length) {
+    int source = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+    ssize_t count = source < 0 ? -1 : read(source, bytes, length);
+    if (source >= 0) {
+        close(source);
+    }
+    return count == (ssize_t)length ? 0 : -1;
+}
+#endif
+
 // A stream socket that child processes do not inherit, or -1.
 static inline int hr_stream_socket(int family) {
 #ifdef SOCK_CLOEXEC

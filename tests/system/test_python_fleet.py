@@ -85,6 +85,7 @@ def fleet(pool):
 def start(pool, monkeypatch):
     """Runs a script that has `url`, and talks to it by lines."""
     monkeypatch.setenv("PYTHONPATH", str(PACKAGES))
+    monkeypatch.setenv("PYTHONWARNINGS", "ignore:This process")  # has threads, and yet forks
     started = []
 
     def run(script):
@@ -414,6 +415,7 @@ def test_a_forked_child_is_a_client_of_its_own(pool, start):
     assert (process.returncode, pool.records()) == (0, {})
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_worker_that_skips_exit_is_forgotten(pool, fleet):
     worker = multiprocessing.get_context("fork").Process(
         target=lambda: sys.exit(phase_of(fleet, timeout=60) != "new"))

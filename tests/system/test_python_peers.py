@@ -110,7 +110,7 @@ def random_text(generator, longest):
     return "".join(generator.choices(letters, k=generator.randint(1, longest)))
 
 
-@pytest.mark.parametrize("seed, count", enumerate([1, 2, 5, 17, 40, 300]))
+@pytest.mark.parametrize("seed, count", list(enumerate([1, 2, 5, 17, 40, 300])))
 def test_rendezvous_gives_pymemcaches_servers_as_they_fail(seed, count):
     generator = random.Random(seed)
     forms = ["{0}.test", "{0}.test:{1}", "[2001:db8::{1:x}]:{1}", "unix:/run/{0}", "10.0.0.1:{1}"]

@@ -217,6 +217,7 @@ def test_the_collector_may_change_the_ring():
         assert all(answer in answers for answer in seen)
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="it no longer runs inside an allocation")
 def test_the_collector_may_change_the_list_of_keys():
     ring = Ring(["a"])
     keys = KEYS[:]
@@ -306,6 +307,7 @@ def use_everything(mistakes):
             eval(code, {**SCOPE, "ring": ring})
 
 
+@pytest.mark.filterwarnings("ignore:sys._clear_type_cache")
 def test_nothing_leaks():
     mistakes = [compile(row[0], "", "eval") for row in MISTAKES if "65536" not in row[0]]
     rounds = 100
@@ -318,5 +320,7 @@ def test_nothing_leaks():
         shared = [None, True, False, ..., Ring, KEYS[0]]
         return [sys.getallocatedblocks(), *map(sys.getrefcount, shared)]
 
-    for before, after in zip(counts_after_use(), counts_after_use()):
-        assert abs(after - before) < rounds / 2
+    blocks, *references = (after - before
+                           for before, after in zip(counts_after_use(), counts_after_use()))
+    # Without a GIL, what the threads of earlier tests left may be freed only now.
+    assert blocks < rounds / 2 and max(map(abs, references)) < rounds / 2
