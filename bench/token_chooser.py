@@ -1,7 +1,7 @@
 """The token chooser against Cassandra's own allocator. Three copies; racks filled in turn."""
 import random
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import mean
 from typing import Any
@@ -12,7 +12,7 @@ from rings import ConsistentHashRing
 Tokens = list[list[int]]  # of each node
 TOKEN_COUNTS = 4, 8, 16
 GROWTH_TARGETS = {4: 1.068, 8: 1.033, 16: 1.016}
-RANDOM_RINGS = 5  # of each size. Cassandra's allocator always makes the same one.
+RINGS = 5  # of each kind, for additions. Cassandra starts each of its own at a random token.
 
 
 class Cassandra:
@@ -95,17 +95,13 @@ def compare_new_and_growing(cassandra: Cassandra) -> None:
 
 def compare_additions(cassandra: Cassandra, racks: int, num_tokens: int) -> None:
     """The mean over 12+3 and 50+10 nodes, from random tokens and from Cassandra's own."""
-    kinds = [(rings, count) for nodes, count in [(12, 3), (50, 10)]
-             for rings in ([random_tokens(nodes, num_tokens, seed) for seed in range(RANDOM_RINGS)],
-                           [cassandra.add([], nodes, racks, num_tokens)])]
-
-    def mean_of(measure: Callable[[Tokens, int], float]) -> float:
-        return mean(mean(measure(old, count) for old in rings) for rings, count in kinds)
-
-    ours = mean_of(lambda old, count: peak(add(old, count, racks, num_tokens), racks))
-    theirs = mean_of(lambda old, count: peak(cassandra.add(old, count, racks, num_tokens), racks))
+    cases = [(old, count) for nodes, count in [(12, 3), (50, 10)] for seed in range(RINGS)
+             for old in (random_tokens(nodes, num_tokens, seed),
+                         cassandra.add([], nodes, racks, num_tokens))]
+    ours, theirs = (mean(peak(chooser(old, count, racks, num_tokens), racks)
+                         for old, count in cases) for chooser in (add, cassandra.add))
     if racks == 3:
-        most = mean_of(lambda old, count: bound_for_three_racks(old, count, num_tokens)) + 0.002
+        most = mean(bound_for_three_racks(old, count, num_tokens) for old, count in cases) + 0.002
     else:
         most = 1 + 0.6 * (theirs - 1)
     print_peaks(f"adding 3 to 12 and 10 to 50, {racks} rack{'s' * (racks > 1)}, mean", num_tokens,
