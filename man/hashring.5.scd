@@ -42,16 +42,20 @@ nodes:
 	An opening and a closing byte. If a key has text between them, only that text is hashed.
 
 *pins*
-	Keys that are placed by hand, each with the name of its node.
+	Keys that are placed by hand, each with the name of its node. In JSON it may be a list of
+	objects, each with a *node* and either a *key* or a hexadecimal *key_hex*.
 
 *hash*, *label*, *tie*, *options*
 	Settings that only some schemes take. *hashring import* writes them for you. Among the
 	options, *maglev* takes a prime *table_size*. *rendezvous* needs a *variant*, which is *go-redis*
-	or *pymemcache*.
+	or *pymemcache*. In *nginx* and *haproxy*, *down* lists the nodes that get no keys.
 
 *source*
 	Settings that *hashring import* saw, and that do not affect placement. *migrate* reads
 	*redis_db* and *auto_eject_hosts* there. *key* records what a proxy hashes.
+
+*comment*
+	Text that is ignored, for JSON, which has no comments.
 
 # FIELDS OF A NODE
 
@@ -82,9 +86,6 @@ nodes:
 
 *id*
 	In *haproxy*, the server's id. Without one, a node is numbered by its place in the list.
-
-*down*
-	In *nginx* and *haproxy*, true if the configuration gives the server no keys.
 
 *bytes*
 	In *cassandra*, how much the node stored when it was imported. *plan* uses it to estimate
