@@ -439,6 +439,32 @@ def test_the_destination_and_the_run_die_while_slots_are_open(replicated):
     cluster.assert_finished({3: 5})
 
 
+def test_the_destination_dies_while_it_announces_a_slot(replicated):
+    """Every node but its replica has heard that it took slot 0."""
+    cluster, _ = replicated
+    cluster.write_rings(dict.fromkeys(range(200), 3))
+    cluster.ask(3, "CLUSTER", "SETSLOT", 0, "IMPORTING", cluster.ids[0])
+    cluster.ask(0, "MIGRATE", *cluster.address(3).split(":"), "", 0, 60000, "KEYS",
+                *cluster.ask(0, "CLUSTER", "GETKEYSINSLOT", 0, 10))
+    cluster.ask(3, "CLUSTER", "SETSLOT", 0, "STABLE")
+    cluster.replicate(3, 5)
+    cluster.nodes[3].stop()
+    cluster.promote(5, "TAKEOVER")
+    for index in range(3):
+        cluster.ask(index, "CLUSTER", "SETSLOT", 0, "NODE", cluster.ids[3])
+        cluster.ask(index, "CONFIG", "SET", "cluster-node-timeout", 3000)
+    wait_for(lambda: all(cluster.line(3, witness)[2] == "master,fail" for witness in range(2)))
+    for index in range(3):
+        cluster.ask(index, "CONFIG", "SET", "cluster-node-timeout", 60000)
+    wait_for(lambda: cluster.slots(3, witness=0) == {0})
+    if b"Deleting keys in the slot" in cluster.nodes[5].log.read_bytes():  # as Valkey 9 does
+        cluster.data = {key: value for key, value in cluster.data.items()
+                        if not key.startswith(key_in(0, b""))}
+    assert f"{cluster.address(3)} has 1 slots" in migrate(status=REFUSED).stderr
+    migrate("--apply")
+    cluster.assert_finished({3: 5})
+
+
 class SecureShards(Shards):
     """Tests reach each node by a plain port, and the nodes reach each other by TLS."""
 

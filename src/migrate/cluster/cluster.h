@@ -92,6 +92,10 @@ bool can_outrank(const cluster_node *to, const cluster_node *from);
 bool read_ring_slots(cluster *self);
 // Sets the moves, or refuses a cluster that is neither of the rings nor between them.
 bool match_rings(cluster *self);
+// A destination can die while it announces its new slots, so that its replica takes over without
+// them and the cluster stays down. If that explains every slot that has no owner, this gives them
+// to the replica. Otherwise it changes nothing and returns false.
+bool reclaim_slots(cluster *self);
 
 // ---- survey.c
 
@@ -127,6 +131,8 @@ void close_untouched_slots(cluster *self);
 // With the node's server locked, queue any number, and then accept each in the same order.
 void queue_setslot(cluster_node *node, uint32_t slot, const char *state, const char *id);
 bool accept_setslot(cluster_node *node, uint32_t slot);
+// Both at once.
+bool set_slot(cluster_node *node, uint32_t slot, const char *state, const char *id);
 void close_setslot_connections(cluster_node *node);
 
 // ---- keys.c, replicas.c

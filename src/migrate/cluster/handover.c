@@ -213,12 +213,6 @@ bool clear_finished_flags(cluster *self) {
     return on_nodes(self, has_flags, clear_flags);
 }
 
-static bool set_slot(cluster_node *node, uint32_t slot, const char *state, const char *id) {
-    redis_lock(node->at);
-    queue_setslot(node, slot, state, id);
-    return redis_unlock(node->at, accept_setslot(node, slot));
-}
-
 // With `closes`, the flag is cleared straight after the count. It cannot come first, since Redis 8
 // counts no keys in a slot that it neither owns nor imports.
 static bool lacks_keys(cluster_node *node, uint32_t slot, bool closes) {

@@ -139,6 +139,10 @@ readiness inspect(cluster *self) {
         return UNFIT;
     }
     size_t unclaimed = find_owners(self);
+    if (unclaimed && self->options.mode == MODE_APPLY && reclaim_slots(self)) {
+        log_failure(self->log, CAUSE_UNHEALTHY, "%zu slots were left on a failed node", unclaimed);
+        return UNSETTLED;
+    }
     if (!check_owners_answer(self, unclaimed)) {
         return UNFIT;
     }

@@ -122,13 +122,17 @@ static bool check_new_nodes(const matching *match) {
     return ok;
 }
 
+static bool is_expected(const matching *match, uint32_t slot) {
+    const cluster_node *owner = match->whole->owners[slot];
+    return owner == shard_at(match, OLD, slot) || owner == shard_at(match, NEW, slot);
+}
+
 static bool check_owners(const matching *match) {
     const cluster *whole = match->whole;
     uint32_t count = 0;
     uint32_t first = 0;
     for (uint32_t slot = HR_REDIS_SLOTS; slot-- > 0;) {
-        const cluster_node *owner = whole->owners[slot];
-        if (owner != shard_at(match, OLD, slot) && owner != shard_at(match, NEW, slot)) {
+        if (!is_expected(match, slot)) {
             first = slot;
             count++;
         }
@@ -245,20 +249,70 @@ bool read_ring_slots(cluster *self) {
     return true;
 }
 
-bool match_rings(cluster *self) {
+// The caller frees shards[OLD].
+static bool begin_matching(cluster *self, matching *match) {
     const hashring *const *rings = self->options.rings;
     size_t old_count = hashring_node_count(rings[OLD]);
     cluster_node **shards = HR_NEW(cluster_node *, old_count + hashring_node_count(rings[NEW]));
     if (!shards) {
-        return log_no_memory(self->log);
+        log_no_memory(self->log);
+        return false;
     }
-    matching match = {self, rings, {shards, shards + old_count}};
-    find_shards(&match);
+    *match = (matching){self, rings, {shards, shards + old_count}};
+    find_shards(match);
+    return true;
+}
+
+// The slot's destination, if that is dead, has been replaced, and is still taken for the owner.
+static const peer *find_dead_owner(const matching *match, uint32_t slot) {
+    const cluster *whole = match->whole;
+    const peer *dead = find_member(match, NEW, named_owner(match, NEW, slot));
+    const cluster_node *successor = shard_at(match, NEW, slot);
+    if (whole->moves[slot].stays || !dead || find_node(whole, dead->id) || !successor ||
+        successor->view.self->epoch <= dead->epoch || !shard_at(match, OLD, slot)) {
+        return NULL;
+    }
+    FOR_EACH_NODE(node, whole) {
+        const peer *owner = find_owner(&node->view, slot);
+        if (owner && owner->is_failing && hr_equal(owner->id, dead->id)) {
+            return dead;
+        }
+    }
+    return NULL;
+}
+
+bool reclaim_slots(cluster *self) {
+    matching match;
+    if (!begin_matching(self, &match)) {
+        return false;
+    }
+    bool ok = true;
+    for (uint32_t slot = 0; ok && slot < HR_REDIS_SLOTS; slot++) {
+        ok = self->owners[slot] ? is_expected(&match, slot) : find_dead_owner(&match, slot) != NULL;
+    }
+    for (uint32_t slot = 0; ok && slot < HR_REDIS_SLOTS; slot++) {
+        if (!self->owners[slot]) {
+            cluster_node *successor = shard_at(&match, NEW, slot);
+            self->has_changed = true;
+            // A node announces a slot at once only if it was importing it.
+            ok = set_slot(successor, slot, "IMPORTING", find_dead_owner(&match, slot)->id) &&
+                 set_slot(successor, slot, "NODE", successor->id);
+        }
+    }
+    free(match.shards[OLD]);
+    return ok;
+}
+
+bool match_rings(cluster *self) {
+    matching match;
+    if (!begin_matching(self, &match)) {
+        return false;
+    }
     bool ok = check_new_nodes(&match) && check_owners(&match) && check_flags(&match);
     if (ok) {
         warn_of_replicas(&match);
         set_moves(&match);
     }
-    free(shards);
+    free(match.shards[OLD]);
     return ok;
 }

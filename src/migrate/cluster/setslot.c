@@ -4,6 +4,9 @@
 // So there they are spread over several connections, whose waits overlap. If one of them breaks,
 // the main connection is given up too, so that a silent node costs one timeout and not one for
 // each.
+//
+// The overlap also guards keys. If a Valkey 9.1 primary dies during the wait after NODE, its
+// replica may delete that slot's keys on taking over. Waits in a row would make that far likelier.
 #include "migrate/cluster/cluster.h"
 
 static connection *connection_for(cluster_node *node, uint32_t slot) {
@@ -36,6 +39,12 @@ bool accept_setslot(cluster_node *node, uint32_t slot) {
         hr_arena_free(&conn->replies);
     }
     return ok;
+}
+
+bool set_slot(cluster_node *node, uint32_t slot, const char *state, const char *id) {
+    redis_lock(node->at);
+    queue_setslot(node, slot, state, id);
+    return redis_unlock(node->at, accept_setslot(node, slot));
 }
 
 void close_setslot_connections(cluster_node *node) {
