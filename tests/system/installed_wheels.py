@@ -54,9 +54,9 @@ def test_it_uses_only_the_libraries_that_it_brings(python):
     assert len(list(python.parents[1].rglob("libhashring-*.dist-info/licenses/lib*"))) == 3
 
 
+# Debian's Python needs a newer glibc, and conda-forge's 3.13t does not start under this loader.
+@pytest.mark.parametrize("python", ["3.14", "3.14t"], indirect=True)
 def test_it_runs_on_the_oldest_glibc(python):
-    if python.resolve().is_relative_to("/usr"):
-        pytest.skip("Debian's Python needs Debian's glibc")
     (loader,) = OLD_GLIBC.glob("ld-linux*")
     libraries = f"{OLD_GLIBC}:{python.resolve().parents[1] / 'lib'}"
     assert output_of(loader, "--library-path", libraries, python, "-Ic", USE).startswith(

@@ -42,7 +42,7 @@ MISTAKES = [
     ("ring.get_nodes(b'')", TypeError, "iterable of keys, not bytes"),
     ("ring.get_nodes(None)", TypeError, "iterable of keys"),
     ("ring.get_nodes(['a'] * 500 + [None])", TypeError, "not NoneType"),
-    ("ring.get_nodes(str(1 / n) for n in (1, 0))", ZeroDivisionError, "zero"),
+    ("ring.get_nodes(map((1).__floordiv__, (1, 0)))", ZeroDivisionError, "zero"),
     ("ring.get_nodes([2**70, '\\ud800'])", UnicodeEncodeError, "surrogate"),
     ("ring.get_replica_indexes([1], 0)", ValueError, "count must be from 1"),
     ("Ring(scheme='riak').explain(1)", ValueError, "bucket"),

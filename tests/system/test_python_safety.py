@@ -171,9 +171,10 @@ def test_another_thread_may_change_the_keys():
 
 def test_threads_that_share_a_walk_get_each_node_once():
     ring = Ring(map(str, range(8000)), vnodes=2)
-    walk, seen = ring.walk("key"), []
-    in_threads(*[lambda: seen.append(next(walk))] * 4, times=2000)
-    assert sorted(seen) == sorted(ring)
+    for key in range(20):
+        walk, parts = ring.walk(key), []
+        in_threads(*[lambda: parts.append(list(walk))] * 4, times=1)
+        assert sorted(sum(parts, [])) == sorted(ring)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
