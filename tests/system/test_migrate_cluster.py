@@ -423,6 +423,20 @@ def test_the_source_fails_over_while_slots_are_open(replicated, dies):
     cluster.assert_finished({0: 4})
 
 
+def test_a_destination_that_dies_is_named_with_its_slots(replicated):
+    cluster, relays = replicated
+    relays.hold_at("MIGRATE", "KEYS", passing=3)
+    with Background("--apply") as migration:
+        migration.wait_for(relays.reached.is_set)
+        cluster.replicate(3, 5)
+        cluster.nodes[3].stop()
+        cluster.promote(5, "TAKEOVER")
+        relays.release()
+        warnings = migration.finish()["warnings"]
+    assert sum("taking some of the slots from 0 to " in each for each in warnings) == 1
+    cluster.assert_finished({3: 5})
+
+
 def test_the_destination_and_the_run_die_while_slots_are_open(replicated):
     cluster, relays = replicated
     relays.hold_at("MIGRATE", "KEYS", passing=3)

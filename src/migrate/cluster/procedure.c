@@ -70,6 +70,24 @@ static bool take_step(cluster *self) {
            (check_databases(self) && pace(self->log, self->options.rate, 0) && take_round(self));
 }
 
+// After a round that failed. The source no longer has the keys, and the replicas may not have them.
+static void warn_of_lost_destinations(cluster *self) {
+    uint32_t first = HR_REDIS_SLOTS;
+    uint32_t last = 0;
+    for (size_t i = 0; i < self->round_count; i++) {
+        first = HR_MIN(first, self->round[i]->slot);
+        last = HR_MAX(last, self->round[i]->slot);
+    }
+    FOR_EACH_NODE(node, self) {
+        if (self->round_count && node->taking && !node->view.self) {
+            log_warning(self->log,
+                        "%s failed while it was taking some of the slots from %u to %u, and its "
+                        "replica may lack keys that it had just received; check your data there",
+                        node->at->address, first, last);
+        }
+    }
+}
+
 static bool move_slots(cluster *self, double patience) {
     for (int failures = 0;;) {
         bool is_last = self->all.surveyed && !count_slots(self).left;
@@ -88,6 +106,9 @@ static bool move_slots(cluster *self, double patience) {
         log_forget(self->log);
         if (!await_cluster(self, patience, true)) {
             return false;
+        }
+        if (!ok) {
+            warn_of_lost_destinations(self);
         }
     }
 }
