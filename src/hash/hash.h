@@ -60,6 +60,16 @@ void hr_hash_each(hr_u128 (*of)(const uint8_t *key, size_t length), const hashri
 // Here and in hr_md5_many, `count` is at most HR_BATCH.
 void hr_hash_many(const hr_hash *hash, const hashring_key *keys, size_t count, hr_u128 *positions);
 
+// Starts to fetch the second batch's bytes, and the third's pointers, while the first is hashed.
+HR_INLINE void hr_prefetch_next_batch(const hashring_key *keys, size_t count) {
+    for (size_t i = HR_BATCH; i < HR_MIN(count, 2 * HR_BATCH); i++) {
+        __builtin_prefetch(keys[i].data);
+    }
+    for (size_t i = 2 * HR_BATCH; i < HR_MIN(count, 3 * HR_BATCH); i += 64 / sizeof *keys) {
+        __builtin_prefetch(&keys[i]);
+    }
+}
+
 // The number of keys before the first that contains the byte.
 size_t hr_count_without(const hashring_key *keys, size_t count, char byte);
 

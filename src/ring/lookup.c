@@ -108,6 +108,7 @@ static void get_nodes(const hr_placement *restrict placement, const hashring_key
         hr_u128 positions[HR_BATCH];
         size_t cells[HR_BATCH];
         batch = HR_MIN(count, HR_BATCH);
+        hr_prefetch_next_batch(keys, count);
         find_batch(ring_of(placement), keys, batch, positions, cells);
         for (size_t i = 0; i < batch; i++) {
             nodes[i] = hr_node_of(placement, hr_primary_of(placement, cells[i]));
@@ -135,6 +136,7 @@ static void get_tagged_nodes(const hr_placement *placement, const hashring_key *
     for (size_t batch; count > 0; count -= batch, keys += batch, nodes += batch) {
         hashring_key parts[HR_BATCH];
         batch = HR_MIN(count, HR_BATCH);
+        hr_prefetch_next_batch(keys, count);
         ring->after_tag.get_nodes(placement, apply_tag(ring->settings.tag, keys, batch, parts),
                                   batch, nodes);
     }
@@ -172,6 +174,7 @@ static void get_checked_nodes(const hr_placement *placement, const hashring_key 
     for (size_t batch; count > 0; count -= batch, keys += batch, nodes += batch) {
         uint32_t pinned[HR_BATCH];
         batch = HR_MIN(count, HR_BATCH);
+        hr_prefetch_next_batch(keys, count);
         ring->after_exceptions.get_nodes(placement, keys, batch, nodes);
         hr_map_get_many(&ring->pins, keys, batch, pinned);
         for (size_t i = 0; i < batch; i++) {

@@ -83,6 +83,7 @@ static void get_nodes(const hr_placement *restrict placement, const hashring_key
     for (size_t batch; count > 0; count -= batch, keys += batch, nodes += batch) {
         hr_u128 positions[HR_BATCH];
         batch = HR_MIN(count, HR_BATCH);
+        hr_prefetch_next_batch(keys, count);
         hr_hash_many(placement->hash, keys, batch, positions);
         prefetch_homes(table, positions, batch, false);
         for (size_t i = 0; i < batch; i++) {
