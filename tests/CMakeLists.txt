@@ -12,7 +12,7 @@ find_program(HASHRING_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 file(GLOB_RECURSE system_tests CONFIGURE_DEPENDS system/test_*.py)
 if(NOT HASHRING_PYTHON_MODULE)
-  list(FILTER system_tests EXCLUDE REGEX "/test_(python[^/]*|core.py|vectors.py)$")
+  list(FILTER system_tests EXCLUDE REGEX "/test_(python[^/]*|core.py|specification.py|vectors.py)$")
 endif()
 foreach(file ${system_tests})
   get_filename_component(name ${file} NAME_WE)

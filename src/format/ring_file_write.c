@@ -17,7 +17,7 @@ static void put(writer *out, const char *text) {
 }
 
 // Always quoted, so that other YAML readers also take `007` and `no` for text. JSON has the same
-// escapes.
+// escapes. A byte that is not UTF-8 becomes the replacement character.
 static void put_quoted(hr_text *out, hashring_key bytes) {
     const char *text = bytes.length ? bytes.data : "";
     size_t written = 0;
@@ -25,7 +25,11 @@ static void put_quoted(hr_text *out, hashring_key bytes) {
     for (size_t at = 0, size; at < bytes.length; at += size) {
         uint32_t code;
         size = hr_utf8_decode(text + at, bytes.length - at, &code);
-        bool unprintable = hr_yaml_must_escape(code);
+        bool unprintable = size == 0 || hr_yaml_must_escape(code);
+        if (size == 0) {
+            code = 0xFFFD;
+            size = 1;
+        }
         if (unprintable || code == '"' || code == '\\') {
             hr_text_append(out, text + written, at - written);
             hr_text_printf(out, unprintable ? "\\u%04X" : "\\%c", (int)code);
@@ -111,8 +115,12 @@ static void put_options(writer *out, const char *setting, const hashring_option 
     size_t items = 0;
     for (size_t i = 0; i < count; i++) {
         begin_item(out, setting, options[i].name, &items);
-        if (hr_equal(options[i].name, "key")) { // the only one that is free text
+        // The only one that is free text. It places no key, so JSON need not keep its odd bytes.
+        bool is_free = hr_equal(options[i].name, "key");
+        if (is_free && out->is_json) {
             put_string(out, options[i].value);
+        } else if (is_free) {
+            put_key(out, (hashring_key){options[i].value, strlen(options[i].value)});
         } else if (is_json_literal(options[i].value)) {
             put(out, options[i].value);
         } else {

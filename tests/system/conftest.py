@@ -1,5 +1,8 @@
+import importlib
+
 import pytest
 
+from command import BUILD
 from etcd import Etcd
 from servers import Servers
 
@@ -7,6 +10,14 @@ from servers import Servers
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def hashring():
+    """For the few tests of the command that also use the Python module."""
+    if "HASHRING_PYTHON_MODULE:BOOL=OFF" in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("this build has no Python module")
+    return importlib.import_module("module").hashring
 
 
 @pytest.fixture

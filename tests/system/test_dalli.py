@@ -6,7 +6,6 @@ import subprocess
 import pytest
 
 from command import error_of, primaries, run
-from module import hashring
 from resharding import OFFLINE, migrate
 
 # Dalli's own ring, with its servers told whether they are up instead of connecting.
@@ -29,7 +28,7 @@ def dalli(script, **given):
 
 
 @pytest.mark.parametrize("count", [2, 7, 60])
-def test_real_dalli(count):
+def test_real_dalli(count, hashring):
     generator = random.Random(count)
     weights = {generator.choice(["127.0.0.{}:11211", "[::{}]:11212", "/run/{}.sock"]).format(index):
                generator.choice([0, 1, 1, 3, 7, 40]) for index in range(1, count)}

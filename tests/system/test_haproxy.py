@@ -7,7 +7,6 @@ import pytest
 
 from command import error_of, json_of, owners, primaries, run, write
 from importing import assert_refused, imported, names
-from module import hashring
 from resharding import OFFLINE, migrate
 from resp import Redis
 from servers import HOST, free_port
@@ -217,7 +216,7 @@ def test_a_sample_has_keys_that_suit_the_hash(hash_name):
     assert json_of("plan", "ring.yaml", "more.yaml")["moved"] == pytest.approx(2 / 3, abs=0.01)
 
 
-def test_python():
+def test_python(hashring):
     ring = hashring.ConsistentHashRing(["a", "b"], scheme="haproxy", options={"avalanche": False})
     ring.add_node("c", 2, id=9)
     assert ring.nodes["c"] == {"weight": 2, "id": 9}
@@ -228,7 +227,7 @@ def test_python():
     assert [ring.get_node(key) for key in keys] == [loaded.get_node(key) for key in keys]
 
 
-def test_a_source_must_be_an_address():
+def test_a_source_must_be_an_address(hashring):
     run("new", "--scheme", "haproxy", "--hash", "source", "a", "-o", "ring.yaml")
     assert owners("ring.yaml", ["10.0.0.1", "::1"]) == [["a"], ["a"]]
     ring = hashring.load("ring.yaml")

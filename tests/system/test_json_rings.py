@@ -65,6 +65,12 @@ def test_other_programs_json(style, pins):
     assert [pin["key"] for pin in json_of("set", "ring.json")["pins"]] == sorted(AWKWARD)
 
 
+def test_a_source_that_is_not_utf8():
+    write("ring.yaml", 'scheme: nginx\nsource: {key: !!binary "Yf8="}\nnodes: [a]\n')
+    assert 'key: !!binary "Yf8="' in run("add", "ring.yaml", "b").stdout
+    assert json_of("set", "ring.yaml")["source"] == {"key": "a\ufffd"}
+
+
 def test_a_backslash_in_yaml_stays_text():
     name = r'"\ud83d\ude00"'
     assert primaries(write("ring.yaml", f"{{\"nodes\": ['{name}']}}"), ["k"]) == [name]

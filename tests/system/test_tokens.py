@@ -6,7 +6,6 @@ import pytest
 import yaml
 
 from command import error_of, json_of, run, write
-from module import hashring
 
 
 def nodes(first, end, racks=1, datacenter="dc1"):
@@ -75,7 +74,7 @@ def test_three_racks_come_as_close_as_they_can():
         assert max(loads("new.yaml")[rack::3]) == pytest.approx(bound, abs=0.002)
 
 
-def test_a_cluster_stays_even_as_it_grows_from_one_node():
+def test_a_cluster_stays_even_as_it_grows_from_one_node(hashring):
     ring = hashring.ConsistentHashRing(scheme="cassandra", copies=3)
     peaks = []
     for n in range(24):
@@ -180,7 +179,7 @@ def test_refusals(arguments, status, cause):
     assert cause in error_of("add", "old.yaml", "x", *arguments, status=status)
 
 
-def test_other_refusals():
+def test_other_refusals(hashring):
     assert "does not apply" in error_of("new", "a", "--num-tokens", 4)
     assert "at most 16 copies" in error_of("new", "--scheme", "cassandra", "--replicas", 17,
                                            "--num-tokens", 1, *range(17))
@@ -192,7 +191,7 @@ def test_other_refusals():
         hashring.ConsistentHashRing({"a": {"num_tokens": 1}})
 
 
-def test_python_chooses_the_same_tokens():
+def test_python_chooses_the_same_tokens(hashring):
     new(*nodes(0, 4))
     add(*nodes(4, 6))
     ring = hashring.load("old.yaml")

@@ -55,7 +55,8 @@ enum { LARGE_SLOT = 16384 };
 
 #define FOR_EACH_NODE(node, whole)                                                                 \
     for (cluster_node **node##_link = (whole)->nodes, *(node);                                     \
-         node##_link < (whole)->nodes + (whole)->node_count && ((node) = *node##_link);            \
+         node##_link && node##_link < (whole)->nodes + (whole)->node_count &&                      \
+         ((node) = *node##_link);                                                                  \
          node##_link++)
 #define FOR_EACH_MOVE(move, whole)                                                                 \
     for (slot_move * (move) = (whole)->moves; (move) < (whole)->moves + HR_REDIS_SLOTS; (move)++)
