@@ -43,6 +43,9 @@ static void exercise(const hashring *ring, const uint8_t *data, size_t size) {
         hashring_string_free(texts[i]);
     }
 
+    if (!hashring_can(ring, HASHRING_ARCS)) { // sampling would take most of the fuzzer's time
+        return;
+    }
     hashring_stats *stats = hashring_stats_new(ring, NULL, &error);
     double total = 0;
     for (size_t i = 0; stats && i < stats->node_count; i++) {

@@ -237,10 +237,10 @@ typedef struct {
 
 static void warn_of_override(const config_file *file, const char *name, pool_settings *pool) {
     for (size_t i = 0; i < HR_COUNT(overrides); i++) {
-        if (!pool->warned[i] && hr_equal(name, overrides[i].word)) {
+        if (!pool->warned[i] && name && strcmp(name, overrides[i].word) == 0) {
             pool->warned[i] = true;
             hr_draft_warn(file->draft, file->directive.line, "`%s` %s, which the ring cannot show",
-                          overrides[i].word, overrides[i].effect);
+                          name, overrides[i].effect);
         }
     }
 }

@@ -15,7 +15,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def hashring():
     """For the few tests of the command that also use the Python module."""
-    if "HASHRING_PYTHON_MODULE:BOOL=OFF" in (BUILD / "CMakeCache.txt").read_text():
+    if "HASHRING_PYTHON_MODULE:STRING=OFF" in (BUILD / "CMakeCache.txt").read_text():
         pytest.skip("this build has no Python module")
     return importlib.import_module("module").hashring
 
