@@ -58,6 +58,10 @@ const hr_yaml *hr_yaml_get(const hr_yaml *mapping, const char *key);
 // A decimal such as 1.5 or 2e3, whatever the locale.
 bool hr_parse_decimal(const char *text, double *value);
 
+// A longer key gets a `?` before it. libyaml looks only 1024 characters ahead for a key's colon,
+// and escapes lengthen a key.
+enum { HR_LONGEST_PLAIN_KEY = 150 };
+
 // Whether a quoted YAML string cannot hold the character as it is.
 bool hr_yaml_must_escape(uint32_t code);
 // Whether the text is JSON that needs respelling for libyaml. If so `yaml` has the result, with the

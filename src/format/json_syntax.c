@@ -1,8 +1,7 @@
 // JSON is nearly YAML. This respells the parts of it that libyaml would refuse or misread.
 #include "format/document.h"
 
-// libyaml looks only 1024 characters ahead for a key's colon, and escapes lengthen a key.
-enum { LONGEST_PLAIN_KEY = 150, ESCAPE_SIZE = sizeof "\\u0000" - 1 };
+enum { ESCAPE_SIZE = sizeof "\\u0000" - 1 };
 
 typedef struct {
     const char *copied, *end; // the JSON before `copied` is in `yaml`
@@ -88,7 +87,7 @@ bool hr_respell_json(const char *text, size_t length, hr_text *yaml) {
         }
         const char *next = skip(close + 1, it.end, spaces);
         if (next < it.end && *next == ':' &&
-            (next - at > LONGEST_PLAIN_KEY || memchr(close, '\n', (size_t)(next - close)))) {
+            (next - at > HR_LONGEST_PLAIN_KEY || memchr(close, '\n', (size_t)(next - close)))) {
             replace(&it, at, 0, "? ");
         }
         respell_string(&it, at + 1, close);

@@ -5,7 +5,7 @@
 #include "format/file.h"
 #include "ring/ring.h"
 
-enum { LONGEST_PLAIN_KEY = 150, TOKENS_PER_LINE = 4, RANGES_PER_LINE = 12 };
+enum { TOKENS_PER_LINE = 4, RANGES_PER_LINE = 12 };
 
 typedef struct {
     hr_text text;
@@ -179,8 +179,7 @@ static void put_pin(writer *out, const pin *each, bool is_first) {
         put_key(out, each->sortable.key);
         begin_field(out, ", ", "node");
     } else {
-        // YAML wants `?` before a key that takes more than 1024 characters to write.
-        bool is_long = each->sortable.key.length > LONGEST_PLAIN_KEY;
+        bool is_long = each->sortable.key.length > HR_LONGEST_PLAIN_KEY;
         put(out, is_first ? "\npins:" : "");
         put(out, is_long ? "\n  ? " : "\n  ");
         put_key(out, each->sortable.key);
