@@ -61,12 +61,29 @@ static PyObject *decimal_text(PyObject *number) {
     return text;
 }
 
+// Without a GIL, borrowing its buffer would make another thread's resize fail with BufferError.
+static PyObject *copy_bytearray(PyObject *array) {
+    PyObject *copy;
+#ifdef Py_GIL_DISABLED
+    Py_BEGIN_CRITICAL_SECTION(array);
+#endif
+    copy = PyBytes_FromStringAndSize(PyByteArray_AsString(array), PyByteArray_Size(array));
+#ifdef Py_GIL_DISABLED
+    Py_END_CRITICAL_SECTION();
+#endif
+    return copy;
+}
+
 PyObject *hrpy_plain_key(PyObject *object) {
     if (PyUnicode_Check(object) || PyBytes_Check(object)) {
         return Py_NewRef(object);
     }
-    if (PyByteArray_Check(object) || PyMemoryView_Check(object)) {
-        return PyBytes_FromObject(object); // a copy, which no other code can change
+    // These two are copied, so that no other code can change the key.
+    if (PyByteArray_Check(object)) {
+        return copy_bytearray(object);
+    }
+    if (PyMemoryView_Check(object)) {
+        return PyBytes_FromObject(object);
     }
     if (!PyIndex_Check(object) || PyBool_Check(object)) {
         return hrpy_wrong_type("a key must be a str, int, bytes, bytearray or memoryview", object);

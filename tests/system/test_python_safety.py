@@ -17,6 +17,7 @@ from test_python_errors import MISTAKES, SCOPE
 
 NAMES = [f"node-{number}" for number in range(8)]
 IDS = array.array("q", range(5000))
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
 @pytest.fixture
@@ -105,7 +106,7 @@ def in_threads(*functions, times):
         list(pool.map(repeat, functions))
 
 
-@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="there is a GIL")
+@pytest.mark.skipif(not IS_FREE_THREADED, reason="there is a GIL")
 def test_importing_leaves_the_gil_off():
     script = "import sys, hashring._hashring, hashring._fleet; print(sys._is_gil_enabled())"
     assert subprocess.check_output([sys.executable, "-Bc", script], cwd=PACKAGES) == b"False\n"
@@ -154,19 +155,34 @@ def test_an_update_undoes_no_other_change():
 
 
 @pytest.mark.usefixtures("eager_switching")
-def test_another_thread_may_change_the_keys():
-    ring, keys, key = Ring(["a"]), [], bytearray()
+def test_another_thread_may_change_the_list_of_keys():
+    ring, keys = Ring(["a"]), []
 
     def change():
-        keys[:] = [f"new {number}" for number in range(500)] + [key]
-        key[:] = bytes(5000)
+        keys[:] = [f"new {number}" for number in range(500)] + [bytearray(b"key")]
         keys.clear()
+
+    def look_up():
+        assert set(ring.get_nodes(keys)) <= {"a"}
+
+    in_threads(change, look_up, look_up, times=1000)
+
+
+@pytest.mark.skipif(IS_FREE_THREADED and sys.version_info < (3, 14),
+                    reason="a bytearray has no lock of its own before 3.14")
+@pytest.mark.usefixtures("eager_switching")
+def test_another_thread_may_resize_a_key():
+    ring, key, text = Ring(NAMES), bytearray(), b"x" * 5000
+    answers = set(ring.get_nodes([b"", text]))
+
+    def change():
+        key.extend(text)
         key.clear()
 
     def look_up():
-        assert {*ring.get_nodes(keys), ring.get_node(key)} == {"a"}
+        assert {*ring.get_nodes([key]), ring.get_node(key)} <= answers
 
-    in_threads(change, look_up, look_up, times=1000)
+    in_threads(change, look_up, look_up, times=20000)
 
 
 def test_threads_that_share_a_walk_get_each_node_once():
