@@ -93,9 +93,9 @@ class Relays:
         for pair in zip(self.listeners, addresses):
             threading.Thread(target=self.accept, args=pair, daemon=True).start()
 
-    def hold_at(self, *words, passing=0, after=None):
-        """At a command with these words, after `passing` others like it, and the word `after`."""
-        self.after = after and after.encode()
+    def hold_at(self, *words, passing=0, after=""):
+        """At a command with these words, after `passing` others like it, and each word `after`."""
+        self.after = after.encode().split()
         self.reached, self.opened = threading.Event(), threading.Event()
         self.counter, self.words = itertools.count(-passing), {word.encode() for word in words}
 
@@ -129,8 +129,8 @@ class Relays:
         if b"SETSLOT" in command:
             self.setslots.append((time.monotonic(), int(command[2]), command[3].decode()))
         words = self.words
-        if words and self.after in command:
-            self.after = None
+        if words and self.after[:1] in ([word] for word in command):
+            self.after = self.after[1:]
         if words and not self.after and words <= set(command) and next(self.counter) >= 0:
             self.reached.set()
             self.opened.wait()

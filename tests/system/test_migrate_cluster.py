@@ -2,6 +2,7 @@
 import contextlib
 import json
 import random
+import re
 import signal
 import time
 from pathlib import Path
@@ -93,6 +94,13 @@ class Shards(Cluster):
                 return
         pytest.fail("the replica did not take over")
 
+    def is_valkey(self):
+        return b"valkey_version" in self.ask(0, "INFO", "server")
+
+    def claim_word(self):
+        """Of the command with which a primary that has replicas takes slots."""
+        return "ADDSLOTS" if self.is_valkey() else "NODE"
+
     def replicate(self, primary, replica):
         offset = self.ask(primary, "ROLE")[1]
         wait_for(lambda: self.ask(replica, "ROLE")[4] >= offset)
@@ -162,8 +170,7 @@ def test_a_new_node_starts_slowly_while_clients_run(cluster, has_clients):
 
 def test_killed_at_each_step(cluster):
     cluster.introduce(3)
-    steps = [("IMPORTING", None), ("MIGRATING", None), ("KEYS", None), ("NODE", None),
-             ("NODES", "NODE")]
+    steps = [("IMPORTING", ""), ("MIGRATING", ""), ("KEYS", ""), ("NODE", ""), ("NODES", "NODE")]
     slots = [*range(300), *range(5000, 5300)]
     cluster.fill(slots)
     with (Relays([cluster.address(index) for index in range(4)]) as relays,
@@ -381,7 +388,7 @@ def replicated(servers):
 
 def test_failovers_between_rounds_fail_no_request(replicated):
     cluster, relays = replicated
-    relays.hold_at("NODES", after="NODE")
+    relays.hold_at("NODES", after=f"IMPORTING {cluster.claim_word()}")
     with (Traffic(cluster.address(1), [TAGS[slot] for slot in range(200)]) as traffic,
           Background("--apply") as migration):
         migration.wait_for(relays.reached.is_set)
@@ -453,6 +460,42 @@ def test_the_destination_and_the_run_die_while_slots_are_open(replicated):
     cluster.assert_finished({3: 5})
 
 
+def test_the_destination_becomes_a_replica_as_it_takes_slots(replicated):
+    cluster, relays = replicated
+    relays.hold_at(cluster.claim_word(), after="IMPORTING")
+    with Background("--apply") as migration:
+        migration.wait_for(relays.reached.is_set)
+        cluster.promote(5)
+        wait_for(lambda: not cluster.is_primary(3))
+        relays.release()
+        migration.finish()
+    cluster.assert_finished({3: 5})
+    assert not re.search(rb"delslots:calls=[1-9]", cluster.ask(3, "INFO", "commandstats"))
+
+
+def test_the_destination_dies_with_one_replica_behind(servers):
+    """Valkey's SETSLOT waits for the stopped replica, and the other has run it by then."""
+    cluster = Shards(servers, [range(SLOTS - 600), range(SLOTS - 600, SLOTS)], [1, 1],
+                     KEEPS_EMPTY_PRIMARIES)
+    cluster.ask(0, "CLUSTER", "BUMPEPOCH")
+    cluster.fill([0])
+    with Relays([cluster.address(0), cluster.address(1)]) as relays:
+        cluster.write_rings({0: 1}, relays.addresses)
+        relays.hold_at("COUNTKEYSINSLOT", after="MIGRATING")
+        with Background("--apply") as migration:
+            migration.wait_for(relays.reached.is_set)
+            cluster.replicate(1, 2)
+            cluster.nodes[3].process.send_signal(signal.SIGSTOP)
+            relays.release()
+            wait_for(lambda: 0 in cluster.slots(1, witness=2))
+    for index in 1, 3:
+        cluster.nodes[index].stop()
+    cluster.ask(0, "CLUSTER", "MEET", *cluster.address(2).split(":"))  # which repeats its claims
+    wait_for(lambda: "handshake" not in cluster.listing(0))
+    cluster.promote(2, "TAKEOVER")
+    assert cluster.ask(2, "DBSIZE") == len(cluster.data)
+
+
 def test_the_destination_dies_while_it_announces_a_slot(replicated):
     """Every node but its replica has heard that it took slot 0."""
     cluster, _ = replicated
@@ -460,7 +503,6 @@ def test_the_destination_dies_while_it_announces_a_slot(replicated):
     cluster.ask(3, "CLUSTER", "SETSLOT", 0, "IMPORTING", cluster.ids[0])
     cluster.ask(0, "MIGRATE", *cluster.address(3).split(":"), "", 0, 60000, "KEYS",
                 *cluster.ask(0, "CLUSTER", "GETKEYSINSLOT", 0, 10))
-    cluster.ask(3, "CLUSTER", "SETSLOT", 0, "STABLE")
     cluster.replicate(3, 5)
     cluster.nodes[3].stop()
     cluster.promote(5, "TAKEOVER")
@@ -470,11 +512,9 @@ def test_the_destination_dies_while_it_announces_a_slot(replicated):
     wait_for(lambda: all(cluster.line(3, witness)[2] == "master,fail" for witness in range(2)))
     for index in range(3):
         cluster.ask(index, "CONFIG", "SET", "cluster-node-timeout", 60000)
-    wait_for(lambda: cluster.slots(3, witness=0) == {0})
-    if b"Deleting keys in the slot" in cluster.nodes[5].log.read_bytes():  # as Valkey 9 does
-        cluster.data = {key: value for key, value in cluster.data.items()
-                        if not key.startswith(key_in(0, b""))}
-    assert f"{cluster.address(3)} has 1 slots" in migrate(status=REFUSED).stderr
+    if not cluster.is_valkey():  # whose replica was importing the slot, and so takes it unasked
+        wait_for(lambda: cluster.slots(3, witness=0) == {0})
+        assert f"{cluster.address(3)} has 1 slots" in migrate(status=REFUSED).stderr
     migrate("--apply")
     cluster.assert_finished({3: 5})
 
@@ -500,8 +540,23 @@ class SecureShards(Shards):
 def least_acl(cluster):
     manual = (Path(__file__).parents[2] / "docs/redis-cluster.md").read_text()
     rules = manual.split("ACL SETUSER")[1].split("```")[0].replace("PASSWORD", "secret").split()
+    if cluster.is_valkey():
+        rules += manual.split("On Valkey 9, add")[1].split("`")[1].split()
     is_old = b"redis_version:6" in cluster.ask(0, "INFO", "server")
     return [rule for rule in rules if not (is_old and "function" in rule)]
+
+
+def test_the_least_acl_with_replicas(replicated):
+    cluster, _ = replicated
+    user = "--auth-file", write("mover", "mover\nsecret\n")
+    for index in cluster.live():
+        cluster.ask(index, "ACL", "SETUSER", *least_acl(cluster))
+    if cluster.is_valkey():
+        cluster.ask(3, "ACL", "SETUSER", "mover", "-cluster|addslots")
+        assert "needs +cluster|addslots" in refusal(*user)
+        cluster.ask(3, "ACL", "SETUSER", "mover", "+cluster|addslots")
+    migrate("--apply", *user)
+    cluster.assert_finished()
 
 
 def test_tls_passwords_and_the_least_acl(servers):

@@ -65,6 +65,11 @@ static inline bool is_primary(const cluster_node *node) {
     return node->view.self && node->view.self->is_primary;
 }
 
+// Whether the slot is ready for `to` to take. `from` may be NULL for any source.
+static inline bool is_due(const slot_move *move, const cluster_node *from, const cluster_node *to) {
+    return move->is_drained && move->to == to && (!from || move->from == from);
+}
+
 // ---- members.c
 
 // Reads every member's view, after connecting to those that it lacks if it `needs_connections`.
@@ -122,10 +127,20 @@ void pause_for_clients(const cluster *self);
 
 // Opens, drains and hands over the round's slots. After a failure, some may be left open.
 bool move_round(cluster *self);
+size_t count_due_slots(const cluster *self, const cluster_node *from, const cluster_node *to);
 // Clears the flags of slots that have their new owners.
 bool clear_finished_flags(cluster *self);
 // Closes the round's slots of which no key has reached the destination.
 void close_untouched_slots(cluster *self);
+
+// ---- claim.c
+
+// Refuses a destination that does not allow the commands with which it would take slots.
+bool check_claim_commands(const cluster *self, connection *conn, const cluster_node *node);
+// Before the round's slots are opened.
+bool prepare_claims(cluster *self);
+// The node takes its due slots, of which there must be some.
+bool claim_slots(cluster *self, cluster_node *to);
 
 // ---- setslot.c
 

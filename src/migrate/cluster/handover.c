@@ -3,7 +3,7 @@
 //   1. The destination is told IMPORTING, and then the source MIGRATING. The slot is now open: the
 //      source serves the keys that it has, and sends clients to the destination for any other.
 //   2. The source sends its keys with MIGRATE.
-//   3. The destination is told NODE. It takes the slot, and announces that to every node.
+//   3. The destination takes the slot, and announces that to every node.
 //   4. Once all have heard, the source's flag is cleared.
 //
 // The source is left to hear the announcement like the others. Told directly, it could give up its
@@ -57,10 +57,6 @@ static bool open_slots(server *at, void *context) {
 static bool open_and_drain(server *at, void *context) {
     cluster *self = context;
     return open_slots(at, self) && drain_slots(self, self->nodes[at->index]);
-}
-
-static bool is_due(const slot_move *move, const cluster_node *from, const cluster_node *to) {
-    return move->is_drained && move->to == to && (!from || move->from == from);
 }
 
 static bool has_flag(const cluster_node *node, uint32_t slot, const cluster_node *other) {
@@ -127,13 +123,12 @@ static bool confirm_other_databases(const slot_move *move) {
     return redis_unlock(from, ok);
 }
 
-static bool has_due_slots(const cluster *self, const cluster_node *from, const cluster_node *to) {
+size_t count_due_slots(const cluster *self, const cluster_node *from, const cluster_node *to) {
+    size_t count = 0;
     for (size_t i = 0; i < self->round_count; i++) {
-        if (is_due(self->round[i], from, to)) {
-            return true;
-        }
+        count += is_due(self->round[i], from, to);
     }
-    return false;
+    return count;
 }
 
 static bool hand_over(cluster *self, cluster_node *to) {
@@ -142,7 +137,7 @@ static bool hand_over(cluster *self, cluster_node *to) {
     }
     bool ok = true;
     FOR_EACH_NODE(from, self) {
-        if (gives(from) && has_due_slots(self, from, to)) {
+        if (gives(from) && count_due_slots(self, from, to)) {
             ok = confirm_source(self, from, to) && ok;
         }
     }
@@ -152,23 +147,13 @@ static bool hand_over(cluster *self, cluster_node *to) {
             ok = move->is_drained = false;
         }
     }
-    redis_lock(to->at);
-    for (size_t i = 0; i < self->round_count; i++) {
-        if (is_due(self->round[i], NULL, to)) {
-            queue_setslot(to, self->round[i]->slot, "NODE", to->id);
-        }
-    }
-    for (size_t i = 0; i < self->round_count; i++) {
-        slot_move *move = self->round[i];
-        if (is_due(move, NULL, to)) {
-            move->is_open = !accept_setslot(to, move->slot);
-            ok = ok && !move->is_open;
-        }
-    }
-    return redis_unlock(to->at, ok);
+    return count_due_slots(self, NULL, to) && claim_slots(self, to) && ok;
 }
 
 bool move_round(cluster *self) {
+    if (!prepare_claims(self)) {
+        return false;
+    }
     self->has_changed = true;
     for (size_t i = 0; i < self->round_count; i++) {
         self->round[i]->is_open = true;
@@ -179,7 +164,7 @@ bool move_round(cluster *self) {
     bool ok = on_nodes(self, gives, open_and_drain);
     // One at a time, so that each has heard of the last one's epoch, and takes a higher one.
     FOR_EACH_NODE(to, self) {
-        if (takes(to) && has_due_slots(self, NULL, to)) {
+        if (takes(to) && count_due_slots(self, NULL, to)) {
             ok = hand_over(self, to) && ok;
         }
     }

@@ -4,9 +4,6 @@
 // So there they are spread over several connections, whose waits overlap. If one of them breaks,
 // the main connection is given up too, so that a silent node costs one timeout and not one for
 // each.
-//
-// The overlap also guards keys. If a Valkey 9.1 primary dies during the wait after NODE, its
-// replica may delete that slot's keys on taking over. Waits in a row would make that far likelier.
 #include "migrate/cluster/cluster.h"
 
 static connection *connection_for(cluster_node *node, uint32_t slot) {

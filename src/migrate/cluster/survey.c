@@ -79,8 +79,9 @@ static bool check_node(server *at, void *context) {
     cluster *self = context;
     const cluster_node *node = self->nodes[at->index];
     connection *conn = redis_lock(at);
-    bool ok = check_commands(conn, node) && redis_check_server(at) &&
-              count_slots(self, conn, node, false) && count_slots(self, conn, node, true);
+    bool ok = check_commands(conn, node) && check_claim_commands(self, conn, node) &&
+              redis_check_server(at) && count_slots(self, conn, node, false) &&
+              count_slots(self, conn, node, true);
     return redis_unlock(at, ok);
 }
 

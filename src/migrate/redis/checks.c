@@ -32,11 +32,31 @@ void redis_check_pool(pool *all) {
 }
 
 // A transaction that is discarded shows which commands are allowed, and runs none of them.
+bool redis_check_commands(connection *conn, const needed_command needed[], size_t count) {
+    if (!REDIS_ASK(conn, "MULTI") || !REDIS_ASK(conn, "EXEC") || !REDIS_ASK(conn, "MULTI")) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        redis_queue_words(conn, needed[i].words);
+    }
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        const reply *queued = redis_receive(conn);
+        if (is_unavailable(queued)) {
+            ok = log_refusal(conn->at->pool->log, CAUSE_OTHER,
+                             "%s refuses %s (%.200s); an ACL user needs %s", conn->at->address,
+                             needed[i].words[0], queued->text, needed[i].rule);
+        }
+    }
+    if (!REDIS_ASK(conn, "DISCARD")) {
+        log_halt(conn->at->pool->log); // since every later command would only be queued
+        return false;
+    }
+    return ok;
+}
+
 static bool check_commands(connection *conn) {
-    const struct {
-        const char *rule;
-        const char *const *words;
-    } needed[] = {
+    const needed_command needed[] = {
         {"+scan", REDIS_WORDS("SCAN", "0")},
         {"+type", REDIS_WORDS("TYPE", TRIAL_KEY)},
         {"+dump", REDIS_WORDS("DUMP", TRIAL_KEY)},
@@ -53,27 +73,8 @@ static bool check_commands(connection *conn) {
         {"+client|tracking", REDIS_WORDS("CLIENT", "TRACKING", "OFF")},
         {"+subscribe and the channel &" CHANNEL, REDIS_WORDS("SUBSCRIBE", CHANNEL)},
     };
-    if (!REDIS_ASK(conn, "WATCH", TRIAL_KEY) || !REDIS_ASK(conn, "MULTI") ||
-        !REDIS_ASK(conn, "EXEC") || !REDIS_ASK(conn, "MULTI")) {
-        return false;
-    }
-    for (size_t i = 0; i < HR_COUNT(needed); i++) {
-        redis_queue_words(conn, needed[i].words);
-    }
-    bool ok = true;
-    for (size_t i = 0; i < HR_COUNT(needed); i++) {
-        const reply *queued = redis_receive(conn);
-        if (is_unavailable(queued)) {
-            ok = log_refusal(conn->at->pool->log, CAUSE_OTHER,
-                             "%s refuses %s (%.200s); an ACL user needs %s", conn->at->address,
-                             needed[i].words[0], queued->text, needed[i].rule);
-        }
-    }
-    if (!REDIS_ASK(conn, "DISCARD")) {
-        log_halt(conn->at->pool->log); // since every later command would only be queued
-        return false;
-    }
-    return ok;
+    return REDIS_ASK(conn, "WATCH", TRIAL_KEY) &&
+           redis_check_commands(conn, needed, HR_COUNT(needed));
 }
 
 // Each library is a list of names and values.

@@ -196,6 +196,17 @@ const reply *redis_ask_words(connection *conn, const char *const words[]) {
     return redis_accept(conn, answer, words[0]) ? answer : NULL;
 }
 
+const reply *redis_execute(connection *conn, size_t count) {
+    redis_begin(conn, 1, "EXEC");
+    bool ok = true;
+    const reply *last = NULL;
+    for (size_t i = 0; i < count + 2; i++) {
+        last = redis_receive(conn);
+        ok = ok && redis_accept(conn, last, "a transaction");
+    }
+    return ok ? last : NULL;
+}
+
 // The password goes only to a server that speaks Redis and, unless there is a user, asks for one.
 static bool log_in(connection *conn) {
     const migrate_credentials *given = &conn->at->credentials;

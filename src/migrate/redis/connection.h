@@ -64,5 +64,8 @@ bool redis_accept(connection *conn, const reply *answer, const char *what);
     (redis_queue_words(conn, REDIS_WORDS(__VA_ARGS__)), redis_receive(conn))
 #define REDIS_ASK(conn, ...) redis_ask_words(conn, REDIS_WORDS(__VA_ARGS__))
 const reply *redis_ask_words(connection *conn, const char *const words[]);
+// Ends a transaction of that many commands, whose MULTI is queued too. Returns their replies, nil
+// if a watched key has changed, or NULL.
+const reply *redis_execute(connection *conn, size_t count);
 
 #endif

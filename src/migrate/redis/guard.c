@@ -31,19 +31,6 @@ static bool expect_marker(connection *conn, const char *expected, const char *al
             marker_differs(conn->at, found->text));
 }
 
-// Ends a transaction of that many commands. Returns their replies, nil if a watched key has
-// changed, or NULL.
-static const reply *execute(connection *conn, size_t count) {
-    redis_begin(conn, 1, "EXEC");
-    bool ok = true;
-    const reply *last = NULL;
-    for (size_t i = 0; i < count + 2; i++) {
-        last = redis_receive(conn);
-        ok = ok && redis_accept(conn, last, "a transaction");
-    }
-    return ok ? last : NULL;
-}
-
 write_outcome redis_replace_marker(server *at, const char *expected, const char *text) {
     connection *conn = redis_lock(at);
     const reply *results = NULL;
@@ -54,7 +41,7 @@ write_outcome redis_replace_marker(server *at, const char *expected, const char 
         if (was_sent) {
             redis_begin(conn, 1, "MULTI");
             redis_queue_words(conn, REDIS_WORDS("SET", MARKER_KEY, text));
-            results = execute(conn, 1);
+            results = redis_execute(conn, 1);
         }
     } while (was_sent && results && results->type == REDIS_REPLY_NIL);
     write_outcome outcome = was_sent && conn->stream.is_broken ? MAYBE_STORED : NOT_STORED;
@@ -206,7 +193,7 @@ static bool transact(connection *conn, key_edit edits[], size_t count, uint32_t 
             edit->was_skipped = depends_on_touch(edit) && steps[i].action == LEAVE;
             commands += queue_edit(conn, edit, &steps[i]);
         }
-        const reply *results = execute(conn, commands);
+        const reply *results = redis_execute(conn, commands);
         if (!results || results->type != REDIS_REPLY_NIL) {
             return results && read_results(conn, edits, steps, count, results, epoch);
         }

@@ -135,6 +135,11 @@ write_outcome redis_replace_marker(server *at, const char *expected, const char 
 
 // ---- tracking.c, compare.c, durability.c, checks.c, trial.c, clients.c
 
+typedef struct {
+    const char *rule; // of an ACL that allows it
+    const char *const *words;
+} needed_command;
+
 bool redis_track(server *at);
 bool redis_barrier(server *at);
 // The same for the changes made before the last reply on the main connection.
@@ -144,6 +149,7 @@ bool redis_compare(server *at, key_batch batch, comparison results[]);
 bool redis_replicate(server *at, uint64_t least_replicas);
 bool redis_persist(server *at, persistence least);
 void redis_check_pool(pool *all);
+bool redis_check_commands(connection *conn, const needed_command needed[], size_t count);
 bool redis_check_server(server *at);
 bool redis_check_source(server *from);
 bool redis_check_keys(server *from, key_batch moving, server *const targets[]);
