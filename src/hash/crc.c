@@ -117,21 +117,43 @@ static const hr_lane_crc hr_crc16_factors = {
     .next_block = {0x381D, 0x1B34},
     .high_terms = 0x1CBB};
 
+#ifdef HR_WIDE_VECTORS
+HR_BEGIN_TARGET(HR_AVX2)
+static void multiply_each(const hashring_key *keys, size_t count, uint32_t *states) {
+    for (size_t i = 0; i < count; i++) {
+        states[i] = keys[i].length < HR_SHORTEST_MULTIPLIED
+                        ? hr_crc32_update(UINT32_MAX, keys[i].data, keys[i].length)
+                        : ~hr_crc32_by_multiplying(keys[i].data, keys[i].length);
+    }
+}
+HR_END_TARGET
+#endif
+
 HR_INLINE void crc_many(const uint32_t tables[8][256], const hr_lane_crc *crc,
                         hr_u128 (*finish)(uint32_t state),
                         hr_u128 (*of)(const uint8_t *key, size_t length), const hashring_key *keys,
                         size_t count, hr_u128 *positions) {
-    if (!hr_lanes_are_faster(HR_LANES_CRC, keys, count)) {
-        hr_hash_each(of, keys, count, positions);
+    if (hr_lanes_are_faster(HR_LANES_CRC, keys, count)) {
+        hr_crc_remainder remainders[HR_BATCH];
+        hr_lanes_in_use()->crc(crc, keys, count, remainders);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t state = crc_of_word(tables, remainders[i].word, 0) ^ remainders[i].added;
+            __asm__("" : "+r"(state)); // or gcc looks up the tables in vectors, which is slower
+            positions[i] = finish(state);
+        }
         return;
     }
-    hr_crc_remainder remainders[HR_BATCH];
-    hr_lanes_in_use()->crc(crc, keys, count, remainders);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t state = crc_of_word(tables, remainders[i].word, 0) ^ remainders[i].added;
-        __asm__("" : "+r"(state)); // or gcc looks the tables up through vectors, which is slower
-        positions[i] = finish(state);
+#ifdef HR_WIDE_VECTORS
+    if (crc == &hr_crc32_factors && hr_lanes_in_use()->can_multiply) {
+        uint32_t states[HR_BATCH];
+        multiply_each(keys, count, states);
+        for (size_t i = 0; i < count; i++) {
+            positions[i] = finish(states[i]);
+        }
+        return;
     }
+#endif
+    hr_hash_each(of, keys, count, positions);
 }
 
 // The last arguments are fields of the hr_hash.

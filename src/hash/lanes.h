@@ -61,6 +61,7 @@ typedef struct {
 
 typedef struct {
     size_t vector_bytes;
+    bool can_multiply;               // without carries, as crc_multiply.h does
     const hr_break_even *break_even; // for each kind
     // Hashes up to HR_BATCH keys. A few long ones are quicker without lanes, so it lists those as
     // `unfinished` and returns their number.

@@ -14,6 +14,7 @@
 
 const hr_lanes LANES_TABLE = {
     .vector_bytes = VECTOR_BYTES,
+    .can_multiply = VECTOR_BYTES >= 32,
     .break_even = break_even,
     .hash = hash_in_lanes,
     .count_without = count_without,

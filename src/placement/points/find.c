@@ -134,7 +134,7 @@ void hr_speed_up_points(const hr_placement *placement, hr_lookups *lookups) {
     lookups->get_nodes = get_nodes;
 #ifdef HR_WIDE_VECTORS
     if (placement->hash == &hr_hash_crc32 && !placement->points.table.directory &&
-        hr_lanes_in_use() != &hr_lanes_baseline) {
+        hr_lanes_in_use()->can_multiply) {
         lookups->get_node = get_crc32_node;
     }
 #endif
