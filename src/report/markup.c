@@ -24,25 +24,54 @@ static size_t character_start(const char *text, size_t at) {
     return at;
 }
 
-void hr_put_shortened(hr_page *page, const char *text, size_t most) {
-    size_t length = strlen(text);
+// Cut in the middle if it has more than `most` bytes.
+static void put_shortened(hr_page *page, const char *text, size_t length, size_t most) {
+    size_t tail = 0;
     if (length > most) {
         put_escaped(&page->html, text, character_start(text, (most - 1) / 2));
         hr_text_puts(&page->html, "…");
-        text += character_start(text, length - most / 2);
+        tail = character_start(text, length - most / 2);
     }
-    hr_put_text(page, text);
+    put_escaped(&page->html, text + tail, length - tail);
+}
+
+// The most bytes that the name has in common with the start of another.
+static size_t shared_length(const hr_page *page, const char *name) {
+    size_t longest = 0;
+    for (size_t i = 0; i < page->node_count; i++) {
+        const char *other = page->nodes[i].node->name;
+        size_t same = 0;
+        while (name[same] && name[same] == other[same]) {
+            same++;
+        }
+        longest = name[same] != other[same] ? HR_MAX(longest, same) : longest;
+    }
+    return longest;
+}
+
+// Where names differ only in the middle, as host names do, their ends are dropped first.
+void hr_put_short_name(hr_page *page, const char *name, size_t most) {
+    enum { CONTEXT = 4 };
+    size_t length = strlen(name);
+    size_t shared = length > most ? shared_length(page, name) : 0;
+    if (length > most && shared + CONTEXT > (most - 1) / 2 && shared < length - most / 2) {
+        put_shortened(page, name, character_start(name, HR_MAX(shared + CONTEXT, most - 1)),
+                      most - 1);
+        hr_text_puts(&page->html, "…");
+    } else {
+        put_shortened(page, name, length, most);
+    }
 }
 
 void hr_put_name(hr_page *page, const char *name) {
-    hr_put_shortened(page, name, page->node_count > HR_FEW_NODES ? 62 : SIZE_MAX);
+    hr_put_short_name(page, name, page->node_count > HR_FEW_NODES ? 62 : SIZE_MAX);
 }
 
 void hr_put_zone(hr_page *page, const hashring_node *node, size_t most) {
     char both[2 * HASHRING_MAX_NAME_BYTES + 2];
     snprintf(both, sizeof both, "%s%s%s", node->datacenter ? node->datacenter : "",
              node->datacenter && node->zone ? "/" : "", node->zone ? node->zone : "");
-    hr_put_shortened(page, both, most);
+    put_shortened(page, both, strlen(both), most);
 }
 
 void hr_put_colour(hr_page *page, const char *name) {

@@ -39,8 +39,8 @@ void hr_add_to_row(hr_share_row *sum, const hr_share_row *row);
 
 // Escaped, so that it stays text in an element or a quoted attribute.
 void hr_put_text(hr_page *page, const char *text);
-// The same, but cut in the middle if it has more bytes than that.
-void hr_put_shortened(hr_page *page, const char *text, size_t most);
+// A node's name in at most that many bytes, with the part that tells it from the others.
+void hr_put_short_name(hr_page *page, const char *name, size_t most);
 // Whole, except on a page of many nodes.
 void hr_put_name(hr_page *page, const char *name);
 // "datacenter/zone", or whichever the node has.

@@ -49,7 +49,7 @@ static void put_segment_colour(hr_page *page, const hr_segments *segments, size_
 
 static void put_segment_name(hr_page *page, const hr_segment *segment, size_t most) {
     if (is_one_node(page, segment)) {
-        hr_put_shortened(page, segment->sum.node->name, most);
+        hr_put_short_name(page, segment->sum.node->name, most);
         return;
     }
     if (segment->label) {

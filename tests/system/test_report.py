@@ -156,3 +156,13 @@ def test_every_scheme_can_be_drawn(ring):
     for rings in [ring], [ROOT / "examples/ring.yaml", ring]:
         page = run("report", *rings, "-o", "-").stdout
         assert "<path" in page and not re.search(r"\b(nan|inf)\b", page)
+
+
+@pytest.mark.parametrize("pattern", [
+    "cassandra-%d.cassandra.default.svc", "redis-sessions-prod-%d.eu-west.internal:6379",
+    "é" * 9 + "%d" + "é" * 9, "%d.cache.sessions.example.internal", "x" * 30 + "%d"])
+def test_shortened_labels_differ(pattern):
+    run("new", *(pattern % number for number in range(12)), "-o", "ring.yaml")
+    page = run("report", "ring.yaml", "-o", "-").stdout
+    labels = re.findall("<text class=(?:left|right) [^>]*>(.*)<", page)
+    assert len(set(labels)) == 12 and all(len(label) <= 21 for label in labels)
