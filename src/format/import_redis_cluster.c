@@ -192,9 +192,10 @@ static hashring_status copy_weights(hr_draft *draft, hashring_error *error) {
         double usual = node->partition_count ? 1 : 0;
         hashring_node_set_weight(node, found ? found->weight : usual);
         if (!found) {
-            hr_draft_warn(draft, draft->origins[i].line,
-                          "%.255s is not in the ring that gives the weights, so it gets weight %g",
-                          node->name, usual);
+            hr_draft_warn(
+                draft, draft->origins[i].line,
+                "%.255s is not in the ring that gives the weights, so it gets weight %g%s",
+                node->name, usual, usual ? "" : "; `set` a weight to give it slots");
         }
     }
     return HASHRING_OK;

@@ -238,6 +238,20 @@ def test_an_interruption_leaves_no_slot_open(cluster):
         assert report("--apply", rings=RINGS[::-1])["slots"]["moved"] == 1
 
 
+def test_one_run_at_a_time(cluster):
+    with Relays([cluster.address(index) for index in range(4)]) as relays:
+        cluster.write_rings(dict.fromkeys(MOVING, 3), relays.addresses)
+        relays.hold_at("NODES", after="NODE")
+        with Background("--apply") as migration:
+            migration.wait_for(relays.reached.is_set)
+            relays.words = None  # later commands pass
+            assert "another run is moving" in refusal(rings=RINGS[::-1])
+            assert report("--status")["slots"]["left"] == len(MOVING) - 1
+            relays.release()
+            migration.finish()
+    cluster.assert_finished()
+
+
 def test_the_rate(cluster):
     assert report("--apply", "--rate", 400)["seconds"] >= (len(cluster.data) - 25) / 400
 
@@ -335,6 +349,17 @@ def test_a_node_that_has_not_joined(cluster):
     stranger = cluster.start_node()
     cluster.write_rings({0: 3}, [*map(cluster.address, range(3)), stranger.address])
     assert f"redis-cli --cluster add-node {stranger.address} {cluster.address(0)}" in refusal()
+
+
+def test_a_node_that_is_joining(servers):
+    cluster = Shards(servers, [range(SLOTS)])
+    cluster.fill([0])
+    cluster.nodes.append(cluster.start_node())
+    cluster.ids.append(cluster.ask(1, "CLUSTER", "MYID").decode())
+    cluster.write_rings({0: 1})
+    cluster.ask(1, "CLUSTER", "MEET", *cluster.address(0).split(":"))
+    migrate("--apply")
+    assert cluster.slots(1) == {0} and cluster.ask(1, "DBSIZE") == len(cluster.data)
 
 
 def test_nodes_named_by_id_at_outdated_addresses(cluster):

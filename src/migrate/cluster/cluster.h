@@ -38,6 +38,8 @@ typedef struct {
     cluster_node **nodes; // by their servers' indexes
     size_t node_count, node_capacity;
     const view *reference;  // the view that says who the members are
+    bool has_joiner;        // a node has been told to meet the cluster, which does not list it yet
+    char client_name[64];   // of this run's connections, if it moves slots
     bool needs_connections; // something has failed since they were made
     double node_timeout;    // seconds of silence after which a primary is failed over
     cluster_node *owners[HR_REDIS_SLOTS];
@@ -80,6 +82,13 @@ cluster_node *find_node(const cluster *self, const char *id);
 // Runs the job at once on each node that is chosen, and passes it the cluster.
 bool on_nodes(cluster *self, bool (*is_chosen)(const cluster_node *node),
               bool (*job)(server *at, void *context));
+
+// ---- other_runs.c
+
+// Lets other runs see this one, if it is to move slots.
+void announce_run(cluster *self, server *at);
+// Refuses to go on while another run is moving slots.
+bool check_other_runs(cluster *self);
 
 // ---- health.c
 

@@ -156,7 +156,7 @@ readiness inspect(cluster *self) {
         return UNFIT;
     }
     if (!match_rings(self)) {
-        return UNFIT;
+        return self->has_joiner ? UNSETTLED : UNFIT;
     }
     if (!check_movers(self)) {
         return UNSETTLED;

@@ -62,6 +62,7 @@ static void read_settings(cluster *self, cluster_node *node) {
 // first.
 static void choose_reference(cluster *self) {
     self->reference = NULL;
+    self->has_joiner = false;
     FOR_EACH_NODE(node, self) {
         const view *seen = &node->view;
         if (seen->self &&
@@ -71,6 +72,7 @@ static void choose_reference(cluster *self) {
     }
     FOR_EACH_NODE(node, self) {
         if (node->view.self && !find_peer(self->reference, node->id)) { // it has not joined
+            self->has_joiner |= node->view.has_met_others;
             clear_view(&node->view);
         }
     }
@@ -176,6 +178,7 @@ bool read_members(cluster *self) {
         close_setslot_connections(node);
         if (node->view.self) {
             read_settings(self, node);
+            announce_run(self, node->at);
         }
     }
     // Waiting any longer for a silent primary would keep us from its successor.

@@ -115,7 +115,8 @@ static bool move_slots(cluster *self, double patience) {
 
 static bool carry_out(cluster *self, migrate_result *result) {
     double patience = self->options.timeout;
-    if (!await_cluster(self, patience, false)) {
+    if ((self->options.mode == MODE_APPLY && !check_other_runs(self)) ||
+        !await_cluster(self, patience, false)) {
         return false;
     }
     result->phase = COPYING;

@@ -91,6 +91,7 @@ bool receive_view(server *at, view *seen) {
     clear_view(seen);
     seen->last_database = last_database_in(keyspace->text);
     seen->current_epoch = number_field(info->text, "cluster_current_epoch:");
+    seen->has_met_others = number_field(info->text, "cluster_known_nodes:") > 1;
     seen->is_serving = field_is(info->text, "cluster_state:", "ok");
     bool ok = redis_accept(conn, listing, "CLUSTER NODES") &&
               redis_accept(conn, info, "CLUSTER INFO") && redis_accept(conn, keyspace, "INFO") &&

@@ -40,6 +40,7 @@ typedef struct {
     size_t flag_count, flag_capacity;
     uint64_t current_epoch; // the highest that the node has heard of
     uint64_t last_database; // the highest that has keys; only Valkey has any but 0
+    bool has_met_others;    // even if their handshakes are not over
     bool is_serving;
     hr_arena arena;
 } view;
