@@ -240,12 +240,14 @@ const hashring_key_source *hrpy_read_sample(PyObject *scratch, PyObject *keys);
 
 // From the arguments of add_node.
 bool hrpy_read_node(PyObject *scratch, PyObject *args, PyObject *kwargs, hashring_node *node);
+// Of the first that the scheme's peer would name otherwise. False if a filter makes that an error.
+bool hrpy_warn_of_names(const char *scheme, const hashring_node *nodes, size_t count);
 hashring_node *hrpy_read_nodes(PyObject *scratch, PyObject *nodes, size_t *count);
 // Fills `replicas` or `datacenters`.
 bool hrpy_read_copies(PyObject *scratch, PyObject *copies, hashring_config *config);
 // These two, from the arguments of the constructor.
 bool hrpy_read_config(PyObject *scratch, PyObject *args, PyObject *kwargs, hashring_config *config);
-hrpy_snapshot *hrpy_build(PyObject *args, PyObject *kwargs);
+hrpy_snapshot *hrpy_build(PyObject *args, PyObject *kwargs, bool warns); // of the nodes' names
 
 // ---- results.c
 

@@ -3,14 +3,18 @@
 
 #include "base/text.h"
 
-static bool give_names(PyObject *scratch, hashring_node *nodes, size_t count) {
+static bool prepare_nodes(PyObject *self, PyObject *scratch, hashring_node *nodes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         nodes[i].user_data = hrpy_keep(scratch, PyUnicode_FromString(nodes[i].name));
         if (!nodes[i].user_data) {
             return false;
         }
     }
-    return true;
+    // The scheme's own copy of its name outlasts the ring, which a warning's handler may replace.
+    const hashring_scheme *scheme =
+        hashring_find_scheme(hashring_get_config(hrpy_begin_reading(self))->scheme);
+    hrpy_end_reading(self);
+    return hrpy_warn_of_names(scheme->name, nodes, count);
 }
 
 // pymemcache adds a server twice if threads revive it together, or if the user does so first.
@@ -28,7 +32,7 @@ static bool is_already_there(const hashring *ring, const hashring_node *node) {
 static PyObject *add_node(PyObject *self, PyObject *scratch, PyObject *args, PyObject *kwargs) {
     hashring_node node;
     hrpy_change change;
-    if (!hrpy_read_node(scratch, args, kwargs, &node) || !give_names(scratch, &node, 1) ||
+    if (!hrpy_read_node(scratch, args, kwargs, &node) || !prepare_nodes(self, scratch, &node, 1) ||
         !hrpy_begin_change(self, &change)) {
         return NULL;
     }
@@ -108,11 +112,11 @@ PyObject *hrpy_set_weight(PyObject *self, PyObject *args, PyObject *kwargs) {
                            hashring_set_weight(change.ring, name, weight, &change.error));
 }
 
-static bool read_members(PyObject *scratch, PyObject *add, PyObject *remove,
+static bool read_members(PyObject *self, PyObject *scratch, PyObject *add, PyObject *remove,
                          hashring_change *wanted) {
     if (hrpy_is_given(add)) {
         hashring_node *nodes = hrpy_read_nodes(scratch, add, &wanted->add_count);
-        if (!nodes || !give_names(scratch, nodes, wanted->add_count)) {
+        if (!nodes || !prepare_nodes(self, scratch, nodes, wanted->add_count)) {
             return false;
         }
         wanted->add = nodes;
@@ -207,7 +211,7 @@ static PyObject *apply(PyObject *self, PyObject *scratch, PyObject *args, PyObje
     PyObject *add = NULL, *remove = NULL, *update = NULL, *settings = NULL;
     hashring_change wanted = {0};
     if (!hrpy_parse(args, kwargs, "|$OOOO:apply", names, &add, &remove, &update, &settings) ||
-        !read_members(scratch, add, remove, &wanted)) {
+        !read_members(self, scratch, add, remove, &wanted)) {
         return NULL;
     }
     PyObject **leaving = hrpy_allocate(scratch, wanted.remove_count, sizeof(PyObject *));

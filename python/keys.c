@@ -74,6 +74,18 @@ static PyObject *copy_bytearray(PyObject *array) {
     return copy;
 }
 
+// Before version 2.3, NumPy lets one pass for an integer.
+static bool is_numpy_bool(PyObject *object) {
+    Py_buffer view;
+    if (!PyObject_CheckBuffer(object) || PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) < 0) {
+        PyErr_Clear();
+        return false;
+    }
+    bool is_bool = view.format && strcmp(view.format, "?") == 0;
+    PyBuffer_Release(&view);
+    return is_bool;
+}
+
 PyObject *hrpy_plain_key(PyObject *object) {
     if (PyUnicode_Check(object) || PyBytes_Check(object)) {
         return Py_NewRef(object);
@@ -85,13 +97,18 @@ PyObject *hrpy_plain_key(PyObject *object) {
     if (PyMemoryView_Check(object)) {
         return PyBytes_FromObject(object);
     }
+    const char *requirement = "a key must be a str, int, bytes, bytearray or memoryview";
     if (!PyIndex_Check(object) || PyBool_Check(object)) {
-        return hrpy_wrong_type("a key must be a str, int, bytes, bytearray or memoryview", object);
+        return hrpy_wrong_type(requirement, object);
     }
     PyObject *number = PyNumber_Index(object);
     hashring_key key;
     hrpy_digits digits;
     if (!number || view_int(number, &key, &digits)) {
+        if (number && key.length == 1 && is_numpy_bool(object)) {
+            Py_DECREF(number);
+            return hrpy_wrong_type(requirement, object);
+        }
         return number;
     }
     PyObject *text = PyErr_Occurred() ? NULL : decimal_text(number);

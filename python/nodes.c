@@ -98,6 +98,27 @@ static bool read_mapped_node(PyObject *scratch, PyObject *pair, void *node) {
                : hrpy_read_node(scratch, pair, NULL, node);
 }
 
+bool hrpy_warn_of_names(const char *scheme, const hashring_node *nodes, size_t count) {
+    for (const hashring_node *node = nodes; scheme && count--; node++) {
+        hashring_server_name peers;
+        hashring_error error;
+        if (node->address) { // with an address beside it, the name is the user's own choice
+            continue;
+        }
+        if (hashring_name_server(scheme, node->name, &peers, &error) != HASHRING_OK) {
+            // A `field` means that it can be no node's name, which the ring will refuse.
+            return error.field || PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", error.message) == 0;
+        }
+        if (strcmp(peers.name, node->name) != 0) {
+            return PyErr_WarnFormat(PyExc_UserWarning, 1,
+                                    "%s would hash the server \"%s\" as \"%s\"; use that name, or "
+                                    "give the node an address if its name is right",
+                                    scheme, node->name, peers.name) == 0;
+        }
+    }
+    return true;
+}
+
 hashring_node *hrpy_read_nodes(PyObject *scratch, PyObject *nodes, size_t *count) {
     bool mapped = hrpy_is_mapping(nodes);
     hrpy_array_kind kind = {"nodes must be an iterable of names, or a mapping from name to weight",

@@ -11,7 +11,7 @@ static PyObject *new_ring(PyTypeObject *type, PyObject *Py_UNUSED(args),
 }
 
 static int init_ring(PyObject *self, PyObject *args, PyObject *kwargs) {
-    hrpy_snapshot *snapshot = hrpy_build(args, kwargs);
+    hrpy_snapshot *snapshot = hrpy_build(args, kwargs, true);
     if (!snapshot) {
         return -1;
     }

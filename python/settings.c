@@ -76,7 +76,7 @@ bool hrpy_read_config(PyObject *scratch, PyObject *args, PyObject *kwargs,
     return config->nodes != NULL;
 }
 
-hrpy_snapshot *hrpy_build(PyObject *args, PyObject *kwargs) {
+hrpy_snapshot *hrpy_build(PyObject *args, PyObject *kwargs, bool warns) {
     hashring_config config = {0};
     hrpy_snapshot *snapshot = NULL;
     PyObject *scratch = PyList_New(0);
@@ -86,6 +86,10 @@ hrpy_snapshot *hrpy_build(PyObject *args, PyObject *kwargs) {
         hashring *ring = hashring_new(&config, &error);
         PyEval_RestoreThread(thread);
         snapshot = hrpy_adopt(ring, &error);
+    }
+    if (snapshot && warns && !hrpy_warn_of_names(config.scheme, config.nodes, config.node_count)) {
+        hrpy_release(snapshot);
+        snapshot = NULL;
     }
     Py_XDECREF(scratch);
     return snapshot;

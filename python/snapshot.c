@@ -148,7 +148,7 @@ static PyObject *unpickle(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
                           &PyDict_Type, &pins)) {
         return NULL;
     }
-    hrpy_snapshot *snapshot = hrpy_build(positional, settings);
+    hrpy_snapshot *snapshot = hrpy_build(positional, settings, false);
     if (snapshot && !restore_pins(snapshot->ring, pins)) {
         hrpy_release(snapshot);
         return NULL;

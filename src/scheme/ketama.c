@@ -63,8 +63,8 @@ hashring_status hr_refuse_weight_suffix(const char *server, hashring_server_name
 static bool is_path_or_host_and_port(const char *name) {
     const char *colon = strrchr(name, ':');
     uint32_t port;
-    return name[0] == '/' ||
-           (name[0] != '[' && colon && colon[1] != '0' && hr_parse_u32(colon + 1, &port));
+    return name[0] == '/' || (name[0] != '[' && !strchr(name, '/') && colon && colon[1] != '0' &&
+                              hr_parse_u32(colon + 1, &port));
 }
 
 void hr_warn_unless_host_and_port(const char *client, hr_members members, const hr_warner *warner) {

@@ -76,6 +76,11 @@ hashring_status hashring_name_server(const char *scheme, const char *server,
     const hr_scheme *found;
     HR_TRY(hr_find_scheme(scheme, &found, error));
     HR_TRY(hr_check_name(server, "name", error));
+    if (found->name_server && strstr(server, "://")) { // not quoted, as it may hold a password
+        return hr_fail(error, HASHRING_INVALID,
+                       "a server of the %s scheme is host:port or a socket's path, and not a URL",
+                       scheme);
+    }
     *result = (hashring_server_name){0};
     memcpy(result->name, server, strlen(server) + 1);
     return found->name_server ? found->name_server(server, result, error) : HASHRING_OK;

@@ -55,6 +55,12 @@ def test_a_weight_in_dallis_own_form_is_refused(server):
     assert "weight apart" in error_of("new", "--scheme", "dalli", server)
 
 
+@pytest.mark.parametrize("scheme", ["dalli", "libmemcached", "twemproxy"])
+def test_a_url_is_refused_without_its_password(scheme):
+    message = error_of("new", "--scheme", scheme, "memcached://user:hunter2@a:11211")
+    assert "not a URL" in message and "hunter2" not in message
+
+
 def test_a_name_that_dalli_would_not_hash():
     assert "always with the port" in run("stats", "-", stdin="{scheme: dalli, nodes: [a]}").stderr
 

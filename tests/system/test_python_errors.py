@@ -120,6 +120,25 @@ def test_a_bad_file_is_named_with_its_line():
         hashring.load(write("ring.yaml", "nodes: [a]\nvnodes: many\n"))
 
 
+@pytest.mark.parametrize("scheme, name, message", [
+    ("dalli", "a", '"a" as "a:11211"'), ("twemproxy", "a:11211", '"a:11211" as "a"'),
+    ("dalli", "a:11211:2", "weight apart"), ("libmemcached", "memcached://a", "not a URL")])
+def test_a_name_that_the_peer_would_not_hash_is_a_warning(scheme, name, message):
+    for make in (lambda: Ring(["b:1", name], scheme=scheme),
+                 lambda: Ring(["b:1"], scheme=scheme).add_node(name),
+                 lambda: Ring(["b:1"], scheme=scheme).apply(add=[name])):
+        with pytest.warns(UserWarning, match=message):
+            make()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        ring = Ring({name: {"address": "a:11211"}}, scheme=scheme)
+        with pytest.raises(UserWarning):
+            ring.add_node("redis://c")
+        with pytest.raises(ValueError):
+            ring.add_node("")
+    assert list(ring) == [name]
+
+
 def test_what_an_importer_notices_is_a_warning():
     path = ROOT / "tests/conformance/ketama-lost-digit/ketama.servers"
     with pytest.warns(UserWarning, match="last digit") as caught:

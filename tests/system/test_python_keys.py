@@ -158,3 +158,12 @@ def test_the_pymemcache_hasher_reads_keys_as_pymemcache_does():
         ours.add_node(name)
     for key in 42, -2**70, True, Colour.RED, Disguised(1), bytearray(b"abc"), memoryview(b"abc"):
         assert ours.get_node(key) == theirs.get_node(key)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_mask_is_not_taken_for_ids():
+    mask = numpy.arange(3) > 0
+    for look_up, keys in (RING.get_node, mask[0]), (RING.get_node_indexes, mask):
+        with pytest.raises(TypeError):
+            look_up(keys)
+    assert RING.get_node(numpy.int8(1)) == RING.get_node("1")
