@@ -7,7 +7,10 @@
 cli_limits cli_read_limits(const cli_arguments *arguments) {
     const char *moved = cli_value(arguments, "max-moved");
     const char *load = cli_value(arguments, "max-load");
-    cli_limits limits = {INFINITY, load ? cli_decimal("--max-load", load) : INFINITY};
+    cli_limits limits = {INFINITY, INFINITY};
+    if (load && !cli_parse_decimal(load, &limits.load)) {
+        cli_fail_usage("--max-load is \"%s\"; it must be a peak-to-mean, such as 1.1", load);
+    }
     // A percentage, such as 25, would let every plan pass.
     if (moved && (!cli_parse_decimal(moved, &limits.moved) || limits.moved > 1)) {
         cli_fail_usage("--max-moved is \"%s\"; it must be a fraction from 0 to 1, such as 0.25",

@@ -48,6 +48,7 @@ static const struct {
     {"cookie", "keeps a client on the server that its cookie names"},
     {"persist", "keeps a client on the server that its cookie names"},
     {"resolvers", "lets DNS change the servers' addresses, states and weights"},
+    {"init-addr", "with `none` lets a server stay down if its name has no address"},
     {"agent-check", "lets an agent change the servers' states and weights"},
     {"load-server-state-from-file", "restores states and weights that were set at run time"},
 };
@@ -296,7 +297,8 @@ static hashring_status read_server_words(const config_file *file, size_t first, 
             warn_of_override(file, hr_equal(name, "stick") ? "" : name, pool); // a mere permission
         } else if (hr_is_listed(known_parameters, name) ||
                    hr_starts_with(name, "set-proxy-v2-tlv-fmt(")) {
-            warn_of_override(file, name, pool);
+            bool is_harmless = hr_equal(name, "init-addr") && !strstr(word(file, at + 1), "none");
+            warn_of_override(file, is_harmless ? "" : name, pool);
             at++;
         } else if (!follows_unknown || hr_is_ignored(file->draft, name)) { // or else its value
             HR_TRY(hr_refuse_unknown(file->draft, name, file->directive.line, error));

@@ -146,7 +146,8 @@ balance hash src,regsub(1$,2)
 @pytest.mark.parametrize("line, word", [
     ("use-server a if TRUE", "`use-server`"), ("stick on src", "`stick`"),
     ("cookie S insert", "`cookie`"), ("default-server resolvers dns", "`resolvers`"),
-    ("server b 10.0.0.2:80 agent-check", "`agent-check`"), ("", "id-3.0")])
+    ("server b 10.0.0.2:80 agent-check", "`agent-check`"), ("", "id-3.0"),
+    ("server b cache:80 init-addr libc,none", "`init-addr`")])
 def test_warnings(line, word):
     assert word in imported("haproxy", POOL + ONE + line)["stderr"]
 
