@@ -16,11 +16,20 @@ typedef uint64_t loose_pairs __attribute__((vector_size(VECTOR_BYTES), aligned(8
 
 enum { SCORE_LANES = SCORE_BYTES / 8 };
 
+// AVX2 compares only signed numbers, so its vectors hold scores with the top bit flipped.
+#if VECTOR_BYTES == 32
+#define FLIP ((uint64_t)1 << 63)
+#define IS_ABOVE(a, b) ((score_vector)_mm256_cmpgt_epi64((__m256i)(a), (__m256i)(b)))
+#else
+#define FLIP ((uint64_t)0)
+#define IS_ABOVE(a, b) ((score_vector)((a) > (b)))
+#endif
+
 HR_INLINE score_vector greater_scores(score_vector a, score_vector b) {
 #if VECTOR_BYTES == 64
     return (score_vector)_mm512_max_epu64((__m512i)a, (__m512i)b);
 #elif VECTOR_BYTES == 32
-    return (score_vector)_mm256_blendv_epi8((__m256i)b, (__m256i)a, (__m256i)(a > b));
+    return (score_vector)_mm256_blendv_epi8((__m256i)b, (__m256i)a, (__m256i)IS_ABOVE(a, b));
 #else
     return (score_vector){HR_MAX(a[0], b[0])};
 #endif
@@ -32,7 +41,7 @@ HR_INLINE uint64_t greatest_lane(score_vector scores) {
 #else
     uint64_t greatest = 0;
     for (size_t lane = 0; lane < SCORE_LANES; lane++) {
-        greatest = HR_MAX(greatest, scores[lane]);
+        greatest = HR_MAX(greatest, scores[lane] ^ FLIP);
     }
     return greatest;
 #endif
@@ -40,32 +49,35 @@ HR_INLINE uint64_t greatest_lane(score_vector scores) {
 
 static uint64_t greatest_score(const hr_scores *scores, uint64_t limit) {
     const loose_scores *all = (const loose_scores *)scores->at;
-    score_vector greatest = {0};
+    const score_vector least = (score_vector){0} + FLIP;
+    score_vector greatest = least;
     for (size_t i = 0; i < scores->count / SCORE_LANES; i++) {
-        greatest = greater_scores(greatest, all[i] & (score_vector)(all[i] <= limit));
+        score_vector above = IS_ABOVE(all[i], least ^ limit);
+        greatest = greater_scores(greatest, (above & least) | (~above & all[i]));
     }
     return greatest_lane(greatest);
 }
 
 HR_INLINE score_vector times_multiplier(score_vector x) {
 #if VECTOR_BYTES == 32 // gcc would make a long run of shifts and additions
-    __m256i low = _mm256_set1_epi64x(HR_GO_REDIS_MULTIPLIER);
-    __m256i high = _mm256_set1_epi64x(HR_GO_REDIS_MULTIPLIER >> 32);
-    score_vector crossed = (score_vector)_mm256_mul_epu32((__m256i)x, high) +
-                           (score_vector)_mm256_mul_epu32((__m256i)(x >> 32), low);
-    return (score_vector)_mm256_mul_epu32((__m256i)x, low) + (crossed << 32);
+    score_vector by = (score_vector){0} + HR_GO_REDIS_MULTIPLIER;
+    // Each half of x times the multiplier's other half. Both products go to the upper half.
+    score_vector crossed = (score_vector)((word_vector)x * (word_vector)(by >> 32 | by << 32));
+    return (score_vector)_mm256_mul_epu32((__m256i)x, (__m256i)by) + (crossed << 32) +
+           (crossed & ~(uint64_t)UINT32_MAX);
 #else
     return x * HR_GO_REDIS_MULTIPLIER;
 #endif
 }
 
 static uint64_t score_go_redis(const hr_node_block *block, uint64_t hash, hr_scores *scores) {
-    // Without AVX-512 a maximum takes several steps, so four vectors share the wait for it.
-    enum { AT_ONCE = VECTOR_BYTES == 64 ? 1 : 4 };
+    // Without AVX-512 a maximum takes several steps, so several vectors share the wait for it.
+    enum { AT_ONCE = VECTOR_BYTES == 64 ? 1 : VECTOR_BYTES == 32 ? 2 : 4 };
     const loose_scores *names = (const loose_scores *)block->hashes;
     loose_scores *all = (loose_scores *)scores->at;
     const size_t count = block->count;
-    score_vector greatest = {0};
+    score_vector greatest = (score_vector){0} + FLIP;
+    hash ^= FLIP; // which flips the product too, since the multiplier is odd
     size_t done = 0;
     for (; done * SCORE_LANES < count; done += AT_ONCE) {
         score_vector of_these = {0};
@@ -105,6 +117,7 @@ static uint64_t score_pymemcache(const hr_node_block *block, hashring_key key, h
         word_vector hash =
             hashes[i] ^ (((const loose_words *)block->lengths)[i] + (uint32_t)length);
         HR_MURMUR3_FINISH(hash);
+        hash ^= (uint32_t)(FLIP >> 32);
         // Each hash goes above its node's number, first those of the low halves and then the high.
         pair_vector numbers = (pair_vector)((const loose_words *)block->numbers)[i];
         all[2 * i] = (pair_vector)hash << 32 | (numbers & UINT32_MAX);
