@@ -195,7 +195,7 @@ static hashring_status copy_weights(hr_draft *draft, hashring_error *error) {
             hr_draft_warn(
                 draft, draft->origins[i].line,
                 "%.255s is not in the ring that gives the weights, so it gets weight %g%s",
-                node->name, usual, usual ? "" : "; `set` a weight to give it slots");
+                node->name, usual, usual > 0 ? "" : "; `set` a weight to give it slots");
         }
     }
     return HASHRING_OK;
