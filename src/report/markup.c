@@ -35,11 +35,22 @@ static void put_shortened(hr_page *page, const char *text, size_t length, size_t
     put_escaped(&page->html, text + tail, length - tail);
 }
 
-// The most bytes that the name has in common with the start of another.
+// The most bytes that the name has in common with the start of another, which is one of its
+// neighbours in byte order.
 static size_t shared_length(const hr_page *page, const char *name) {
+    size_t at = 0;
+    for (size_t end = page->node_count; at < end;) {
+        size_t middle = (at + end) / 2;
+        if (strcmp(page->by_name[middle]->name, name) < 0) {
+            at = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
     size_t longest = 0;
-    for (size_t i = 0; i < page->node_count; i++) {
-        const char *other = page->nodes[i].node->name;
+    // The name itself can have two rows.
+    for (size_t i = at ? at - 1 : 0; i < HR_MIN(at + 3, page->node_count); i++) {
+        const char *other = page->by_name[i]->name;
         size_t same = 0;
         while (name[same] && name[same] == other[same]) {
             same++;

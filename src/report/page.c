@@ -168,6 +168,7 @@ char *hashring_named_report(const hashring *ring, const char *name, const hashri
     hashring_stats_free(stats[1]);
     hashring_plan_free(plan);
     free(page.nodes);
+    free(page.by_name);
     if (!written) {
         free(page.html.bytes);
         return NULL;

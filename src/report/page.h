@@ -3,6 +3,7 @@
 #define HR_PAGE_H
 
 #include "base/text.h"
+#include "members/member.h"
 
 // Above this many nodes, or zones, the page summarises.
 enum { HR_FEW_NODES = 40 };
@@ -27,6 +28,7 @@ typedef struct {
 
     hr_share_row *nodes; // zone by zone; a node that changes datacenter has a row in each
     size_t node_count;
+    const hr_member **by_name;        // the node of each of those rows
     hr_share_row zones[HR_FEW_NODES]; // none if there are more
     size_t zone_count;
 } hr_page;

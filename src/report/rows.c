@@ -21,6 +21,7 @@ static void add_row(hr_page *page, hr_share_row row, double whole) {
     row.share_of_all = row.share * whole;
     row.count = 1;
     row.order = page->node_count;
+    page->by_name[page->node_count] = hr_member_of(row.node);
     page->nodes[page->node_count++] = row;
 }
 
@@ -97,12 +98,15 @@ static size_t add_up_zones(hr_page *page) {
 }
 
 bool hr_list_rows(hr_page *page) {
-    page->nodes =
-        HR_NEW(hr_share_row, page->plan ? 2 * page->plan->node_count : page->stats[0]->node_count);
-    if (page->nodes) {
-        add_rows(page);
-        qsort(page->nodes, page->node_count, sizeof *page->nodes, hr_by_zone);
-        page->zone_count = add_up_zones(page);
+    size_t most = page->plan ? 2 * page->plan->node_count : page->stats[0]->node_count;
+    page->nodes = HR_NEW(hr_share_row, most);
+    page->by_name = HR_NEW(const hr_member *, most);
+    if (!page->nodes || !page->by_name) {
+        return false;
     }
-    return page->nodes;
+    add_rows(page);
+    qsort(page->nodes, page->node_count, sizeof *page->nodes, hr_by_zone);
+    qsort(page->by_name, page->node_count, sizeof(const hr_member *), hr_by_name);
+    page->zone_count = add_up_zones(page);
+    return true;
 }
