@@ -17,27 +17,21 @@ static bool is_source(const cluster_node *node) {
 static bool check_commands(connection *conn, const cluster_node *node) {
     const struct {
         bool is_needed;
-        const char *rule;
-        const char *const *words;
+        needed_command command;
     } trials[] = {
-        {true, "+cluster|setslot", REDIS_WORDS("CLUSTER", "SETSLOT", "-1", "STABLE")},
-        {true, "+dump", REDIS_WORDS("DUMP", TRIAL_KEY)},
-        {node->outgoing, "+migrate", REDIS_WORDS("MIGRATE", "", "0", TRIAL_KEY, "0", "never")},
-        {node->incoming, "+select", REDIS_WORDS("SELECT", "0")},
-        {node->incoming, "+asking", REDIS_WORDS("ASKING")},
-        {node->incoming, "+pttl", REDIS_WORDS("PTTL", TRIAL_KEY)},
-        {node->incoming, "+restore-asking", REDIS_WORDS("RESTORE-ASKING", TRIAL_KEY, "0", "")},
+        {true, {"+cluster|setslot", REDIS_WORDS("CLUSTER", "SETSLOT", "-1", "STABLE")}},
+        {true, {"+dump", REDIS_WORDS("DUMP", TRIAL_KEY)}},
+        {node->outgoing, {"+migrate", REDIS_WORDS("MIGRATE", "", "0", TRIAL_KEY, "0", "never")}},
+        {node->incoming, {"+select", REDIS_WORDS("SELECT", "0")}},
+        {node->incoming, {"+asking", REDIS_WORDS("ASKING")}},
+        {node->incoming, {"+pttl", REDIS_WORDS("PTTL", TRIAL_KEY)}},
+        {node->incoming, {"+restore-asking", REDIS_WORDS("RESTORE-ASKING", TRIAL_KEY, "0", "")}},
     };
     bool ok = true;
     for (size_t i = 0; i < HR_COUNT(trials); i++) {
         if (trials[i].is_needed) {
-            redis_queue_words(conn, trials[i].words);
-            const reply *answer = redis_receive(conn);
-            ok = (!is_unavailable(answer) ||
-                  log_refusal(conn->at->pool->log, CAUSE_OTHER,
-                              "%s refuses %s (%.200s); an ACL user needs %s", conn->at->address,
-                              trials[i].words[0], answer->text, trials[i].rule)) &&
-                 ok;
+            redis_queue_words(conn, trials[i].command.words);
+            ok = redis_check_answer(conn, trials[i].command, redis_receive(conn)) && ok;
         }
     }
     return ok;

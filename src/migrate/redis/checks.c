@@ -31,6 +31,13 @@ void redis_check_pool(pool *all) {
     }
 }
 
+bool redis_check_answer(connection *conn, needed_command command, const reply *answer) {
+    return !is_unavailable(answer) ||
+           log_refusal(conn->at->pool->log, CAUSE_OTHER,
+                       "%s refuses %s (%.200s); an ACL user needs %s", conn->at->address,
+                       command.words[0], answer->text, command.rule);
+}
+
 // A transaction that is discarded shows which commands are allowed, and runs none of them.
 bool redis_check_commands(connection *conn, const needed_command needed[], size_t count) {
     if (!REDIS_ASK(conn, "MULTI") || !REDIS_ASK(conn, "EXEC") || !REDIS_ASK(conn, "MULTI")) {
@@ -41,12 +48,7 @@ bool redis_check_commands(connection *conn, const needed_command needed[], size_
     }
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
-        const reply *queued = redis_receive(conn);
-        if (is_unavailable(queued)) {
-            ok = log_refusal(conn->at->pool->log, CAUSE_OTHER,
-                             "%s refuses %s (%.200s); an ACL user needs %s", conn->at->address,
-                             needed[i].words[0], queued->text, needed[i].rule);
-        }
+        ok = redis_check_answer(conn, needed[i], redis_receive(conn)) && ok;
     }
     if (!REDIS_ASK(conn, "DISCARD")) {
         log_halt(conn->at->pool->log); // since every later command would only be queued

@@ -149,6 +149,8 @@ bool redis_compare(server *at, key_batch batch, comparison results[]);
 bool redis_replicate(server *at, uint64_t least_replicas);
 bool redis_persist(server *at, persistence least);
 void redis_check_pool(pool *all);
+// Refuses to go on if the answer shows that the command is not allowed.
+bool redis_check_answer(connection *conn, needed_command command, const reply *answer);
 bool redis_check_commands(connection *conn, const needed_command needed[], size_t count);
 bool redis_check_server(server *at);
 bool redis_check_source(server *from);
